@@ -1,0 +1,106 @@
+//! The general registers of one frame, read from the stack only when a rule needs them.
+
+use gimli::{Register, X86_64};
+
+use crate::Memory;
+
+/// The general registers are DWARF registers 0 to 15.
+pub const COUNT: usize = 16;
+pub const CALLEE_SAVED: [Register; 6] =
+    [X86_64::RBX, X86_64::RBP, X86_64::R12, X86_64::R13, X86_64::R14, X86_64::R15];
+/// The bits of [`CALLEE_SAVED`] and of rsp.
+const SURVIVES_CALL: u16 = 0b1111_0000_1100_1000;
+
+/// The general registers, and a column for the return address.
+pub type Row = crate::dwarf::Row<{ COUNT + 1 }>;
+
+/// What is known of one register.
+#[derive(Clone, Copy)]
+pub enum Content {
+    Unknown,
+    Value(usize),
+    StoredAt(usize),
+}
+
+impl Content {
+    #[inline]
+    pub fn load(self, memory: &mut impl Memory) -> Option<usize> {
+        match self {
+            Content::Unknown => None,
+            Content::Value(value) => Some(value),
+            Content::StoredAt(address) => memory.read(address),
+        }
+    }
+}
+
+/// A [`Content`] per register, split into bit sets so that a step updates them all at once.
+/// rsp is always a value.
+#[derive(Clone, Debug)]
+pub struct Registers {
+    words: [usize; COUNT],
+    known: u16,
+    stored: u16,
+}
+
+/// The register's bit in a set, or zero if it is not a general register.
+#[inline]
+pub fn bit(register: Register) -> u16 {
+    1u16.unbounded_shl(register.0.into())
+}
+
+impl Registers {
+    #[inline]
+    pub fn new(stack_pointer: usize) -> Registers {
+        let mut registers = Registers { words: [0; COUNT], known: 0, stored: 0 };
+        registers.set(X86_64::RSP, Content::Value(stack_pointer));
+        registers
+    }
+
+    #[inline]
+    pub fn stack_pointer(&self) -> usize {
+        self.words[X86_64::RSP.0 as usize]
+    }
+
+    #[inline]
+    pub fn get(&self, register: Register) -> Content {
+        match self.words.get(usize::from(register.0)) {
+            Some(_) if self.known & bit(register) == 0 => Content::Unknown,
+            Some(&address) if self.stored & bit(register) != 0 => Content::StoredAt(address),
+            Some(&value) => Content::Value(value),
+            None => Content::Unknown,
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, register: Register, content: Content) {
+        let Some(word) = self.words.get_mut(usize::from(register.0)) else { return };
+        let bit = bit(register);
+        (*word, self.known, self.stored) = match content {
+            Content::Unknown => (0, self.known & !bit, self.stored),
+            Content::Value(value) => (value, self.known | bit, self.stored & !bit),
+            Content::StoredAt(address) => (address, self.known | bit, self.stored | bit),
+        };
+    }
+
+    /// Becomes the caller's registers, given that the callee kept to the calling convention.
+    #[inline]
+    pub fn leave_call(&mut self, stack_pointer: usize) {
+        self.words[X86_64::RSP.0 as usize] = stack_pointer;
+        self.known &= SURVIVES_CALL;
+    }
+
+    /// Notes that each of [`CALLEE_SAVED`] whose slot is not zero is at `cfa - 8 * slot`.
+    /// `set` holds the bits of those registers.
+    #[inline]
+    pub fn note_saved(&mut self, cfa: usize, slots: [u8; 6], set: u16) {
+        for (register, slot) in CALLEE_SAVED.into_iter().zip(slots) {
+            if let Some(word) = self.words.get_mut(usize::from(register.0)) {
+                // Each function saves different registers, so a branch would often be mispredicted.
+                let address = cfa.wrapping_sub(usize::from(slot) << 3);
+                *word = core::hint::select_unpredictable(slot != 0, address, *word);
+            }
+        }
+        self.known |= set;
+        self.stored |= set;
+    }
+}

@@ -1,0 +1,73 @@
+//! A position in a walk.
+
+use crate::{Memory, Rule, Tables, arch};
+
+/// One frame of a stack. It means something only while that frame is live.
+#[derive(Clone, Debug)]
+pub struct Cursor(arch::Frame);
+
+/// The outcome of [`Cursor::step`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The cursor has moved to the caller.
+    Caller,
+    /// The frame is the true root of its stack. The cursor has not moved.
+    End,
+    /// The caller cannot be found. The cursor has not moved.
+    Lost,
+}
+
+impl Cursor {
+    /// The frame that a signal interrupted.
+    ///
+    /// # Safety
+    ///
+    /// `context` must point to a context with readable general registers, such as the third
+    /// argument of an `SA_SIGINFO` handler.
+    #[inline]
+    pub unsafe fn from_context(context: *const libc::ucontext_t) -> Cursor {
+        // SAFETY: the caller's promise is passed on.
+        Cursor(unsafe { arch::Frame::from_context(context) })
+    }
+
+    /// The calling function's own frame. Finish the walk before that function returns.
+    #[inline(always)]
+    pub fn here() -> Cursor {
+        Cursor(arch::Frame::here())
+    }
+
+    /// The address that stands for this frame: the exact program counter for the innermost frame
+    /// and for one that a signal interrupted, else the return address minus one.
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.0.address()
+    }
+
+    /// The stack pointer in this frame.
+    #[inline]
+    pub fn stack_pointer(&self) -> usize {
+        self.0.stack_pointer()
+    }
+
+    /// Whether any step so far was a guess. Frames after a guess may be missing or wrong.
+    #[inline]
+    pub fn guessed(&self) -> bool {
+        self.0.guessed()
+    }
+
+    /// Moves to the caller, given the rule for [`Cursor::address`].
+    ///
+    /// `tables` is called only for rules that do not fit the compact form, which are evaluated from
+    /// the tables each time. With [`Rule::UNKNOWN`] the step may be [a guess](Cursor::guessed).
+    ///
+    /// Every walk ends: all but a few of its steps must move up through readable memory.
+    #[inline]
+    pub fn step(
+        &mut self,
+        rule: Rule,
+        tables: impl FnOnce() -> Option<Tables>,
+        memory: &mut impl Memory,
+    ) -> Step {
+        self.0.step(rule.0, tables, memory)
+    }
+}

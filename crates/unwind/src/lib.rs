@@ -1,0 +1,52 @@
+//! Stack walking from `.eh_frame`, without frame pointers, that is safe in a signal handler.
+//!
+//! Nothing here allocates, locks, uses thread-local storage or keeps state, and no input makes it
+//! panic or loop. The caller finds the loaded modules ([`Tables`]), caches a [`Rule`] per address,
+//! and decides what may be read ([`Memory`]).
+//!
+//! ```
+//! use skewline_unwind::{Cursor, Memory, Rule, Step, Tables};
+//!
+//! /// Fills `path`, innermost frame first, and returns its length and whether it reaches the root.
+//! fn walk(
+//!     path: &mut [usize],
+//!     tables_at: impl Fn(usize) -> Option<Tables>,
+//!     memory: &mut impl Memory,
+//! ) -> (usize, bool) {
+//!     let mut cursor = Cursor::here();
+//!     for depth in 0..path.len() {
+//!         let address = cursor.address();
+//!         path[depth] = address;
+//!         let rule = tables_at(address).map_or(Rule::UNKNOWN, |t| Rule::find(&t, address));
+//!         match cursor.step(rule, || tables_at(address), memory) {
+//!             Step::Caller => {}
+//!             last => return (depth + 1, last == Step::End),
+//!         }
+//!     }
+//!     (path.len(), false)
+//! }
+//! ```
+//!
+//! # Targets
+//!
+//! | Target | Result | Checked by |
+//! | --- | --- | --- |
+//! | x86-64 Linux | Whole stacks | The tests, on glibc 2.36 with code from gcc, clang and rustc |
+//! | AArch64 Linux | The innermost address, then [`Step::Lost`] | Compiled, never run |
+//! | Other 64-bit Linux | Address zero, then [`Step::Lost`] | Never compiled |
+
+#![no_std]
+#![warn(missing_docs, clippy::indexing_slicing, clippy::arithmetic_side_effects)]
+
+mod arch;
+mod cursor;
+#[cfg(target_arch = "x86_64")]
+mod dwarf;
+mod memory;
+mod rule;
+mod tables;
+
+pub use cursor::{Cursor, Step};
+pub use memory::Memory;
+pub use rule::Rule;
+pub use tables::Tables;
