@@ -1,0 +1,66 @@
+//! Filter files in Score-P's syntax: which functions record no events.
+//!
+//! Bytes become text (`encoding`), words (`words`) and rules (`parse`). The rules are indexed
+//! by what they are compared with (`files`, `regions`). `docs/filters.md` is the manual.
+//!
+//! ```
+//! use skewline_filter::{Filter, Subject};
+//!
+//! let filter = Filter::parse(b"SCOREP_REGION_NAMES_BEGIN EXCLUDE std::* SCOREP_REGION_NAMES_END")?;
+//! let subject =
+//!     Subject { name: "std::abs", signature: "std::abs(long)", mangled: "_ZSt3absl", file: None };
+//! assert!(filter.excludes(&subject));
+//! # Ok::<(), skewline_filter::ParseError>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod encoding;
+mod error;
+mod files;
+mod glob;
+mod keyword;
+mod parse;
+mod patterns;
+mod regions;
+mod signature;
+mod words;
+
+pub use error::ParseError;
+
+/// A function to decide on.
+#[derive(Clone, Copy, Debug)]
+pub struct Subject<'a> {
+    /// The demangled name, without parameters.
+    pub name: &'a str,
+    /// The demangled name with parameters, where the language has them in its symbols.
+    pub signature: &'a str,
+    /// The linker's symbol.
+    pub mangled: &'a str,
+    /// The source file that defines the function. File rules do not apply without it.
+    pub file: Option<&'a str>,
+}
+
+/// The rules of one filter file. The default excludes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    files: files::FileRules,
+    regions: regions::RegionRules,
+}
+
+impl Filter {
+    /// Reads the contents of a filter file, stopping at its first mistake.
+    pub fn parse(bytes: &[u8]) -> Result<Filter, ParseError> {
+        parse::parse(&encoding::decode(bytes)?)
+    }
+
+    /// Whether [`Subject::file`] can change a decision, and so is worth looking up.
+    pub fn uses_files(&self) -> bool {
+        self.files.can_exclude()
+    }
+
+    /// Whether the function is excluded, by its file or by its name.
+    pub fn excludes(&self, subject: &Subject) -> bool {
+        subject.file.is_some_and(|file| self.files.excludes(file)) || self.regions.excludes(subject)
+    }
+}

@@ -1,0 +1,27 @@
+//! Splits a line into words.
+
+use crate::error::Problem;
+
+/// The words before the line's comment. Backslashes stay in, since globs need them too.
+pub(crate) fn split(line: &str) -> Result<Vec<String>, Problem> {
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut chars = line.chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '#' => break,
+            '\\' => {
+                word.push(c);
+                match chars.next() {
+                    Some(escaped) => word.push(escaped),
+                    None => return Err(Problem::EscapedLineEnd(word)),
+                }
+            }
+            _ if c.is_whitespace() => words.push(std::mem::take(&mut word)),
+            _ => word.push(c),
+        }
+    }
+    words.push(word);
+    words.retain(|word| !word.is_empty());
+    Ok(words)
+}

@@ -1,0 +1,28 @@
+//! What an address resolves to.
+
+/// A function of the source program. Its clones and inlined copies all give the same value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    /// The name for people: demangled, without parameters or return type.
+    pub name: String,
+    /// The name with parameters in C++, otherwise the same as `name`.
+    pub signature: String,
+    /// The linker's symbol, without clone or version suffix.
+    pub mangled: String,
+    /// The source file of the definition.
+    pub file: Option<String>,
+    /// The line of the definition.
+    pub line: Option<u32>,
+}
+
+/// A position within a function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub function: Function,
+    /// The source file of the position: the instruction itself, or the call of the next frame.
+    pub file: Option<String>,
+    /// The line of the position.
+    pub line: Option<u32>,
+    /// Whether the compiler copied this function into the previous frame.
+    pub inlined: bool,
+}
