@@ -1,9 +1,9 @@
 //! Evaluates the DWARF expressions that call frame information may hold: those on untyped words.
 //!
-//! gimli's evaluator also covers typed and floating-point values, pieces and calls, and has paths
-//! that panic, so only its decoder is used.
+//! gimli's evaluator also covers typed and floating-point values, pieces and calls. None of that
+//! belongs in a signal handler, so only its decoder is used.
 
-use gimli::{DW_OP_piece, Encoding, Format, Operation as Op, Register};
+use gimli::{Encoding, Format, Operation as Op, Register};
 
 use super::Bytes;
 
@@ -26,10 +26,8 @@ pub fn evaluate(code: Bytes, initial: Option<usize>, machine: &mut dyn Machine) 
     }
     let mut rest = code;
     for _ in 0..MAX_OPERATIONS {
-        let Some(&opcode) = rest.first() else { return stack.pop() };
-        // Not allowed here, and decoding its operand can overflow.
-        if opcode == DW_OP_piece.0 {
-            return None;
+        if rest.is_empty() {
+            return stack.pop();
         }
         match Op::parse(&mut rest, ENCODING).ok()? {
             Op::Skip { target } => rest = jump(code, rest, target)?,

@@ -6,6 +6,7 @@ use crate::Memory;
 
 /// The general registers are DWARF registers 0 to 15.
 pub const COUNT: usize = 16;
+const RSP_INDEX: usize = X86_64::RSP.0 as usize;
 pub const CALLEE_SAVED: [Register; 6] =
     [X86_64::RBX, X86_64::RBP, X86_64::R12, X86_64::R13, X86_64::R14, X86_64::R15];
 /// The bits of [`CALLEE_SAVED`] and of rsp.
@@ -58,7 +59,7 @@ impl Registers {
 
     #[inline]
     pub fn stack_pointer(&self) -> usize {
-        self.words[X86_64::RSP.0 as usize]
+        self.words[RSP_INDEX]
     }
 
     #[inline]
@@ -85,7 +86,7 @@ impl Registers {
     /// Becomes the caller's registers, given that the callee kept to the calling convention.
     #[inline]
     pub fn leave_call(&mut self, stack_pointer: usize) {
-        self.words[X86_64::RSP.0 as usize] = stack_pointer;
+        self.words[RSP_INDEX] = stack_pointer;
         self.known &= SURVIVES_CALL;
     }
 

@@ -1,0 +1,5 @@
+pub mod fixture;
+pub mod process;
+pub mod signal;
+pub mod synthetic;
+pub mod trace;
