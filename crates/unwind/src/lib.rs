@@ -2,7 +2,8 @@
 //!
 //! Nothing here allocates, locks, uses thread-local storage or keeps state, and no input makes it
 //! panic or loop. The caller finds the loaded modules ([`Tables`]), caches a [`Rule`] per address,
-//! and decides what may be read ([`Memory`]).
+//! and decides what may be read ([`Memory`]). A walk takes about 7 KiB of stack in a release build.
+//! The only calls into libc are the `memcpy` and `memset` that the compiler emits.
 //!
 //! ```
 //! use skewline_unwind::{Cursor, Memory, Rule, Step, Tables};

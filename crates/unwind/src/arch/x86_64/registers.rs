@@ -39,8 +39,13 @@ impl Content {
 #[derive(Clone, Debug)]
 pub struct Registers {
     words: [usize; COUNT],
-    known: u16,
-    stored: u16,
+    /// The known registers in the low half, and those whose word is an address in the high half.
+    /// As two fields they get merged into a vector load, which stalls on the previous step's store.
+    sets: u32,
+}
+
+const fn sets(known: u16, stored: u16) -> u32 {
+    known as u32 | (stored as u32) << 16
 }
 
 /// The register's bit in a set, or zero if it is not a general register.
@@ -52,7 +57,7 @@ pub fn bit(register: Register) -> u16 {
 impl Registers {
     #[inline]
     pub fn new(stack_pointer: usize) -> Registers {
-        let mut registers = Registers { words: [0; COUNT], known: 0, stored: 0 };
+        let mut registers = Registers { words: [0; COUNT], sets: 0 };
         registers.set(X86_64::RSP, Content::Value(stack_pointer));
         registers
     }
@@ -65,8 +70,8 @@ impl Registers {
     #[inline]
     pub fn get(&self, register: Register) -> Content {
         match self.words.get(usize::from(register.0)) {
-            Some(_) if self.known & bit(register) == 0 => Content::Unknown,
-            Some(&address) if self.stored & bit(register) != 0 => Content::StoredAt(address),
+            Some(_) if self.sets & sets(bit(register), 0) == 0 => Content::Unknown,
+            Some(&address) if self.sets & sets(0, bit(register)) != 0 => Content::StoredAt(address),
             Some(&value) => Content::Value(value),
             None => Content::Unknown,
         }
@@ -76,10 +81,11 @@ impl Registers {
     pub fn set(&mut self, register: Register, content: Content) {
         let Some(word) = self.words.get_mut(usize::from(register.0)) else { return };
         let bit = bit(register);
-        (*word, self.known, self.stored) = match content {
-            Content::Unknown => (0, self.known & !bit, self.stored),
-            Content::Value(value) => (value, self.known | bit, self.stored & !bit),
-            Content::StoredAt(address) => (address, self.known | bit, self.stored | bit),
+        let others = self.sets & !sets(bit, bit);
+        (*word, self.sets) = match content {
+            Content::Unknown => (0, others),
+            Content::Value(value) => (value, others | sets(bit, 0)),
+            Content::StoredAt(address) => (address, others | sets(bit, bit)),
         };
     }
 
@@ -87,7 +93,7 @@ impl Registers {
     #[inline]
     pub fn leave_call(&mut self, stack_pointer: usize) {
         self.words[RSP_INDEX] = stack_pointer;
-        self.known &= SURVIVES_CALL;
+        self.sets &= sets(SURVIVES_CALL, SURVIVES_CALL);
     }
 
     /// Notes that each of [`CALLEE_SAVED`] whose slot is not zero is at `cfa - 8 * slot`.
@@ -101,7 +107,6 @@ impl Registers {
                 *word = core::hint::select_unpredictable(slot != 0, address, *word);
             }
         }
-        self.known |= set;
-        self.stored |= set;
+        self.sets |= sets(set, set);
     }
 }
