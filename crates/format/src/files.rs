@@ -1,0 +1,42 @@
+//! The names in a run directory.
+
+use core::fmt;
+
+/// The environment variable that names the run directory to the runtime.
+pub const DIRECTORY_VARIABLE: &str = "SKEWLINE_RUN";
+/// Marks a directory as a run; see [`crate::manifest`].
+pub const MANIFEST: &str = "manifest";
+/// The user's filter file, copied.
+pub const FILTER: &str = "filter";
+/// The runtime's own steps, with `-v`.
+pub const DIARY: &str = "runtime.txt";
+
+/// A running process's windows.
+pub const LIVE_SUFFIX: &str = "live";
+/// A running process's full chunks.
+pub const LOG_SUFFIX: &str = "log";
+/// A finished process.
+pub const TRACE_SUFFIX: &str = "trace";
+/// How a command that `skewline run` started has ended.
+pub const EXIT_SUFFIX: &str = "exit";
+/// The address ranges that the filter excludes in one module.
+pub const EXCLUDED_SUFFIX: &str = "excluded";
+
+/// The name, without suffix, of the files of one program image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stem<'a> {
+    pub host: &'a [u8],
+    pub pid: u32,
+    pub birth: u64,
+    pub image: u32,
+}
+
+impl fmt::Display for Stem<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for &byte in self.host {
+            let plain = byte.is_ascii_alphanumeric() || byte == b'-';
+            write!(out, "{}", if plain { byte as char } else { '_' })?;
+        }
+        write!(out, "-{}-{}-{}", self.pid, self.birth, self.image)
+    }
+}

@@ -1,0 +1,28 @@
+//! The bytes of a run directory, shared by the runtime that writes them and the tools that read
+//! them. `docs/format.md` describes the same layouts in prose.
+//!
+//! Nothing here allocates, and no input makes a decoder panic.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+pub mod chunk;
+pub mod files;
+pub mod live;
+pub mod manifest;
+pub mod record;
+pub mod stream;
+mod wire;
+
+pub use wire::Ids;
+
+/// The format version. Adding a record kind, a lane or a trailing field does not change it.
+pub const VERSION: u16 = 1;
+
+/// One moment read from both of a process's clocks, which ties raw ticks to nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SyncPoint {
+    pub ticks: u64,
+    /// `CLOCK_MONOTONIC`.
+    pub monotonic_ns: u64,
+}

@@ -1,0 +1,70 @@
+//! The run's configuration: lines of `key value`, written once before the program starts.
+//!
+//! In a value, `%` and control bytes are written as `%XX`. Keys may repeat, and unknown keys are
+//! passed over.
+
+/// The first line's key; its value is the format version.
+pub const HEADING: &str = "skewline-run";
+/// One word of the measured command.
+pub const COMMAND: &str = "command";
+/// One source request, such as `cpu@500Hz`.
+pub const SOURCE: &str = "source";
+/// The `skewline` binary that applies the filter to a module.
+pub const FILTER_HELPER: &str = "filter-helper";
+/// Present with `-v`.
+pub const VERBOSE: &str = "verbose";
+/// Present with `--keep-all`.
+pub const KEEP_ALL: &str = "keep-all";
+/// Present if the cycle counter must not be used.
+pub const MONOTONIC_CLOCK: &str = "monotonic-clock";
+/// Identifies the launch whose ranks share the directory.
+pub const JOB: &str = "job";
+
+#[derive(Clone, Copy)]
+pub struct Manifest<'a>(pub &'a [u8]);
+
+impl<'a> Manifest<'a> {
+    /// The values of `key` in order, still escaped.
+    pub fn values(self, key: &'a str) -> impl Iterator<Item = &'a [u8]> {
+        self.0.split(|&byte| byte == b'\n').filter_map(|line| {
+            match line.strip_prefix(key.as_bytes())? {
+                [] => Some(&[][..]),
+                [b' ', value @ ..] => Some(value),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn value(self, key: &'a str) -> Option<&'a [u8]> {
+        self.values(key).next()
+    }
+
+    /// `None` if this is not a manifest.
+    pub fn version(self) -> Option<u16> {
+        core::str::from_utf8(self.value(HEADING)?).ok()?.parse().ok()
+    }
+}
+
+/// The bytes of one line.
+pub fn line<'a>(key: &'a str, value: &'a [u8]) -> impl Iterator<Item = u8> + 'a {
+    let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 15)];
+    let escaped = value.iter().flat_map(move |&byte| {
+        let plain = byte != b'%' && !byte.is_ascii_control();
+        let first = if plain { byte } else { b'%' };
+        [first, digit(byte >> 4), digit(byte)].into_iter().take(if plain { 1 } else { 3 })
+    });
+    key.bytes().chain([b' ']).chain(escaped).chain([b'\n'])
+}
+
+pub fn unescape(mut value: &[u8]) -> impl Iterator<Item = u8> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    core::iter::from_fn(move || {
+        if let [b'%', high, low, rest @ ..] = value
+            && let (Some(high), Some(low)) = (digit(*high), digit(*low))
+        {
+            value = rest;
+            return Some((high << 4 | low) as u8);
+        }
+        value.split_off_first().copied()
+    })
+}

@@ -1,0 +1,126 @@
+//! Every record other than the one-word enter and exit, in one table.
+//!
+//! A kind's number and the order of its fields never change; new fields go at the end. Ids count
+//! from 1 within a process, and 0 means none.
+
+use crate::wire::{Field, Ids, Reader, Writer};
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $kind:literal $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum Record<'a> {
+            $($(#[$doc])* $name { $($field: $type),* },)*
+        }
+
+        impl<'a> Record<'a> {
+            /// Writes the fields and returns the kind.
+            #[inline(always)]
+            pub(crate) fn put(&self, writer: &mut Writer) -> u8 {
+                match self {
+                    $(Record::$name { $($field),* } => {
+                        $($field.put(writer);)*
+                        $kind
+                    })*
+                }
+            }
+
+            /// `None` if the fields are malformed. A kind from a later release only carries time.
+            #[inline]
+            pub(crate) fn get(kind: u8, reader: &mut Reader<'a>) -> Option<Self> {
+                Some(match kind {
+                    $($kind => Record::$name { $($field: Field::get(reader)?),* },)*
+                    _ => Record::Elapse {},
+                })
+            }
+        }
+    };
+}
+
+records! {
+    // The events lane.
+
+    /// Carries a time step that is too long for a word.
+    0 Elapse {}
+    /// Enters a region whose id is too large for a word.
+    1 Enter { region: u32 }
+    /// The calls that are open, outermost first; `regions` stops at [`MAX_OPENING_DEPTH`].
+    /// It starts every chunk in which `depth` is not 0.
+    2 Opening { depth: u32, regions: Ids<'a> }
+
+    // The samples lane.
+
+    /// The stack is the outermost `kept` sites of the chunk's previous sample, then `sites`. It
+    /// stands for `weight_ns` of CPU time. The thread's CPU clock advanced by `weight_ns` plus
+    /// `excess_ns` since the thread's previous reading.
+    8 Sample { flags: u32, weight_ns: u64, excess_ns: i64, kept: u32, sites: Ids<'a> }
+    /// A reading of the thread's CPU clock without a stack.
+    9 CpuTime { advance_ns: u64 }
+
+    // The process lane.
+
+    /// Which program image this is. `birth` is the kernel's start time of the process, which
+    /// tells a reused pid apart; `image` counts its `exec` calls; `rank` is -1 outside MPI.
+    16 Identity {
+        host: &'a [u8], boot_id: &'a [u8], pid_namespace: u64, pid: u32, parent_pid: u32,
+        birth: u64, image: u32, rank: i64, program: &'a [u8], clock: u32, realtime_ns: u64,
+    }
+    /// The last state of the live file's header; see [`crate::live::Header`].
+    17 Outcome {
+        state: u32, exit_code: u32, end_ticks: u64, cpu_ns: u64, lost_events: u64,
+        unmatched_exits: u64, failure: u32, failure_ticks: u64,
+    }
+
+    // The definitions lane.
+
+    /// A loaded ELF file. `size` and `modified_ns` identify one that has no build id.
+    24 Module { id: u32, role: u32, path: &'a [u8], build_id: &'a [u8], size: u64, modified_ns: u64 }
+    /// A place in the code, as the ELF file's own address. In module 0 it is the run-time address.
+    25 Site { id: u32, module: u32, address: u64 }
+    /// A region that is the function at an address.
+    26 FunctionRegion { id: u32, module: u32, address: u64 }
+    27 ThreadStart { thread: u32, tid: u32, parent: u32, ticks: u64, name: &'a [u8] }
+    28 ThreadName { thread: u32, name: &'a [u8] }
+    29 ThreadEnd { thread: u32, ticks: u64 }
+    /// This process reaped a child; `status` is that of `waitpid`.
+    30 ChildEnded { pid: u32, status: u32, monotonic_ns: u64 }
+    /// Something that the run lacks, in the terms of a report's `gaps`.
+    31 Gap { kind: &'a [u8], count: u64, message: &'a [u8] }
+    /// The process is about to try to replace itself with `path`.
+    32 Exec { path: &'a [u8] }
+
+    // The names lane, added when a process is finished.
+
+    /// A source file's path.
+    48 File { id: u32, path: &'a [u8] }
+    /// A function; an empty `signature` is the same as `name`.
+    49 Symbol { id: u32, module: u32, name: &'a [u8], signature: &'a [u8], file: u32, line: u32 }
+    /// A symbol, a file and a line for the function at a site and for each one inlined there.
+    50 SiteFrames { site: u32, frames: Ids<'a> }
+    51 RegionSymbol { region: u32, symbol: u32 }
+}
+
+/// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.
+pub const MAX_OPENING_DEPTH: usize = 4096;
+/// A sample keeps this many frames, the innermost ones.
+pub const MAX_SAMPLE_DEPTH: usize = 6000;
+
+/// Bits of a sample's `flags`.
+pub mod sample_flags {
+    /// The time was spent in the kernel, on behalf of the innermost frame.
+    pub const KERNEL: u32 = 1;
+    /// The walk did not reach the start of the thread.
+    pub const PARTIAL: u32 = 2;
+}
+
+/// Values of a module's `role`.
+pub mod module_role {
+    pub const PROGRAM: u32 = 0;
+    /// Skewline's own code.
+    pub const RUNTIME: u32 = 1;
+}
+
+/// Values of an identity's `clock`: what a tick is.
+pub mod clock {
+    pub const MONOTONIC_NS: u32 = 0;
+    pub const CYCLE_COUNTER: u32 = 1;
+}

@@ -1,0 +1,116 @@
+//! The payload of a chunk: a sequence of 32-bit little-endian words.
+//!
+//! | High 16 bits    | Low 16 bits             | Meaning                                   |
+//! | --------------- | ----------------------- | ----------------------------------------- |
+//! | 0               | ticks since last event  | exit the innermost region                 |
+//! | 1 to `0xFEFF`   | ticks since last event  | enter that region                         |
+//! | `0xFF00` + kind | bytes that follow       | a [`Record`], padded to a whole word      |
+
+use crate::record::Record;
+use crate::wire::{Reader, Writer};
+
+pub const WORD_BYTES: usize = 4;
+/// The longest time step that a word holds.
+pub const MAX_WORD_TICKS: u64 = 0xffff;
+/// The largest region id that a word holds.
+pub const MAX_WORD_REGION: u32 = 0xfeff;
+/// The region field of an exit.
+pub const EXIT: u32 = 0;
+/// No record is longer, with its first word and padding.
+pub const MAX_RECORD_BYTES: usize = WORD_BYTES + 0x10000;
+
+/// The word that enters `region`, or exits for [`EXIT`]. Both values must fit.
+#[inline(always)]
+pub const fn word(region: u32, ticks: u64) -> u32 {
+    region << 16 | ticks as u32
+}
+
+/// Writes `record`, which happened `ticks` after the event before it, at the start of `buffer`.
+/// Returns the bytes used, or `None` if it does not fit.
+#[inline(always)]
+pub fn encode(record: &Record, ticks: u64, buffer: &mut [u8]) -> Option<usize> {
+    let (head, body) = buffer.split_first_chunk_mut::<WORD_BYTES>()?;
+    let mut writer = Writer::new(body);
+    writer.number(ticks);
+    let kind = record.put(&mut writer);
+    let length = writer.length;
+    let padded = length.next_multiple_of(WORD_BYTES);
+    body.get_mut(length..padded)?.fill(0);
+    *head =
+        ((0xff00 | u32::from(kind)) << 16 | u32::from(u16::try_from(length).ok()?)).to_le_bytes();
+    Some(WORD_BYTES + padded)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event<'a> {
+    Enter(u32),
+    Exit,
+    Record(Record<'a>),
+}
+
+/// Yields each event with the ticks since the one before.
+#[derive(Clone)]
+pub struct Decoder<'a> {
+    rest: &'a [u8],
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(payload: &'a [u8]) -> Self {
+        Self { rest: payload }
+    }
+
+    /// Once the iterator has ended: whether it read the whole payload, or met a malformed record.
+    pub fn is_complete(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// Hands every enter and exit word up to the next record to `each`, as region and ticks. This
+    /// is the quick way through a chunk: it builds no [`Event`].
+    #[inline(always)]
+    pub fn words(&mut self, mut each: impl FnMut(u32, u64)) {
+        while let Some((word, rest)) = self.rest.split_first_chunk() {
+            let word = u32::from_le_bytes(*word);
+            if word >> 16 > MAX_WORD_REGION {
+                break;
+            }
+            each(word >> 16, u64::from(word as u16));
+            self.rest = rest;
+        }
+    }
+
+    /// Only the records, for lanes that have neither calls nor times.
+    pub fn records(self) -> impl Iterator<Item = Record<'a>> {
+        self.filter_map(|(_, event)| match event {
+            Event::Record(record) => Some(record),
+            _ => None,
+        })
+    }
+}
+
+impl<'a> Iterator for Decoder<'a> {
+    type Item = (u64, Event<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (word, mut rest) = self.rest.split_first_chunk()?;
+        let word = u32::from_le_bytes(*word);
+        let (high, low) = (word >> 16, word as u16);
+        let item = match high {
+            EXIT => (u64::from(low), Event::Exit),
+            1..=MAX_WORD_REGION => (u64::from(low), Event::Enter(high)),
+            _ => {
+                let length = usize::from(low);
+                let (body, after) = rest.split_at_checked(length.next_multiple_of(WORD_BYTES))?;
+                rest = after;
+                let mut reader = Reader(&body[..length]);
+                let ticks = reader.number()?;
+                match Record::get(high as u8, &mut reader)? {
+                    Record::Enter { region } => (ticks, Event::Enter(region)),
+                    record => (ticks, Event::Record(record)),
+                }
+            }
+        };
+        self.rest = rest;
+        Some(item)
+    }
+}

@@ -1,0 +1,21 @@
+//! All code that is tied to a processor.
+
+#[cfg(not(target_arch = "x86_64"))]
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+
+#[cfg(not(target_arch = "x86_64"))]
+pub use portable::*;
+#[cfg(target_arch = "x86_64")]
+pub use x86_64::*;
+
+/// Where a hook or wrapper was called from.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Caller {
+    /// The caller's stack pointer at the call.
+    pub stack_pointer: usize,
+    /// 0 where it cannot be had.
+    pub return_address: usize,
+}

@@ -1,0 +1,186 @@
+use core::arch::{asm, global_asm, naked_asm};
+use core::ffi::c_void;
+
+/// The kernel's name for the counter that [`cycles`] reads.
+pub const CYCLE_CLOCKSOURCE: Option<&[u8]> = Some(b"tsc");
+/// No page is larger.
+pub const MAX_PAGE_BYTES: usize = 4096;
+
+/// A value on pages of its own.
+#[repr(C, align(4096))]
+pub struct PageAligned<T>(pub T);
+
+/// # Safety
+/// The arguments must be valid for the call.
+#[inline(always)]
+pub unsafe fn syscall(number: libc::c_long, arguments: [usize; 6]) -> isize {
+    let result;
+    // SAFETY: this is the kernel's calling convention.
+    unsafe {
+        asm!("syscall", inlateout("rax") number as isize => result,
+            in("rdi") arguments[0], in("rsi") arguments[1], in("rdx") arguments[2],
+            in("r10") arguments[3], in("r8") arguments[4], in("r9") arguments[5],
+            lateout("rcx") _, lateout("r11") _, options(nostack));
+    }
+    result
+}
+
+#[inline(always)]
+pub fn cycles() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction.
+    unsafe { core::arch::x86_64::_rdtsc() }
+}
+
+// An initial-exec variable: unlike `thread_local!`, using it never calls the allocator.
+global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".p2align 3",
+    ".globl skewline_thread_slot",
+    ".hidden skewline_thread_slot",
+    "skewline_thread_slot: .zero 8",
+    ".popsection",
+);
+
+/// The one word that each thread has to itself; it starts as 0.
+#[inline(always)]
+pub fn thread_slot() -> usize {
+    let value;
+    // SAFETY: this reads the calling thread's copy of the variable above.
+    unsafe {
+        asm!("mov {0}, qword ptr [rip + skewline_thread_slot@GOTTPOFF]", "mov {0}, qword ptr fs:[{0}]",
+            out(reg) value, options(nostack, readonly, preserves_flags));
+    }
+    value
+}
+
+pub fn set_thread_slot(value: usize) {
+    // SAFETY: this writes the calling thread's copy of the variable above.
+    unsafe {
+        asm!("mov {0}, qword ptr [rip + skewline_thread_slot@GOTTPOFF]", "mov qword ptr fs:[{0}], {1}",
+            out(reg) _, in(reg) value, options(nostack, preserves_flags));
+    }
+}
+
+/// Calls `body(argument)` on the stack that ends at `top`.
+///
+/// # Safety
+/// `top` is the 16-byte aligned end of a stack that is large enough and not in use.
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_on_stack(
+    argument: *mut c_void,
+    body: unsafe extern "C" fn(*mut c_void),
+    top: usize,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "mov rsp, rdx",
+        "call rsi",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+/// Whether a signal arrived just as a system call returned: `syscall` leaves the return address
+/// in rcx and the flags in r11.
+pub fn is_after_syscall(context: &libc::ucontext_t) -> bool {
+    let register = |index: libc::c_int| context.uc_mcontext.gregs[index as usize];
+    register(libc::REG_RCX) == register(libc::REG_RIP)
+}
+
+/// The stack pointer that a `longjmp` to `buffer` restores.
+///
+/// # Safety
+/// glibc's `setjmp` has filled `buffer`.
+pub unsafe fn jump_target(buffer: *const c_void) -> Option<usize> {
+    // SAFETY: glibc keeps rsp in the seventh word, scrambled with the guard at fs:0x30.
+    unsafe {
+        let guard: usize;
+        asm!("mov {}, qword ptr fs:[0x30]", out(reg) guard, options(nostack, readonly, preserves_flags));
+        Some(buffer.cast::<usize>().add(6).read().rotate_right(17) ^ guard)
+    }
+}
+
+/// Exports `$name(a, b)` as a call of `$target(a, b, Caller)`.
+#[macro_export]
+macro_rules! export_with_caller {
+    ($name:ident => $target:path) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "lea rdx, [rsp + 8]",
+                "mov rcx, [rsp]",
+                "jmp {}",
+                ".cfi_endproc",
+                sym $target,
+            )
+        }
+    };
+}
+
+/// Exports `$name(a, b)`, which calls `$observer(Caller)` and then jumps to the function that it
+/// returns. No frame is left in between, which `setjmp` depends on.
+#[macro_export]
+macro_rules! export_observed {
+    ($name:ident => $observer:path) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "sub rsp, 24",
+                ".cfi_def_cfa_offset 32",
+                "mov [rsp], rdi",
+                "mov [rsp + 8], rsi",
+                "lea rdi, [rsp + 32]",
+                "mov rsi, [rsp + 24]",
+                "call {}",
+                "mov rdi, [rsp]",
+                "mov rsi, [rsp + 8]",
+                "add rsp, 24",
+                ".cfi_def_cfa_offset 8",
+                "jmp rax",
+                ".cfi_endproc",
+                sym $observer,
+            )
+        }
+    };
+}
+
+/// Exports the variadic `$name(first, ...)` as a call of `$target(first, list)`, where `list`
+/// points to the other arguments, all pointers, in a row. Rust cannot define variadic functions.
+#[macro_export]
+macro_rules! export_with_list {
+    ($name:ident => $target:path) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            // The register arguments are pushed where the return address was, so that they join
+            // those on the stack.
+            core::arch::naked_asm!(
+                "pop rax",
+                "push r9",
+                "push r8",
+                "push rcx",
+                "push rdx",
+                "push rsi",
+                "mov rsi, rsp",
+                "push rax",
+                "call {}",
+                "pop rcx",
+                "add rsp, 40",
+                "push rcx",
+                "ret",
+                sym $target,
+            )
+        }
+    };
+}

@@ -1,0 +1,131 @@
+//! Files, through bare system calls.
+
+use core::ffi::CStr;
+use core::mem::{ManuallyDrop, zeroed};
+
+use crate::{Errno, Result, syscall};
+
+/// An open descriptor, closed on drop and on `exec`.
+pub struct File(pub i32);
+
+impl File {
+    /// A file that is created is private to its owner.
+    pub fn open(path: &CStr, flags: i32) -> Result<File> {
+        // SAFETY: `path` is terminated.
+        unsafe {
+            syscall!(
+                libc::SYS_openat,
+                libc::AT_FDCWD,
+                path.as_ptr(),
+                flags | libc::O_CLOEXEC,
+                0o600
+            )
+        }
+        .map(|descriptor| File(descriptor as i32))
+    }
+
+    /// As much of a file as fits in `buffer`.
+    pub fn read_start<'a>(path: &CStr, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
+        let file = File::open(path, libc::O_RDONLY)?;
+        let mut length = 0;
+        while length < buffer.len() {
+            match file.read(&mut buffer[length..])? {
+                0 => break,
+                count => length += count,
+            }
+        }
+        Ok(&buffer[..length])
+    }
+
+    /// A descriptor that stays open when the value is dropped.
+    pub fn borrow(descriptor: i32) -> ManuallyDrop<File> {
+        ManuallyDrop::new(File(descriptor))
+    }
+
+    pub fn read(&self, buffer: &mut [u8]) -> Result<usize> {
+        // SAFETY: the kernel writes at most the buffer's length.
+        unsafe { syscall!(libc::SYS_read, self.0, buffer.as_mut_ptr(), buffer.len()) }
+    }
+
+    /// Writes both parts in one call, so that no other append comes between them.
+    pub fn write_parts(&self, parts: [&[u8]; 2]) -> Result<()> {
+        let vectors = parts
+            .map(|part| libc::iovec { iov_base: part.as_ptr() as *mut _, iov_len: part.len() });
+        // SAFETY: the vectors describe live slices, which the kernel only reads.
+        let written =
+            unsafe { syscall!(libc::SYS_writev, self.0, vectors.as_ptr(), vectors.len()) }?;
+        if written == parts[0].len() + parts[1].len() { Ok(()) } else { Err(Errno(libc::ENOSPC)) }
+    }
+
+    pub fn status(&self) -> Result<libc::stat> {
+        status_at(self.0, c"", libc::AT_EMPTY_PATH)
+    }
+
+    /// Gives a range its disk space, so that writing to a mapping of it cannot raise SIGBUS.
+    pub fn reserve(&self, offset: usize, length: usize) -> Result<()> {
+        static ZEROS: [u8; 4096] = [0; 4096];
+        // SAFETY: the calls take numbers, and a buffer that they only read.
+        unsafe {
+            match syscall!(libc::SYS_fallocate, self.0, 0, offset, length) {
+                Err(Errno(libc::EOPNOTSUPP | libc::ENOSYS)) => {}
+                result => return result.map(drop),
+            }
+            let (mut at, end) = (offset, offset + length);
+            while at < end {
+                at += syscall!(
+                    libc::SYS_pwrite64,
+                    self.0,
+                    ZEROS.as_ptr(),
+                    ZEROS.len().min(end - at),
+                    at
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn control(&self, command: i32, argument: usize) -> Result<usize> {
+        // SAFETY: the kernel checks an argument that is an address; no command used here writes.
+        unsafe { syscall!(libc::SYS_fcntl, self.0, command, argument) }
+    }
+
+    /// The same file under a high number, which leaves the program the numbers that it would
+    /// have had alone.
+    pub fn out_of_the_way(self) -> File {
+        // Above 1,023 the kernel's table would grow further for no gain.
+        let floor = soft_limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(8);
+        self.control(libc::F_DUPFD_CLOEXEC, floor as usize).map_or(self, |high| File(high as i32))
+    }
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is ours.
+        let _ = unsafe { syscall!(libc::SYS_close, self.0) };
+    }
+}
+
+pub fn status(path: &CStr) -> Result<libc::stat> {
+    status_at(libc::AT_FDCWD, path, 0)
+}
+
+fn status_at(directory: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
+    // SAFETY: the struct is plain numbers, and has the kernel's layout on 64-bit targets.
+    unsafe {
+        let mut status: libc::stat = zeroed();
+        syscall!(libc::SYS_newfstatat, directory, path.as_ptr(), &raw mut status, flags)?;
+        Ok(status)
+    }
+}
+
+/// Fails if a file of `bytes` would pass `RLIMIT_FSIZE`, which would kill the program.
+pub fn check_size_limit(bytes: u64) -> Result<()> {
+    if bytes <= soft_limit(libc::RLIMIT_FSIZE) { Ok(()) } else { Err(Errno(libc::EFBIG)) }
+}
+
+fn soft_limit(resource: libc::__rlimit_resource_t) -> u64 {
+    let mut limits = [u64::MAX; 2];
+    // SAFETY: the kernel writes two 64-bit numbers.
+    let _ = unsafe { syscall!(libc::SYS_prlimit64, 0, resource, 0, limits.as_mut_ptr()) };
+    limits[0]
+}

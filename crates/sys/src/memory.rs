@@ -1,0 +1,197 @@
+//! Memory straight from the kernel, and reading memory that may not be there.
+
+use core::ops::{Deref, DerefMut};
+use core::ptr::NonNull;
+
+use crate::file::File;
+use crate::{Errno, Result, syscall};
+
+fn map(
+    address: usize,
+    bytes: usize,
+    protection: i32,
+    flags: i32,
+    file: i32,
+    offset: usize,
+) -> Result<NonNull<u8>> {
+    // SAFETY: only `detach` passes `MAP_FIXED`, and its caller vouches for the range.
+    let address =
+        unsafe { syscall!(libc::SYS_mmap, address, bytes, protection, flags, file, offset) }?;
+    NonNull::new(address as *mut u8).ok_or(Errno(libc::ENOMEM))
+}
+
+const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
+const ANONYMOUS: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+
+/// Zeroed pages, which cost nothing until they are touched.
+pub fn allocate(bytes: usize) -> Result<NonNull<u8>> {
+    map(0, bytes, READ_WRITE, ANONYMOUS, -1, 0)
+}
+
+/// Moves `value` to pages of its own for the rest of the process's life.
+pub fn leak<T>(value: T) -> Result<&'static mut T> {
+    let place = allocate(size_of::<T>())?.cast::<T>();
+    // SAFETY: the pages are large enough, aligned, and never unmapped.
+    unsafe {
+        place.write(value);
+        Ok(&mut *place.as_ptr())
+    }
+}
+
+/// Maps part of a file so that writes reach it. A forked child does not inherit the mapping.
+pub fn share(file: &File, offset: usize, bytes: usize) -> Result<NonNull<u8>> {
+    let start = map(0, bytes, READ_WRITE, libc::MAP_SHARED, file.0, offset)?;
+    // SAFETY: the range was just mapped, and neither piece of advice changes its contents.
+    unsafe {
+        let _ = syscall!(libc::SYS_madvise, start.as_ptr(), bytes, libc::MADV_DONTFORK);
+        // Otherwise the first touch reads ahead, and zeroes pages that may never be used.
+        let _ = syscall!(libc::SYS_madvise, start.as_ptr(), bytes, libc::MADV_RANDOM);
+    }
+    Ok(start)
+}
+
+/// A whole file, for the rest of the process's life. The file must never shrink.
+pub fn map_file(file: &File) -> Result<&'static [u8]> {
+    let bytes = file.status()?.st_size as usize;
+    if bytes == 0 {
+        return Ok(&[]);
+    }
+    let start = map(0, bytes, libc::PROT_READ, libc::MAP_PRIVATE, file.0, 0)?;
+    // SAFETY: the range is mapped and never unmapped.
+    Ok(unsafe { core::slice::from_raw_parts(start.as_ptr(), bytes) })
+}
+
+/// Puts private zeroed pages in the place of a range.
+///
+/// # Safety
+/// The range is the caller's, and its contents are not needed.
+pub unsafe fn detach(start: NonNull<u8>, bytes: usize) {
+    let _ = map(start.as_ptr() as usize, bytes, READ_WRITE, ANONYMOUS | libc::MAP_FIXED, -1, 0);
+}
+
+/// # Safety
+/// The range is the caller's and is not used again.
+pub unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
+    // SAFETY: the caller vouches for the range.
+    let _ = unsafe { syscall!(libc::SYS_munmap, start.as_ptr(), bytes) };
+}
+
+/// Whether the eight bytes at `address` can be read without a fault.
+pub fn is_readable(address: usize) -> bool {
+    // The kernel copies the set in before it looks at `how`, which is invalid. Unlike
+    // `process_vm_readv`, this call is allowed in every sandbox.
+    // SAFETY: the call changes nothing.
+    address != 0
+        && unsafe { syscall!(libc::SYS_rt_sigprocmask, -1isize, address, 0, 8) }
+            == Err(Errno(libc::EINVAL))
+}
+
+/// Reads words at addresses that may be wild, and asks the kernel once per page.
+pub struct CheckedReader {
+    pages: [usize; 4],
+}
+
+impl CheckedReader {
+    const PAGE_BYTES: usize = 4096;
+
+    /// `readable` is an address that is known to be so.
+    pub fn new(readable: usize) -> Self {
+        Self { pages: [readable / Self::PAGE_BYTES; 4] }
+    }
+
+    #[inline]
+    fn check(&mut self, address: usize) -> bool {
+        let page = address / Self::PAGE_BYTES;
+        let known = &mut self.pages[page % 4];
+        if *known != page && is_readable(page * Self::PAGE_BYTES) {
+            *known = page;
+        }
+        *known == page
+    }
+
+    #[inline]
+    pub fn word(&mut self, address: usize) -> Option<usize> {
+        let last = address.checked_add(size_of::<usize>() - 1)?;
+        // SAFETY: both pages that the word may lie on are readable.
+        (self.check(address) && self.check(last))
+            .then(|| unsafe { (address as *const usize).read_unaligned() })
+    }
+}
+
+/// A growable array that does not use the allocator.
+pub struct Vector<T: Copy> {
+    start: NonNull<T>,
+    length: usize,
+    capacity: usize,
+}
+
+// SAFETY: the vector owns its elements.
+unsafe impl<T: Copy + Send> Send for Vector<T> {}
+
+impl<T: Copy> Default for Vector<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: Copy> Vector<T> {
+    pub const fn new() -> Self {
+        Self { start: NonNull::dangling(), length: 0, capacity: 0 }
+    }
+
+    pub fn push(&mut self, value: T) -> Result<()> {
+        if self.length == self.capacity {
+            let capacity = (2 * self.capacity).max(4096 / size_of::<T>()).max(1);
+            let start = allocate(capacity * size_of::<T>())?.cast::<T>();
+            // SAFETY: the new pages are larger than the old ones and apart from them.
+            unsafe { start.copy_from_nonoverlapping(self.start, self.length) };
+            *self = Self { start, length: self.length, capacity };
+        }
+        // SAFETY: there is room.
+        unsafe { self.start.add(self.length).write(value) };
+        self.length += 1;
+        Ok(())
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        let last = *self.last()?;
+        self.length -= 1;
+        Some(last)
+    }
+
+    pub fn swap_remove(&mut self, index: usize) {
+        if let Some(last) = self.pop()
+            && let Some(place) = self.get_mut(index)
+        {
+            *place = last;
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.length = 0;
+    }
+}
+
+impl<T: Copy> Deref for Vector<T> {
+    type Target = [T];
+    fn deref(&self) -> &[T] {
+        // SAFETY: the first `length` elements are written.
+        unsafe { core::slice::from_raw_parts(self.start.as_ptr(), self.length) }
+    }
+}
+
+impl<T: Copy> DerefMut for Vector<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: the first `length` elements are written.
+        unsafe { core::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
+    }
+}
+
+impl<T: Copy> Drop for Vector<T> {
+    fn drop(&mut self) {
+        if self.capacity > 0 {
+            // SAFETY: the pages are this vector's.
+            unsafe { unmap(self.start.cast(), self.capacity * size_of::<T>()) };
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Who a process or thread is.
+
+use crate::file::{self, File};
+use crate::syscall;
+use crate::text::{Text, parse};
+
+fn id(call: libc::c_long) -> u32 {
+    // SAFETY: the calls that this is used for take no arguments.
+    unsafe { syscall!(call) }.unwrap_or(0) as u32
+}
+
+pub fn pid() -> u32 {
+    id(libc::SYS_getpid)
+}
+
+pub fn parent_pid() -> u32 {
+    id(libc::SYS_getppid)
+}
+
+pub fn tid() -> u32 {
+    id(libc::SYS_gettid)
+}
+
+/// The kernel's name for the calling thread.
+pub fn thread_name() -> Text<16> {
+    let mut name = [0u8; 16];
+    // SAFETY: the kernel writes at most 16 bytes.
+    let _ = unsafe { syscall!(libc::SYS_prctl, libc::PR_GET_NAME, name.as_mut_ptr()) };
+    terminated(&name)
+}
+
+fn terminated<const N: usize>(bytes: &[u8]) -> Text<N> {
+    Text::of(bytes.split(|&byte| byte == 0).next().unwrap_or_default())
+}
+
+/// The place in which a pid and a reading of the clock have their meaning.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    pub host: Text<65>,
+    pub boot_id: Text<37>,
+    pub pid_namespace: u64,
+}
+
+impl Machine {
+    pub fn this() -> Machine {
+        // The six fields of `utsname`; the second is the host name.
+        let mut names = [[0u8; 65]; 6];
+        // SAFETY: the array has the struct's layout.
+        let _ = unsafe { syscall!(libc::SYS_uname, names.as_mut_ptr()) };
+        let mut boot_id = [0; 36];
+        Machine {
+            host: terminated(&names[1]),
+            boot_id: Text::of(
+                File::read_start(c"/proc/sys/kernel/random/boot_id", &mut boot_id)
+                    .unwrap_or_default(),
+            ),
+            pid_namespace: file::status(c"/proc/self/ns/pid").map_or(0, |status| status.st_ino),
+        }
+    }
+}
+
+/// What `/proc` says about a process.
+#[derive(Clone, Copy)]
+pub struct Status {
+    /// When it started, in the kernel's own unit. With the pid, this is unique until a reboot.
+    pub birth: u64,
+    /// False once all of its threads have ended, even if nobody has reaped it.
+    pub is_running: bool,
+}
+
+impl Status {
+    /// Of the calling process for `None`.
+    pub fn of(pid: Option<u32>) -> Option<Status> {
+        let path = match pid {
+            Some(pid) => Text::<32>::formatted(format_args!("/proc/{pid}/stat")),
+            None => Text::of(b"/proc/self/stat"),
+        };
+        let mut buffer = [0; 512];
+        let line = File::read_start(path.as_c_str(), &mut buffer).ok()?;
+        // The name before these fields may itself hold spaces and parentheses.
+        let mut fields =
+            line.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').skip(1);
+        let is_zombie = matches!(fields.next()?, b"Z" | b"X");
+        let threads = parse(fields.nth(16)?, 10)?;
+        Some(Status { birth: parse(fields.nth(1)?, 10)?, is_running: !is_zombie || threads > 1 })
+    }
+}
