@@ -1,41 +1,30 @@
-//! Names code addresses after a run, from ELF files.
+//! Names code addresses after a run, from ELF files and their debug information.
+//!
+//! Addresses are virtual addresses of the file: the run-time address minus the load bias. The
+//! caller subtracts 1 from return addresses.
+//!
+//! | Module | Question it answers |
+//! | --- | --- |
+//! | `elf` | Which files describe this module, and are they the ones that ran? |
+//! | `layout` | Which symbol, PLT stub or unnamed function owns this address? |
+//! | `dwarf` | Which source position is this, and what was inlined here? |
+//! | `names` | What do people call this symbol? |
+//! | `resolver` | Which source function is it, by whichever route it was reached? |
+//!
+//! Everything is read on first use. Damaged tables cost names and lines, never a panic.
 
+#![deny(unsafe_code)]
+
+mod dwarf;
+mod elf;
+mod error;
 mod function;
+mod layout;
+mod module;
+mod names;
+mod resolver;
+mod spans;
 
-use std::ops::Range;
-use std::path::PathBuf;
-
+pub use error::OpenError;
 pub use function::{Frame, Function};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ModuleId {
-    pub path: PathBuf,
-    pub build_id: Vec<u8>,
-    pub size: u64,
-    pub modified_ns: u64,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{} cannot be read", .0.display())]
-pub struct OpenError(PathBuf);
-
-pub struct Module(String);
-
-impl Module {
-    pub fn open(id: &ModuleId) -> Result<Module, OpenError> {
-        Err(OpenError(id.path.clone()))
-    }
-    pub fn name(&self) -> &str {
-        &self.0
-    }
-    pub fn frames_at(&self, address: u64) -> Vec<Frame> {
-        vec![Frame { function: self.function_at(address), file: None, line: None, inlined: false }]
-    }
-    pub fn function_at(&self, address: u64) -> Function {
-        let name = format!("{}+{address:#x}", self.0);
-        Function { signature: name.clone(), mangled: name.clone(), name, file: None, line: None }
-    }
-    pub fn functions(&self, _with_files: bool) -> Vec<(Range<u64>, Function)> {
-        Vec::new()
-    }
-}
+pub use module::{Module, ModuleId};

@@ -1,0 +1,1 @@
+int written_in_c_(int n) { return n + 1; }

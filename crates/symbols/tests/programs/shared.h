@@ -1,0 +1,5 @@
+extern volatile int sink;
+
+static inline void leaf(int n) {
+    sink += n;
+}
