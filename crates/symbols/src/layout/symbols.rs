@@ -67,6 +67,8 @@ impl Symbols {
                 continue;
             }
             let is_local = entry.st_bind() == elf::STB_LOCAL;
+            // Hidden symbols become local when linked, and may be listed under any file.
+            let is_static = is_local && entry.st_visibility() == elf::STV_DEFAULT;
             let version = versions.get(index).map(|version| version.0.get(NativeEndian));
             self.by_address.push(Symbol {
                 address: entry.st_value.get(NativeEndian),
@@ -80,7 +82,7 @@ impl Symbols {
                     is_untyped: entry.st_type() == elf::STT_NOTYPE,
                 },
                 is_weak: entry.st_bind() == elf::STB_WEAK,
-                in_fortran_source: in_fortran_source.filter(|_| is_local),
+                in_fortran_source: in_fortran_source.filter(|_| is_static),
             });
         }
         self.string_tables.push((image.clone(), stored));

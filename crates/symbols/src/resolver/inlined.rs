@@ -15,7 +15,9 @@ impl Namer<'_> {
         if let Some(known) = self.inlined.get(&callee) {
             return known.clone();
         }
-        let declaration = self.debug.declaration(callee);
+        let mut declaration = self.debug.declaration(callee);
+        // The units into which `dwz` moves shared entries have no language of their own.
+        declaration.language = declaration.language.or_else(|| self.debug.language_at(address));
         let function = match self.find_copy(callee, &declaration, address) {
             Some(start) => self.physical(Owner::Symbol(start), true),
             None => self.without_copy(declaration),

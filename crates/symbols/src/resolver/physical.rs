@@ -61,8 +61,8 @@ impl Namer<'_> {
     }
 
     fn is_fortran_at(&mut self, start: u64) -> Option<bool> {
-        (self.debug.language_at(start).map(|language| language == Language::Fortran))
-            .or_else(|| self.layout.symbols.in_fortran_source(start))
+        (self.layout.symbols.in_fortran_source(start))
+            .or_else(|| Some(self.debug.language_at(start)? == Language::Fortran))
             .or_else(|| self.layout.has_fortran().then_some(true))
     }
 
