@@ -4,6 +4,10 @@ use core::fmt;
 
 /// The environment variable that names the run directory to the runtime.
 pub const DIRECTORY_VARIABLE: &str = "SKEWLINE_RUN";
+/// The file name of the preloaded library.
+pub const RUNTIME_LIBRARY: &str = "libskewline.so";
+/// The hidden subcommand with which the runtime has the filter applied to a module.
+pub const FILTER_COMMAND: &core::ffi::CStr = c"apply-filter";
 /// Marks a directory as a run; see [`crate::manifest`].
 pub const MANIFEST: &str = "manifest";
 /// The user's filter file, copied.

@@ -54,6 +54,8 @@ shared! {
         end_monotonic_ns: AtomicU64 / u64,
         /// CPU time that threads have accounted for.
         cpu_ns: AtomicU64 / u64,
+        /// CPU time of the whole process when it ended; 0 if not known.
+        used_cpu_ns: AtomicU64 / u64,
         /// Events that could not be recorded.
         lost_events: AtomicU64 / u64,
         /// Exits from functions that were not open.
@@ -81,6 +83,6 @@ shared! {
     }
 }
 
-const _: () = assert!(size_of::<Header>() == 72 && offset_of!(Header, failure) == 64);
+const _: () = assert!(size_of::<Header>() == 80 && offset_of!(Header, failure) == 72);
 const _: () = assert!(size_of::<Window>() == 32 && offset_of!(Window, first_ticks) == 24);
 const _: () = assert!(cfg!(target_endian = "little"), "the live file is written in place");

@@ -66,8 +66,8 @@ records! {
     }
     /// The last state of the live file's header; see [`crate::live::Header`].
     17 Outcome {
-        state: u32, exit_code: u32, end_ticks: u64, cpu_ns: u64, lost_events: u64,
-        unmatched_exits: u64, failure: u32, failure_ticks: u64,
+        state: u32, exit_code: u32, end_ticks: u64, cpu_ns: u64, used_cpu_ns: u64,
+        lost_events: u64, unmatched_exits: u64, failure: u32, failure_ticks: u64,
     }
 
     // The definitions lane.
@@ -110,6 +110,8 @@ pub mod sample_flags {
     pub const KERNEL: u32 = 1;
     /// The walk did not reach the start of the thread.
     pub const PARTIAL: u32 = 2;
+    /// The walk passed code without unwind tables by finding a return address on the stack.
+    pub const GUESSED: u32 = 4;
 }
 
 /// Values of a module's `role`.

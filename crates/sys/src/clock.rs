@@ -40,9 +40,17 @@ fn vdso_monotonic_ns() -> u64 {
 
 /// Reads one of the kernel's clocks; 0 if there is no such clock.
 pub fn read_ns(clock: libc::clockid_t) -> u64 {
+    ask_ns(libc::SYS_clock_gettime, clock)
+}
+
+pub fn resolution_ns(clock: libc::clockid_t) -> u64 {
+    ask_ns(libc::SYS_clock_getres, clock)
+}
+
+fn ask_ns(call: libc::c_long, clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid place.
-    let _ = unsafe { syscall!(libc::SYS_clock_gettime, clock, &raw mut time) };
+    let _ = unsafe { syscall!(call, clock, &raw mut time) };
     nanoseconds(time)
 }
 

@@ -47,6 +47,11 @@ impl File {
         unsafe { syscall!(libc::SYS_read, self.0, buffer.as_mut_ptr(), buffer.len()) }
     }
 
+    pub fn read_at(&self, buffer: &mut [u8], offset: usize) -> Result<usize> {
+        // SAFETY: the kernel writes at most the buffer's length.
+        unsafe { syscall!(libc::SYS_pread64, self.0, buffer.as_mut_ptr(), buffer.len(), offset) }
+    }
+
     /// Writes both parts in one call, so that no other append comes between them.
     pub fn write_parts(&self, parts: [&[u8]; 2]) -> Result<()> {
         let vectors = parts

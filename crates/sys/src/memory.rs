@@ -14,7 +14,7 @@ fn map(
     file: i32,
     offset: usize,
 ) -> Result<NonNull<u8>> {
-    // SAFETY: only `detach` passes `MAP_FIXED`, and its caller vouches for the range.
+    // SAFETY: no caller passes `MAP_FIXED`, so nothing is replaced.
     let address =
         unsafe { syscall!(libc::SYS_mmap, address, bytes, protection, flags, file, offset) }?;
     NonNull::new(address as *mut u8).ok_or(Errno(libc::ENOMEM))
@@ -61,12 +61,16 @@ pub fn map_file(file: &File) -> Result<&'static [u8]> {
     Ok(unsafe { core::slice::from_raw_parts(start.as_ptr(), bytes) })
 }
 
-/// Puts private zeroed pages in the place of a range.
-///
-/// # Safety
-/// The range is the caller's, and its contents are not needed.
-pub unsafe fn detach(start: NonNull<u8>, bytes: usize) {
-    let _ = map(start.as_ptr() as usize, bytes, READ_WRITE, ANONYMOUS | libc::MAP_FIXED, -1, 0);
+/// Puts private zeroed pages at a range, if nothing is mapped there.
+pub fn fill_hole(start: NonNull<u8>, bytes: usize) {
+    let _ = map(
+        start.as_ptr() as usize,
+        bytes,
+        READ_WRITE,
+        ANONYMOUS | libc::MAP_FIXED_NOREPLACE,
+        -1,
+        0,
+    );
 }
 
 /// # Safety
@@ -84,6 +88,35 @@ pub fn is_readable(address: usize) -> bool {
     address != 0
         && unsafe { syscall!(libc::SYS_rt_sigprocmask, -1isize, address, 0, 8) }
             == Err(Errno(libc::EINVAL))
+}
+
+/// Fills `buffer` from the start of a page that another thread may be unmapping.
+pub fn copy_checked(page: usize, buffer: &mut [u8; 1024]) -> bool {
+    let (local, remote) = ([buffer.as_mut_ptr() as usize, buffer.len()], [page, buffer.len()]);
+    // SAFETY: the pairs are `iovec`s, and the kernel checks the remote one.
+    match unsafe {
+        syscall!(
+            libc::SYS_process_vm_readv,
+            crate::process::tid(),
+            local.as_ptr(),
+            1,
+            remote.as_ptr(),
+            1,
+            0
+        )
+    } {
+        Ok(bytes) => bytes == buffer.len(),
+        Err(Errno(libc::EFAULT)) => false,
+        // Some sandboxes refuse the call. That leaves a moment between the check and the copy.
+        Err(_) if is_readable(page) => {
+            // SAFETY: the page is readable, and larger than the buffer.
+            unsafe {
+                buffer.as_mut_ptr().copy_from_nonoverlapping(page as *const u8, buffer.len())
+            };
+            true
+        }
+        Err(_) => false,
+    }
 }
 
 /// Reads words at addresses that may be wild, and asks the kernel once per page.

@@ -2,9 +2,11 @@
 //! lock, so wrappers that may run in a signal handler are resolved when the process starts.
 
 use core::ffi::{CStr, c_void};
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::keeping_errno;
+use crate::memory::Vector;
 
 /// The definition of a name that follows ours in the loader's search order.
 pub struct Next {
@@ -19,10 +21,6 @@ impl Next {
             Ok(name) => Next { name, address: AtomicUsize::new(0) },
             Err(_) => panic!("a symbol's name must end in its only NUL"),
         }
-    }
-
-    pub fn name(&self) -> &'static CStr {
-        self.name
     }
 
     /// 0 if no library in the global scope has it.
@@ -54,29 +52,94 @@ pub fn lookup(handle: *mut c_void, name: &CStr) -> usize {
     })
 }
 
-/// Looks `name` up in the library that holds `address` and in its dependencies. This reaches
-/// libraries that were loaded with `RTLD_LOCAL`. The library that has the name stays loaded.
-pub fn lookup_from(address: usize, name: &CStr) -> usize {
-    keeping_errno(|| {
-        let Some(user) = reopen(address, 0) else { return 0 };
-        let found = lookup(user, name);
-        let definer = reopen(found, libc::RTLD_NODELETE);
-        for handle in [Some(user), definer].into_iter().flatten() {
-            // SAFETY: this gives back the reference that `reopen` took.
-            unsafe { libc::dlclose(handle) };
-        }
-        found
-    })
+/// Like [`Next`], for a function whose library may have been loaded with `RTLD_LOCAL`, as Python
+/// does. There may then be several, and each caller must reach the one that it was linked to.
+pub struct Scoped {
+    next: Next,
+    definitions: [AtomicUsize; Scoped::DEFINITIONS],
+    /// A caller's address times [`Scoped::DEFINITIONS`], plus the index of its definition.
+    callers: [AtomicUsize; 256],
 }
 
-fn reopen(address: usize, flags: i32) -> Option<*mut c_void> {
-    // SAFETY: `dladdr` fills the struct if it succeeds, and `RTLD_NOLOAD` runs no code.
+impl Scoped {
+    const DEFINITIONS: usize = 16;
+
+    pub const fn new(name: &'static str) -> Scoped {
+        Scoped {
+            next: Next::new(name),
+            definitions: [const { AtomicUsize::new(0) }; _],
+            callers: [const { AtomicUsize::new(0) }; _],
+        }
+    }
+
+    pub fn address_for(&self, caller: usize) -> usize {
+        let place = &self.callers[caller % 251];
+        let known = place.load(Acquire);
+        if known != 0 && known / Self::DEFINITIONS == caller {
+            return self.definitions[known % Self::DEFINITIONS].load(Relaxed);
+        }
+        if let address @ 1.. = self.next.address() {
+            return address;
+        }
+        let address = lookup_from(caller, self.next.name)
+            .or_else(|| lookup_anywhere(self.next.name))
+            .unwrap_or(0);
+        let claim = |slot: &AtomicUsize| {
+            slot.compare_exchange(0, address, Relaxed, Relaxed)
+                .err()
+                .is_none_or(|other| other == address)
+        };
+        if let Some(index) = self.definitions.iter().position(claim) {
+            place.store(caller * Self::DEFINITIONS + index, Release);
+        }
+        address
+    }
+}
+
+/// Looks `name` up in every loaded library but ours, whatever its scope.
+pub fn lookup_anywhere(name: &CStr) -> Option<usize> {
+    unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> i32 {
+        // SAFETY: the loader passes a valid entry, and `all` is the vector below.
+        let _ = unsafe { (*all.cast::<Vector<usize>>()).push((*info).dlpi_phdr as usize) };
+        0
+    }
+    // The loader's other functions may not be called from the callback.
+    let mut libraries = Vector::<usize>::new();
+    // SAFETY: the callback fits its argument.
+    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut libraries).cast()) };
+    libraries.iter().find_map(|&address| lookup_from(address, name))
+}
+
+/// Looks `name` up in the library that holds `address` and in its dependencies, passing over our
+/// own wrapper. The library that has the name stays loaded.
+pub fn lookup_from(address: usize, name: &CStr) -> Option<usize> {
+    let base = |address| library_at(address).map(|info| info.dli_fbase);
+    let found = with_library(address, 0, |user| lookup(user, name))?;
+    (base(found)? != base(lookup_from as *const () as usize)?).then_some(())?;
+    with_library(found, libc::RTLD_NODELETE, |_| found)
+}
+
+fn library_at(address: usize) -> Option<libc::Dl_info> {
+    // SAFETY: `dladdr` fills the struct if it succeeds.
     unsafe {
-        let mut info: libc::Dl_info = core::mem::zeroed();
-        if libc::dladdr(address as *const c_void, &mut info) == 0 {
+        let mut info = core::mem::zeroed();
+        (libc::dladdr(address as *const c_void, &mut info) != 0).then_some(info)
+    }
+}
+
+fn with_library<T>(address: usize, flags: i32, body: impl FnOnce(*mut c_void) -> T) -> Option<T> {
+    // SAFETY: `RTLD_NOLOAD` runs no code, and the reference that it takes is given back.
+    keeping_errno(|| unsafe {
+        let handle = libc::dlopen(
+            library_at(address)?.dli_fname,
+            libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags,
+        );
+        if handle.is_null() {
+            libc::dlerror();
             return None;
         }
-        let handle = libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags);
-        (!handle.is_null()).then_some(handle)
-    }
+        let result = body(handle);
+        libc::dlclose(handle);
+        Some(result)
+    })
 }

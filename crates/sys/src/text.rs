@@ -44,9 +44,9 @@ impl<const N: usize> Text<N> {
         let _ = fmt::Write::write_fmt(self, arguments);
     }
 
-    pub fn clear(&mut self) {
-        self.length = 0;
-        self.bytes[0] = 0;
+    /// Whether something may have been cut off.
+    pub fn is_full(&self) -> bool {
+        self.length == N - 1
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -21,6 +21,14 @@ impl Tables {
     pub unsafe fn new(eh_frame_hdr: usize, segment: Range<usize>) -> Tables {
         Tables { header: eh_frame_hdr, segment_start: segment.start, segment_end: segment.end }
     }
+
+    /// The start of the function, or of its separate cold part, that holds `address`.
+    pub fn function_start(&self, address: usize) -> Option<usize> {
+        #[cfg(target_arch = "x86_64")]
+        return crate::dwarf::Entry::find(self, address)?.fde.initial_address().try_into().ok();
+        #[cfg(not(target_arch = "x86_64"))]
+        None.and(Some(address))
+    }
 }
 
 #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]

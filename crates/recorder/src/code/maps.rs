@@ -1,0 +1,76 @@
+//! Asking the kernel what is mapped at an address. Unlike the loader's own lists, `/proc` can be
+//! read in a signal handler, and knows a library from the moment it is mapped.
+
+use core::ops::Range;
+
+use skewline_sys::file::File;
+use skewline_sys::text::{Path, parse};
+
+pub(super) struct Mapping {
+    pub(super) range: Range<usize>,
+    pub(super) offset: u64,
+    /// Where the start of the same file is mapped.
+    pub(super) file_start: Option<usize>,
+    pub(super) path: Path,
+}
+
+struct Line<'a> {
+    range: Range<usize>,
+    is_executable: bool,
+    offset: u64,
+    inode: u64,
+    path: &'a [u8],
+}
+
+impl<'a> Line<'a> {
+    /// `start-end permissions offset device inode path`
+    fn parse(line: &'a [u8]) -> Option<Line<'a>> {
+        let mut fields = line.splitn(6, |&byte| byte == b' ');
+        let mut bounds = fields.next()?.split(|&byte| byte == b'-').map(|bound| parse(bound, 16));
+        let range = bounds.next()?? as usize..bounds.next()?? as usize;
+        let is_executable = fields.next()?.contains(&b'x');
+        let (offset, inode) = (parse(fields.next()?, 16)?, parse(fields.nth(1)?, 10)?);
+        let path = fields.next().unwrap_or_default().trim_ascii_start();
+        Some(Line {
+            range,
+            is_executable,
+            offset,
+            inode,
+            path: path.strip_suffix(b" (deleted)").unwrap_or(path),
+        })
+    }
+}
+
+/// The executable mapping that holds `address`.
+pub(super) fn find(address: usize) -> Option<Mapping> {
+    // The process's own file is empty once its first thread has ended.
+    let file = File::open(c"/proc/thread-self/maps", libc::O_RDONLY).ok()?;
+    let mut buffer = [0; 8192];
+    let mut length = 0;
+    let mut last_start = None;
+    loop {
+        length += file.read(&mut buffer[length..]).ok().filter(|&count| count > 0)?;
+        let whole =
+            buffer[..length].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        for line in buffer[..whole].split(|&byte| byte == b'\n').filter_map(Line::parse) {
+            if line.offset == 0 {
+                last_start = Some((line.inode, line.range.start));
+            }
+            if line.range.end > address {
+                let is_file = line.inode != 0 || line.path == b"[vdso]";
+                let file_start = last_start
+                    .filter(|(inode, _)| is_file && *inode == line.inode)
+                    .map(|(_, start)| start);
+                let is_code = line.is_executable && line.range.contains(&address);
+                return is_code.then(|| Mapping {
+                    range: line.range,
+                    offset: line.offset,
+                    file_start,
+                    path: Path::of(line.path),
+                });
+            }
+        }
+        buffer.copy_within(whole..length, 0);
+        length -= whole;
+    }
+}

@@ -1,0 +1,207 @@
+//! What is known about the process's code: each address gets a small id and a definition when it
+//! is first seen. Names are looked up after the run.
+
+mod address_map;
+mod elf;
+mod maps;
+mod modules;
+
+use core::ops::Range;
+
+use skewline_format::record::{Record, sample_flags};
+use skewline_sys::lock::Lock;
+use skewline_sys::memory::CheckedReader;
+use skewline_sys::signal::Blocked;
+use skewline_unwind::{Cursor, Memory, Rule, Step};
+
+use crate::Process;
+use address_map::{Reader, Writer};
+pub use modules::Module;
+use modules::Modules;
+
+/// The region of a function that the filter excludes.
+pub const EXCLUDED: u32 = 0;
+
+#[derive(Clone, Copy)]
+struct Site {
+    id: u32,
+    rule: Rule,
+}
+
+pub struct Code {
+    functions: Reader<u32>,
+    sites: Reader<Site>,
+    known: Lock<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    modules: Modules,
+    functions: Writer<u32>,
+    sites: Writer<Site>,
+    last_region: u32,
+    last_site: u32,
+    /// Calls of `dlclose` that are under way.
+    unloads: u32,
+}
+
+impl Known {
+    fn forget(functions: &mut Writer<u32>, sites: &mut Writer<Site>) -> impl FnMut(Range<usize>) {
+        |range| {
+            functions.remove(&range);
+            sites.remove(&range);
+        }
+    }
+
+    /// Makes sure, first of all, that nothing stale is known about `address`.
+    fn module_at(&mut self, process: &Process, address: usize, blocked: &Blocked) -> Module {
+        self.modules.at(
+            process,
+            address,
+            Known::forget(&mut self.functions, &mut self.sites),
+            blocked,
+        )
+    }
+}
+
+impl Code {
+    pub(crate) fn new() -> Code {
+        Code { functions: Reader::new(), sites: Reader::new(), known: Lock::new(Known::default()) }
+    }
+
+    /// While a library is being unloaded, its addresses may already be another's. The readers
+    /// then find nothing, and every lookup checks its module.
+    fn publish(&self, known: &Known) {
+        self.functions.follow((known.unloads == 0).then_some(&known.functions));
+        self.sites.follow((known.unloads == 0).then_some(&known.sites));
+    }
+
+    /// The region of a function that has been seen before, or [`EXCLUDED`].
+    #[inline(always)]
+    pub fn known_function(&self, address: usize) -> Option<u32> {
+        self.functions.get(address)
+    }
+
+    /// The region of a function, or [`EXCLUDED`] if `is_excluded` says so for its module and its
+    /// address in that file. `None` once recording has failed.
+    pub fn function(
+        &self,
+        process: &Process,
+        address: usize,
+        is_excluded: impl FnOnce(&Module, u64) -> bool,
+        blocked: &Blocked,
+    ) -> Option<u32> {
+        let mut known = self.known.lock(blocked);
+        let module = known.module_at(process, address, blocked);
+        if let Some(region) = known.functions.get(address) {
+            return Some(region);
+        }
+        // The filter may take a while, and other threads' samples need the lock.
+        drop(known);
+        let is_excluded = is_excluded(&module, module.file_address(address));
+        let mut known = self.known.lock(blocked);
+        if let Some(region) = known.functions.get(address) {
+            return Some(region);
+        }
+        let id = if is_excluded { EXCLUDED } else { known.last_region + 1 };
+        if !is_excluded {
+            let record = Record::FunctionRegion {
+                id,
+                module: module.id,
+                address: module.file_address(address),
+            };
+            process.define(&record, blocked).then(|| known.last_region = id)?;
+        }
+        known
+            .functions
+            .insert(address, id)
+            .inspect_err(|&errno| process.output.fail(errno))
+            .ok()?;
+        self.publish(&known);
+        Some(id)
+    }
+
+    #[cold]
+    fn new_site(&self, process: &Process, address: usize, blocked: &Blocked) -> Option<Site> {
+        let mut known = self.known.lock(blocked);
+        let module = known.module_at(process, address, blocked);
+        if let Some(site) = known.sites.get(address) {
+            return Some(site);
+        }
+        let site = Site { id: known.last_site + 1, rule: module.rule(address) };
+        let record =
+            Record::Site { id: site.id, module: module.id, address: module.file_address(address) };
+        process.define(&record, blocked).then(|| known.last_site = site.id)?;
+        // Without room the site is only defined again next time.
+        let _ = known.sites.insert(address, site);
+        self.publish(&known);
+        Some(site)
+    }
+
+    /// Fills `sites`, innermost first. Returns their number, and the sample's flags.
+    pub(crate) fn walk(
+        &self,
+        process: &Process,
+        mut cursor: Cursor,
+        sites: &mut [u32],
+        blocked: &Blocked,
+    ) -> (usize, u32) {
+        struct Stack(CheckedReader);
+        impl Memory for Stack {
+            #[inline]
+            fn read(&mut self, address: usize) -> Option<usize> {
+                self.0.word(address)
+            }
+        }
+        let mut stack = Stack(CheckedReader::new(sites.as_ptr() as usize));
+        for (depth, place) in sites.iter_mut().enumerate() {
+            let address = cursor.address();
+            let Some(site) =
+                self.sites.get(address).or_else(|| self.new_site(process, address, blocked))
+            else {
+                return (depth, sample_flags::PARTIAL);
+            };
+            *place = site.id;
+            let tables = || self.known.lock(blocked).module_at(process, address, blocked).tables;
+            match cursor.step(site.rule, tables, &mut stack) {
+                Step::Caller => {}
+                Step::End => {
+                    return (depth + 1, if cursor.guessed() { sample_flags::GUESSED } else { 0 });
+                }
+                Step::Lost => return (depth + 1, sample_flags::PARTIAL),
+            }
+        }
+        (sites.len(), sample_flags::PARTIAL)
+    }
+
+    /// Where the unwind tables say that the function around `address` starts.
+    pub fn function_start(
+        &self,
+        process: &Process,
+        address: usize,
+        blocked: &Blocked,
+    ) -> Option<usize> {
+        self.known
+            .lock(blocked)
+            .module_at(process, address, blocked)
+            .tables?
+            .function_start(address)
+    }
+
+    /// Runs `unload`, and forgets the addresses of the modules that it removed.
+    pub fn unloading<T>(&self, unload: impl FnOnce() -> T) -> T {
+        let update = |change: fn(&mut Known)| {
+            let blocked = Blocked::all();
+            let mut known = self.known.lock(&blocked);
+            change(&mut known);
+            self.publish(&known);
+        };
+        update(|known| known.unloads += 1);
+        let result = unload();
+        update(|known| {
+            known.modules.drop_unloaded(Known::forget(&mut known.functions, &mut known.sites));
+            known.unloads -= 1;
+        });
+        result
+    }
+}

@@ -1,0 +1,27 @@
+//! The part of the runtime that all sources share: it keeps track of the process and its threads,
+//! and writes what the sources see.
+//!
+//! # Re-entry
+//!
+//! Any of this code may be entered again from a signal handler. Two rules keep that safe:
+//!
+//! - A thread's events lane and call stack are used only through a [`Recording`], of which a
+//!   thread has at most one. An event that finds it taken is counted as lost.
+//! - Everything else, the samples lane and all that threads share, is used only with every signal
+//!   blocked, which a [`Blocked`](skewline_sys::signal::Blocked) proves.
+//!
+//! Locks are taken in the order: threads, code, definitions, files.
+
+#![no_std]
+
+pub mod code;
+mod config;
+mod output;
+mod process;
+mod source;
+mod thread;
+
+pub use config::Config;
+pub use process::{Ending, Process};
+pub use source::{Availability, Description, PerThread, Source, claimant};
+pub use thread::{Call, Recording, Sample, Thread};

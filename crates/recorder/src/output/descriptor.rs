@@ -1,0 +1,80 @@
+//! A file that stays ours although the program may close its descriptor, or reuse the number.
+
+use core::mem::ManuallyDrop;
+use core::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use skewline_format::files::Stem;
+use skewline_sys::file::File;
+use skewline_sys::text::Text;
+use skewline_sys::{Errno, Result};
+
+use crate::Config;
+
+pub(super) struct Descriptor {
+    number: AtomicI32,
+    /// Device and inode.
+    identity: (u64, u64),
+    config: &'static Config,
+    name: Text<128>,
+    flags: i32,
+}
+
+impl Descriptor {
+    pub(super) fn create(
+        config: &'static Config,
+        stem: &Stem,
+        suffix: &str,
+        flags: i32,
+    ) -> Result<Descriptor> {
+        let name = Text::formatted(format_args!("{stem}.{suffix}"));
+        let file = open(config, &name, flags | libc::O_CREAT | libc::O_EXCL)?;
+        let identity = identity(&file)?;
+        Ok(Descriptor {
+            number: AtomicI32::new(ManuallyDrop::new(file).0),
+            identity,
+            config,
+            name,
+            flags,
+        })
+    }
+
+    /// The file, opened again if need be.
+    pub(super) fn get(&self) -> Result<ManuallyDrop<File>> {
+        let number = self.number.load(Relaxed);
+        if self.is_ours(number) { Ok(File::borrow(number)) } else { self.reopen(number) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn reopen(&self, stale: i32) -> Result<ManuallyDrop<File>> {
+        let file = open(self.config, &self.name, self.flags)?;
+        if !self.is_ours(file.0) {
+            return Err(Errno(libc::ESTALE));
+        }
+        Ok(match self.number.compare_exchange(stale, file.0, Relaxed, Relaxed) {
+            // Another thread got there first.
+            Err(theirs) if theirs != file.0 => File::borrow(theirs),
+            _ => ManuallyDrop::new(file),
+        })
+    }
+
+    pub(super) fn close(&self) {
+        let number = self.number.swap(-1, Relaxed);
+        if self.is_ours(number) {
+            drop(File(number));
+        }
+    }
+
+    fn is_ours(&self, number: i32) -> bool {
+        identity(&File::borrow(number)) == Ok(self.identity)
+    }
+}
+
+fn open(config: &Config, name: &Text<128>, flags: i32) -> Result<File> {
+    let path = config.path(format_args!("{}", skewline_sys::text::Lossy(name.as_bytes())));
+    File::open(path.as_c_str(), flags).map(File::out_of_the_way)
+}
+
+fn identity(file: &File) -> Result<(u64, u64)> {
+    file.status().map(|status| (status.st_dev, status.st_ino))
+}

@@ -1,0 +1,96 @@
+//! The calls that a thread has open.
+
+use core::ptr::NonNull;
+
+use skewline_sys::arch::Caller;
+use skewline_sys::{Result, memory};
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Call {
+    /// The function's address, by which its exit is matched.
+    pub function: usize,
+    /// Where the function called the enter hook.
+    pub entry: Caller,
+    pub region: u32,
+    /// The low half of the stack pointer at the last `setjmp` in this call, or 0.
+    pub jump_mark: u32,
+}
+
+/// A stack whose bottom element matches no function, so that there always is a top.
+pub(super) struct Calls {
+    top: NonNull<Call>,
+    last: NonNull<Call>,
+    bottom: NonNull<Call>,
+}
+
+impl Calls {
+    pub(super) fn new() -> Result<Calls> {
+        Calls::with_capacity(512)
+    }
+
+    fn with_capacity(capacity: usize) -> Result<Calls> {
+        let bottom = memory::allocate(capacity * size_of::<Call>())?.cast::<Call>();
+        // SAFETY: the last element lies within the allocation.
+        Ok(Calls { top: bottom, last: unsafe { bottom.add(capacity - 1) }, bottom })
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        // SAFETY: both point into one allocation.
+        unsafe { self.top.offset_from_unsigned(self.bottom) }
+    }
+
+    /// Outermost first.
+    pub(super) fn open(&self) -> &[Call] {
+        // SAFETY: every element up to the top is written.
+        unsafe { core::slice::from_raw_parts(self.bottom.add(1).as_ptr(), self.depth()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn top(&mut self) -> &mut Call {
+        // SAFETY: there always is one.
+        unsafe { self.top.as_mut() }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.top == self.last
+    }
+
+    /// # Safety
+    /// The stack is not full.
+    #[inline(always)]
+    pub(super) unsafe fn push(&mut self, call: Call) {
+        // SAFETY: there is room.
+        unsafe {
+            let top = self.top.add(1);
+            top.write(call);
+            self.top = top;
+        }
+    }
+
+    /// # Safety
+    /// A call is open.
+    #[inline(always)]
+    pub(super) unsafe fn pop(&mut self) {
+        // SAFETY: the top is above the bottom.
+        self.top = unsafe { self.top.sub(1) };
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.top = self.bottom;
+    }
+
+    /// The old pages stay mapped: an event that a signal handler interrupted may yet touch them.
+    pub(super) fn grow(&mut self) -> Result<()> {
+        let depth = self.depth();
+        let mut larger = Calls::with_capacity(2 * (depth + 1))?;
+        // SAFETY: the new allocation is twice the size of the old one.
+        unsafe {
+            larger.bottom.copy_from_nonoverlapping(self.bottom, depth + 1);
+            larger.top = larger.bottom.add(depth);
+        }
+        *self = larger;
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! A measured thread.
+
+mod calls;
+mod life;
+mod recording;
+mod samples;
+
+use core::cell::{Cell, UnsafeCell};
+use core::ffi::c_void;
+use core::sync::atomic::AtomicUsize;
+
+use skewline_sys::arch;
+use skewline_sys::signal::Blocked;
+use skewline_sys::text::Text;
+
+use crate::Process;
+use crate::source::PER_THREAD_WORDS;
+pub use calls::Call;
+pub(crate) use life::Threads;
+pub use recording::Recording;
+pub use samples::Sample;
+
+/// Values of the thread slot that are not a pointer to a [`Thread`].
+mod slot {
+    pub const UNREGISTERED: usize = 0;
+    /// The thread has ended, is being registered, or could not be.
+    pub const CLOSED: usize = 1;
+    /// Several threads have this thread-local storage; they are told apart by their kernel ids.
+    pub const SHARED: usize = 2;
+}
+
+/// The size of the stack that lies just below each [`Thread`].
+const OWN_STACK_BYTES: usize = 128 << 10;
+
+/// All state of one thread. It is handed on to a later thread when this one ends, and never freed.
+#[repr(C)]
+pub struct Thread {
+    /// The address of the process while a [`Recording`] may be taken. One comparison thus rules
+    /// out a nested event, a stopped thread and a thread of the parent process.
+    gate: AtomicUsize,
+    events: UnsafeCell<recording::Events>,
+    pub process: &'static Process,
+    id: Cell<u32>,
+    parent: Cell<u32>,
+    tid: Cell<u32>,
+    name: Cell<Text<16>>,
+    is_on_own_stack: Cell<bool>,
+    /// What the creator passes to the new thread.
+    pub handover: Cell<[usize; 2]>,
+    pub(crate) source_words: Cell<[u64; PER_THREAD_WORDS]>,
+    samples: UnsafeCell<samples::Samples>,
+}
+
+impl Thread {
+    /// The calling thread, if it is registered with the running process.
+    #[inline]
+    pub fn registered() -> Option<&'static Thread> {
+        let process = Process::running()?;
+        let thread = match arch::thread_slot() {
+            slot::SHARED => process.threads.find_caller(),
+            _ => Thread::in_slot(),
+        };
+        thread.filter(|thread| core::ptr::eq(thread.process, process))
+    }
+
+    /// In a forked child this may be a thread of the parent.
+    #[inline(always)]
+    fn in_slot() -> Option<&'static Thread> {
+        let value = arch::thread_slot();
+        // SAFETY: any other value of the slot points to a thread.
+        (value > slot::SHARED).then(|| unsafe { &*(value as *const Thread) })
+    }
+
+    /// Counts from 1 in the order of creation.
+    pub fn id(&self) -> u32 {
+        self.id.get()
+    }
+
+    /// Runs `body` on a stack of our own: the program's may have little room left.
+    pub fn on_own_stack<T, F: FnOnce() -> T>(&self, _blocked: &Blocked, body: F) -> T {
+        unsafe extern "C" fn run<T, F: FnOnce() -> T>(job: *mut c_void) {
+            // SAFETY: `job` is the pair below, which outlives this call.
+            let (body, result) = unsafe { &mut *job.cast::<(Option<F>, Option<T>)>() };
+            *result = body.take().map(|body| body());
+        }
+        if self.is_on_own_stack.replace(true) {
+            return body();
+        }
+        let mut job = (Some(body), None);
+        // SAFETY: the stack is free, and no handler can claim it meanwhile. `run` stores a result.
+        unsafe {
+            arch::call_on_stack((&raw mut job).cast(), run::<T, F>, &raw const *self as usize);
+            self.is_on_own_stack.set(false);
+            job.1.unwrap_unchecked()
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! The event path: entering and leaving regions.
+
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::compiler_fence;
+
+use skewline_format::Ids;
+use skewline_format::record::{MAX_OPENING_DEPTH, Record};
+use skewline_format::stream::{EXIT, MAX_WORD_REGION};
+use skewline_sys::signal::Blocked;
+use skewline_sys::{Result, arch, clock};
+
+use super::Thread;
+use super::calls::{Call, Calls};
+use crate::Process;
+use crate::output::Window;
+
+/// Values of a thread's gate other than its process's address.
+pub(super) const BUSY: usize = 1;
+const STOPPED: usize = 2;
+
+pub(super) struct Events {
+    /// The quick path writes below this offset. It only reads the cycle counter, so with any other
+    /// clock this is 0.
+    quick_bytes: u32,
+    pub(super) window: Window,
+    pub(super) calls: Calls,
+}
+
+impl Events {
+    pub(super) fn new(window: Window) -> Result<Events> {
+        let quick_bytes = if clock::uses_cycles() { window.capacity_bytes } else { 0 };
+        Ok(Events { quick_bytes, window, calls: Calls::new()? })
+    }
+
+    pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
+        self.window.assign(thread, ticks);
+        self.calls.clear();
+    }
+
+    #[inline(always)]
+    fn push_quickly(&mut self, region: u32) -> bool {
+        let used_bytes = self.window.used_bytes();
+        // SAFETY: there is room.
+        used_bytes < self.quick_bytes
+            && unsafe { self.window.push_word(used_bytes, region, arch::cycles()) }
+    }
+
+    /// Writes any enter or exit, unless the window is full.
+    fn push(&mut self, region: u32, ticks: u64) -> bool {
+        if region > MAX_WORD_REGION {
+            return self.window.push(&Record::Enter { region }, ticks);
+        }
+        let word = |window: &mut Window| {
+            let used_bytes = window.used_bytes();
+            // SAFETY: there is room.
+            used_bytes < window.capacity_bytes
+                && unsafe { window.push_word(used_bytes, region, ticks.max(window.last_ticks)) }
+        };
+        word(&mut self.window)
+            || self.window.push(&Record::Elapse {}, ticks) && word(&mut self.window)
+    }
+}
+
+/// The sole right to write the calling thread's events.
+pub struct Recording {
+    pub thread: &'static Thread,
+    /// What the gate becomes on drop.
+    gate: usize,
+}
+
+impl Thread {
+    pub(super) fn open_gate(&self) {
+        self.gate.store(&raw const *self.process as usize, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn try_record(&'static self) -> Option<Recording> {
+        let gate = self.gate.load(Relaxed);
+        if gate != Process::running().map_or(0, |process| &raw const *process as usize) {
+            return None;
+        }
+        self.gate.store(BUSY, Relaxed);
+        compiler_fence(SeqCst);
+        Some(Recording { thread: self, gate })
+    }
+}
+
+impl Drop for Recording {
+    #[inline(always)]
+    fn drop(&mut self) {
+        compiler_fence(SeqCst);
+        self.thread.gate.store(self.gate, Relaxed);
+    }
+}
+
+impl Recording {
+    /// Succeeds in the usual case, and calls nothing.
+    #[inline(always)]
+    pub fn quickly() -> Option<Recording> {
+        Thread::in_slot()?.try_record()
+    }
+
+    /// Takes the right for an event, and registers the thread if need be. If that fails in a
+    /// measured process, the event counts as lost.
+    pub fn for_event() -> Option<Recording> {
+        let thread = Thread::current();
+        let recording = thread.and_then(Thread::try_record);
+        if recording.is_none() && thread.is_none_or(|thread| thread.gate.load(Relaxed) != STOPPED) {
+            Process::running()?.output.header.lost_events.fetch_add(1, Relaxed);
+        }
+        recording
+    }
+
+    /// Takes the right if the thread is registered and is not in the middle of an event.
+    pub fn if_free() -> Option<Recording> {
+        Thread::registered()?.try_record()
+    }
+
+    /// Takes the right for a jump up the stack. If it is taken, a signal handler is jumping out of
+    /// an event that will never complete.
+    pub fn for_jump() -> Option<Recording> {
+        let thread = Thread::registered()?;
+        if thread.gate.load(Relaxed) != BUSY {
+            return thread.try_record();
+        }
+        thread.open_gate();
+        let mut recording = thread.try_record()?;
+        // The event may be half written. A new chunk states the time and the open calls afresh.
+        recording.start_chunk().then_some(recording)
+    }
+
+    #[inline(always)]
+    fn events(&mut self) -> &mut Events {
+        // SAFETY: the gate admits one `Recording` at a time.
+        unsafe { &mut *self.thread.events.get() }
+    }
+
+    /// The open calls, outermost first.
+    pub fn calls(&mut self) -> &[Call] {
+        self.events().calls.open()
+    }
+
+    /// Sets the innermost call's [`Call::jump_mark`].
+    pub fn mark_jump(&mut self, stack_pointer: usize) {
+        self.events().calls.top().jump_mark = stack_pointer as u32;
+    }
+
+    /// Enters a call in the usual case, and calls nothing. Otherwise use [`Recording::enter`].
+    #[inline(always)]
+    pub fn enter_quickly(&mut self, call: Call) -> bool {
+        let events = self.events();
+        let fits = call.region.wrapping_sub(1) < MAX_WORD_REGION && !events.calls.is_full();
+        let is_written = fits && events.push_quickly(call.region);
+        if is_written {
+            // SAFETY: the stack is not full.
+            unsafe { events.calls.push(call) };
+        }
+        is_written
+    }
+
+    /// Exits the innermost call in the usual case, and calls nothing. `function` is not 0.
+    #[inline(always)]
+    pub fn exit_quickly(&mut self, function: usize) -> bool {
+        let events = self.events();
+        let is_written = events.calls.top().function == function && events.push_quickly(EXIT);
+        if is_written {
+            // SAFETY: the bottom element matches no function.
+            unsafe { events.calls.pop() };
+        }
+        is_written
+    }
+
+    pub fn enter(&mut self, call: Call) {
+        if self.make_room() && self.write(call.region, clock::ticks()) {
+            // SAFETY: the stack is not full.
+            unsafe { self.events().calls.push(call) };
+        }
+    }
+
+    /// Exits the innermost open call of `function`, and all calls that were left open inside it.
+    pub fn exit(&mut self, function: usize) {
+        match self.calls().iter().rposition(|call| call.function == function) {
+            Some(depth) => self.unwind_to(depth),
+            None => drop(self.thread.process.output.header.unmatched_exits.fetch_add(1, Relaxed)),
+        }
+    }
+
+    /// Exits calls until `depth` are left.
+    pub fn unwind_to(&mut self, depth: usize) {
+        let ticks = clock::ticks();
+        while self.events().calls.depth() > depth && self.write(EXIT, ticks) {
+            // SAFETY: a call is open.
+            unsafe { self.events().calls.pop() };
+        }
+    }
+
+    /// Takes over the calls that were open in the parent at a fork. They are not counted again.
+    pub(super) fn inherit(&mut self, calls: &[Call]) {
+        if calls.is_empty() {
+            return;
+        }
+        let (thread, blocked) = (self.thread, Blocked::all());
+        thread.on_own_stack(&blocked, || {
+            for &call in calls {
+                let region = thread.process.code.function(
+                    thread.process,
+                    call.function,
+                    |_, _| false,
+                    &blocked,
+                );
+                if let (Some(region), true) = (region, self.make_room()) {
+                    // SAFETY: the stack is not full.
+                    unsafe { self.events().calls.push(Call { region, ..call }) };
+                }
+            }
+            self.start_chunk();
+        });
+    }
+
+    fn make_room(&mut self) -> bool {
+        if self.events().calls.is_full()
+            && let Err(errno) = self.events().calls.grow()
+        {
+            self.thread.process.output.fail(errno);
+            self.stop();
+        }
+        self.gate != STOPPED
+    }
+
+    /// Ends this thread's events for good, after recording has failed.
+    pub fn stop(&mut self) {
+        self.gate = STOPPED;
+    }
+
+    fn write(&mut self, region: u32, ticks: u64) -> bool {
+        self.events().push(region, ticks) || self.start_chunk() && self.events().push(region, ticks)
+    }
+
+    #[cold]
+    fn start_chunk(&mut self) -> bool {
+        let (thread, blocked) = (self.thread, Blocked::all());
+        let events = self.events();
+        let is_started = thread.on_own_stack(&blocked, || {
+            events.window.flush(&thread.process.output, &blocked).is_ok() && write_opening(events)
+        });
+        if !is_started {
+            self.stop();
+        }
+        is_started
+    }
+}
+
+fn write_opening(Events { window, calls, .. }: &mut Events) -> bool {
+    let mut regions = [const { core::mem::MaybeUninit::uninit() }; MAX_OPENING_DEPTH];
+    let count =
+        regions.iter_mut().zip(calls.open()).map(|(place, call)| place.write(call.region)).count();
+    // SAFETY: the first `count` are written.
+    let regions = Ids::Plain(unsafe { regions[..count].assume_init_ref() });
+    count == 0 || window.push(&Record::Opening { depth: calls.depth() as u32, regions }, 0)
+}

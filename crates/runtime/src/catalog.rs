@@ -1,0 +1,52 @@
+//! What the `skewline` command asks of this library, so that a source is described in one place.
+//! The two are built together; this is no public interface.
+
+use core::ffi::{CStr, c_char};
+
+use skewline_recorder::{Availability, claimant};
+use skewline_sys::text::Text;
+
+use crate::sources::SOURCES;
+
+const ANSWER_BYTES: usize = 4096;
+
+/// Writes source number `index` as a C string of tab-separated fields: name, usage, summary,
+/// `default` or `request`, `full` or `limited` or `missing`, reason. False if there is none.
+#[unsafe(no_mangle)]
+extern "C" fn skewline_describe_source(index: usize, answer: &mut [u8; ANSWER_BYTES]) -> bool {
+    let Some(source) = SOURCES.get(index) else { return false };
+    let about = source.describe();
+    let (state, reason) = match source.availability() {
+        Availability::Full => ("full", ""),
+        Availability::Limited(reason) => ("limited", reason),
+        Availability::Missing(reason) => ("missing", reason),
+    };
+    let when = if about.is_default { "default" } else { "request" };
+    reply(
+        answer,
+        format_args!(
+            "{}\t{}\t{}\t{when}\t{state}\t{reason}",
+            about.name, about.usage, about.summary
+        ),
+    );
+    true
+}
+
+/// Whether a source accepts `request`; if not, writes why.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn skewline_check_request(
+    request: *const c_char,
+    answer: &mut [u8; ANSWER_BYTES],
+) -> bool {
+    // SAFETY: the command passes a C string.
+    let request = unsafe { CStr::from_ptr(request) }.to_str().unwrap_or_default();
+    let claim = claimant(SOURCES, request).ok_or("there is no such source");
+    let verdict = claim.and_then(|(index, settings)| SOURCES[index].claim(settings));
+    verdict.inspect_err(|reason| reply(answer, format_args!("{reason}"))).is_ok()
+}
+
+fn reply(answer: &mut [u8; ANSWER_BYTES], text: core::fmt::Arguments) {
+    let text = Text::<ANSWER_BYTES>::formatted(text);
+    let bytes = text.as_c_str().to_bytes_with_nul();
+    answer[..bytes.len()].copy_from_slice(bytes);
+}

@@ -1,0 +1,86 @@
+//! Noting how children ended. This is how a report knows the signal that killed a process, with
+//! no handler of ours in that process.
+
+use core::ffi::c_int;
+use core::ptr::null_mut;
+
+use libc::pid_t;
+use skewline_format::record::Record;
+use skewline_recorder::Process;
+use skewline_sys::clock;
+use skewline_sys::signal::Blocked;
+
+use crate::real;
+
+fn note(pid: pid_t, status: c_int) {
+    if pid > 0
+        && (libc::WIFEXITED(status) || libc::WIFSIGNALED(status))
+        && let Some(process) = Process::current()
+    {
+        let monotonic_ns = clock::read_ns(libc::CLOCK_MONOTONIC);
+        process.define(
+            &Record::ChildEnded { pid: pid as u32, status: status as u32, monotonic_ns },
+            &Blocked::all(),
+        );
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn wait4(
+    pid: pid_t,
+    status: *mut c_int,
+    options: c_int,
+    usage: *mut libc::rusage,
+) -> pid_t {
+    let mut own = 0;
+    let status = if status.is_null() { &raw mut own } else { status };
+    // SAFETY: the program's own call; when it names a child, it has filled in the status.
+    unsafe {
+        let child = real::wait4(pid, status, options, usage);
+        if child > 0 {
+            note(child, *status);
+        }
+        child
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn wait3(status: *mut c_int, options: c_int, usage: *mut libc::rusage) -> pid_t {
+    // SAFETY: the program's own call.
+    unsafe { wait4(-1, status, options, usage) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn waitpid(pid: pid_t, status: *mut c_int, options: c_int) -> pid_t {
+    // SAFETY: the program's own call.
+    unsafe { wait4(pid, status, options, null_mut()) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn wait(status: *mut c_int) -> pid_t {
+    // SAFETY: the program's own call.
+    unsafe { wait4(-1, status, 0, null_mut()) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn waitid(
+    kind: libc::idtype_t,
+    id: libc::id_t,
+    info: *mut libc::siginfo_t,
+    options: c_int,
+) -> c_int {
+    // SAFETY: the program's own call; when it succeeds, it has filled in `info`.
+    unsafe {
+        let result = real::waitid(kind, id, info, options);
+        if result == 0
+            && let Some(info) = info.as_ref()
+        {
+            match info.si_code {
+                libc::CLD_EXITED => note(info.si_pid(), info.si_status() << 8),
+                libc::CLD_KILLED | libc::CLD_DUMPED => note(info.si_pid(), info.si_status()),
+                _ => {}
+            }
+        }
+        result
+    }
+}

@@ -1,0 +1,115 @@
+//! Keeping the runtime in the environment of a program that is started with a new one.
+
+use core::ffi::{CStr, c_char};
+use core::mem::MaybeUninit;
+use core::ptr::{null, null_mut};
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
+use skewline_recorder::Config;
+use skewline_sys::memory;
+use skewline_sys::text::Path;
+
+use crate::real::Strings;
+
+const PRELOAD: &str = "LD_PRELOAD";
+
+pub fn environ() -> Strings {
+    unsafe extern "C" {
+        static mut environ: Strings;
+    }
+    // SAFETY: this only copies the pointer.
+    unsafe { environ }
+}
+
+#[derive(Clone, Copy)]
+pub struct Environment(Strings);
+
+impl Environment {
+    /// # Safety
+    /// `entries` is null, or a null-terminated array of C strings that outlives the value.
+    pub unsafe fn new(entries: Strings) -> Environment {
+        Environment(entries)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &CStr> {
+        let count = if self.0.is_null() { 0 } else { usize::MAX };
+        // SAFETY: see `new`.
+        (0..count).map_while(|index| unsafe {
+            (*self.0.add(index)).as_ref().map(|entry| CStr::from_ptr(entry))
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        self.entries().find_map(|entry| value_of(entry, name))
+    }
+
+    /// The whole `NAME=value`.
+    pub fn entry(&self, name: &str) -> Option<&CStr> {
+        self.entries().find(|entry| value_of(entry, name).is_some())
+    }
+
+    fn preloaded_runtime(&self) -> Option<&[u8]> {
+        let mut libraries = self.get(PRELOAD)?.split(|&byte| byte == b':' || byte == b' ');
+        libraries.find(|path| path.ends_with(RUNTIME_LIBRARY.as_bytes()))
+    }
+}
+
+fn value_of<'a>(entry: &'a CStr, name: &str) -> Option<&'a [u8]> {
+    entry.to_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"=")
+}
+
+/// Copies, because a program may write over its first environment.
+struct Ours {
+    directory_entry: Path,
+    library: Path,
+}
+
+static OURS: AtomicPtr<Ours> = AtomicPtr::new(null_mut());
+
+pub(super) fn remember(config: &Config, environment: Environment) {
+    let Some(library) = environment.preloaded_runtime() else { return };
+    let mut directory_entry = Path::formatted(format_args!("{DIRECTORY_VARIABLE}="));
+    directory_entry.push(config.directory());
+    if let Ok(ours) = memory::leak(Ours { directory_entry, library: Path::of(library) }) {
+        OURS.store(ours, Ordering::Release);
+    }
+}
+
+/// Calls `launch` with `given`, or with a copy that has our two variables if they are missing.
+pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
+    // SAFETY: the value is never freed.
+    match unsafe { OURS.load(Ordering::Acquire).as_ref() } {
+        Some(ours)
+            if given.get(DIRECTORY_VARIABLE).is_none() || given.preloaded_runtime().is_none() =>
+        {
+            with_copy(ours, given, launch)
+        }
+        _ => launch(given.0),
+    }
+}
+
+/// The copy lives on the stack, since the child of a `vfork` could not give memory back.
+#[inline(never)]
+fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
+    const MAX_ENTRIES: usize = 1024;
+    let mut preload = Path::formatted(format_args!("{PRELOAD}="));
+    let theirs = given.get(PRELOAD).unwrap_or_default();
+    preload.push(theirs);
+    if given.preloaded_runtime().is_none() {
+        preload.push(if theirs.is_empty() { b"" } else { b":" });
+        preload.push(ours.library.as_bytes());
+    }
+    // The program then runs unmeasured, which its parent's record of it brings to light.
+    if given.entries().count() + 3 > MAX_ENTRIES || preload.is_full() {
+        return launch(given.0);
+    }
+    let directory =
+        given.get(DIRECTORY_VARIABLE).is_none().then(|| ours.directory_entry.as_c_str());
+    let kept = given.entries().filter(|entry| value_of(entry, PRELOAD).is_none());
+    let entries =
+        kept.chain([preload.as_c_str()]).chain(directory).map(CStr::as_ptr).chain([null()]);
+    let mut copy = [const { MaybeUninit::<*const c_char>::uninit() }; MAX_ENTRIES];
+    copy.iter_mut().zip(entries).for_each(|(place, entry)| *place = MaybeUninit::new(entry));
+    launch(copy.as_ptr().cast())
+}

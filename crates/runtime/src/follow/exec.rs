@@ -1,0 +1,107 @@
+//! `exec` and `posix_spawn`. libc's variants call one another directly, so each needs a wrapper.
+
+use core::ffi::{CStr, c_char, c_int};
+
+use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
+use skewline_recorder::{Ending, Process};
+use skewline_sys::export_with_list;
+
+use super::environment::{Environment, environ, with_runtime};
+use crate::real::{self, Strings};
+
+/// # Safety
+/// `path` is null or a C string, and `environment` is valid for `exec`.
+unsafe fn replace(
+    path: *const c_char,
+    environment: Strings,
+    exec: impl FnOnce(Strings) -> c_int,
+) -> c_int {
+    // SAFETY: see above.
+    let (path, environment) = unsafe {
+        (if path.is_null() { c"" } else { CStr::from_ptr(path) }, Environment::new(environment))
+    };
+    let process = Process::running();
+    process.inspect(|process| process.end(Ending::Exec(path.to_bytes())));
+    let result = with_runtime(environment, exec);
+    process.inspect(|process| process.resume());
+    result
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn execve(
+    path: *const c_char,
+    arguments: Strings,
+    environment: Strings,
+) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe { replace(path, environment, |environment| real::execve(path, arguments, environment)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn execvpe(
+    file: *const c_char,
+    arguments: Strings,
+    environment: Strings,
+) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe { replace(file, environment, |environment| real::execvpe(file, arguments, environment)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fexecve(descriptor: c_int, arguments: Strings, environment: Strings) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe {
+        replace(c"an open file".as_ptr(), environment, |environment| {
+            real::fexecve(descriptor, arguments, environment)
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn execv(path: *const c_char, arguments: Strings) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe { replace(path, environ(), |environment| real::execve(path, arguments, environment)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn execvp(file: *const c_char, arguments: Strings) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe { replace(file, environ(), |environment| real::execvpe(file, arguments, environment)) }
+}
+
+/// In `execle`, the environment follows the null that ends the arguments.
+unsafe extern "C" fn exec_with_listed_environment(
+    path: *const c_char,
+    arguments: Strings,
+) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe {
+        let count = (0..).take_while(|&index| !(*arguments.add(index)).is_null()).count();
+        execve(path, arguments, (*arguments.add(count + 1)).cast())
+    }
+}
+
+export_with_list!(execl => execv);
+export_with_list!(execlp => execvp);
+export_with_list!(execle => exec_with_listed_environment);
+
+macro_rules! spawn {
+    ($($name:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            pid: *mut pid_t,
+            path: *const c_char,
+            actions: *const posix_spawn_file_actions_t,
+            attributes: *const posix_spawnattr_t,
+            arguments: Strings,
+            environment: Strings,
+        ) -> c_int {
+            // SAFETY: the program's own call.
+            unsafe {
+                with_runtime(Environment::new(environment), |environment| real::$name(pid, path, actions, attributes, arguments, environment))
+            }
+        }
+    )*};
+}
+
+spawn!(posix_spawn, posix_spawnp);

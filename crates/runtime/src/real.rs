@@ -1,0 +1,70 @@
+//! The libc functions behind our wrappers.
+
+use core::ffi::{c_char, c_int, c_ulong, c_void};
+
+use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sighandler_t, sigset_t};
+use skewline_sys::symbol::Next;
+
+pub type Strings = *const *const c_char;
+
+macro_rules! real {
+    ($($name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        #[allow(non_upper_case_globals)]
+        pub mod next {
+            $(pub static $name: super::Next = super::Next::new(concat!(stringify!($name), "\0"));)*
+        }
+
+        $(
+            #[inline]
+            #[allow(dead_code, reason = "some are only jumped to")]
+            pub unsafe fn $name($($argument: $type),*) $(-> $result)? {
+                // SAFETY: libc has the function with this signature; the caller keeps its contract.
+                unsafe {
+                    let function: unsafe extern "C" fn($($type),*) $(-> $result)? = core::mem::transmute(next::$name.address());
+                    function($($argument),*)
+                }
+            }
+        )*
+
+        /// Most of these may be called from a signal handler, where looking them up is not safe.
+        pub fn resolve_all() {
+            $(next::$name.address();)*
+        }
+    };
+}
+
+real! {
+    pthread_create(handle: *mut libc::pthread_t, attributes: *const libc::pthread_attr_t, start: usize, argument: usize) -> c_int;
+    thrd_create(handle: *mut libc::pthread_t, start: usize, argument: usize) -> c_int;
+    clone(start: usize, stack: *mut c_void, flags: c_int, argument: usize, parent_tid: usize, tls: usize, child_tid: usize) -> c_int;
+    pthread_setname_np(handle: libc::pthread_t, name: *const c_char) -> c_int;
+    prctl(option: c_int, a: c_ulong, b: c_ulong, c: c_ulong, d: c_ulong) -> c_int;
+
+    execve(path: *const c_char, arguments: Strings, environment: Strings) -> c_int;
+    execvpe(file: *const c_char, arguments: Strings, environment: Strings) -> c_int;
+    fexecve(descriptor: c_int, arguments: Strings, environment: Strings) -> c_int;
+    posix_spawn(pid: *mut pid_t, path: *const c_char, actions: *const posix_spawn_file_actions_t,
+        attributes: *const posix_spawnattr_t, arguments: Strings, environment: Strings) -> c_int;
+    posix_spawnp(pid: *mut pid_t, file: *const c_char, actions: *const posix_spawn_file_actions_t,
+        attributes: *const posix_spawnattr_t, arguments: Strings, environment: Strings) -> c_int;
+    wait4(pid: pid_t, status: *mut c_int, options: c_int, usage: *mut libc::rusage) -> pid_t;
+    waitid(kind: libc::idtype_t, id: libc::id_t, info: *mut libc::siginfo_t, options: c_int) -> c_int;
+    _exit(code: c_int) -> !;
+    quick_exit(code: c_int) -> !;
+    daemon(keep_directory: c_int, keep_streams: c_int) -> c_int;
+    dlclose(handle: *mut c_void) -> c_int;
+
+    setjmp();
+    _setjmp();
+    __sigsetjmp();
+    longjmp(buffer: *mut c_void, value: c_int) -> !;
+    _longjmp(buffer: *mut c_void, value: c_int) -> !;
+    siglongjmp(buffer: *mut c_void, value: c_int) -> !;
+    __longjmp_chk(buffer: *mut c_void, value: c_int) -> !;
+
+    sigaction(signal: c_int, action: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
+    signal(signal: c_int, handler: sighandler_t) -> sighandler_t;
+    __sysv_signal(signal: c_int, handler: sighandler_t) -> sighandler_t;
+    sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int;
+    pthread_sigmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int;
+}

@@ -1,0 +1,131 @@
+//! The two clocks that send a thread the sampling signal.
+
+use core::ptr::NonNull;
+
+use skewline_sys::clock::CpuClock;
+use skewline_sys::file::File;
+use skewline_sys::{Result, memory, process, syscall};
+
+use super::signal::SIGNAL;
+
+/// Tells our timers' signals from those of the program's.
+const COOKIE: usize = 0x536b_6577_6c69_6e65;
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Perf,
+    Timer,
+}
+
+impl Origin {
+    /// `None` for a signal that is meant for the program.
+    pub(super) fn of(info: &libc::siginfo_t) -> Option<Origin> {
+        /// A socket's urgent data comes with `SI_KERNEL` instead.
+        const POLL_IN: i32 = 1;
+        match info.si_code {
+            POLL_IN => Some(Origin::Perf),
+            // SAFETY: a timer's signal has a value.
+            libc::SI_TIMER if unsafe { info.si_value() }.sival_ptr as usize == COOKIE => {
+                Some(Origin::Timer)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A POSIX timer on the calling thread's CPU clock: its id plus one, or 0 for none.
+#[derive(Clone, Copy)]
+pub(super) struct Timer(usize);
+
+impl Timer {
+    pub(super) fn create() -> Result<Timer> {
+        let mut id = 0i32;
+        // SAFETY: the event is plain data, and both pointers are valid.
+        unsafe {
+            let mut event: libc::sigevent = core::mem::zeroed();
+            event.sigev_value.sival_ptr = COOKIE as *mut _;
+            event.sigev_signo = SIGNAL;
+            event.sigev_notify = libc::SIGEV_THREAD_ID;
+            event.sigev_notify_thread_id = process::tid() as i32;
+            syscall!(libc::SYS_timer_create, CpuClock::Exact.of(0), &raw const event, &raw mut id)?;
+        }
+        Ok(Timer(id as usize + 1))
+    }
+
+    pub(super) fn exists(self) -> bool {
+        self.0 != 0
+    }
+
+    pub(super) fn arm(self, first_ns: u64, interval_ns: u64) {
+        let times = [interval_ns, first_ns].map(|ns| [ns / 1_000_000_000, ns % 1_000_000_000]);
+        // SAFETY: the array has the layout of an `itimerspec`.
+        let _ = unsafe { syscall!(libc::SYS_timer_settime, self.0 - 1, 0, times.as_ptr(), 0) };
+    }
+
+    pub(super) fn delete(self) {
+        if self.exists() {
+            // SAFETY: the timer is ours.
+            let _ = unsafe { syscall!(libc::SYS_timer_delete, self.0 - 1) };
+        }
+    }
+}
+
+/// A perf event on the calling thread's time in user mode. A mapping keeps it alive instead of a
+/// descriptor, which the program could close and which would count against its limit.
+#[derive(Clone, Copy)]
+pub(super) struct PerfClock(Option<NonNull<u8>>);
+
+impl PerfClock {
+    pub(super) const NONE: PerfClock = PerfClock(None);
+    /// The kernel rounds this up to the one page that it needs.
+    const MAPPED_BYTES: usize = 4096;
+
+    /// `perf_event_attr` in its first version, which is all that this needs.
+    fn open_event(period_ns: u64) -> Result<File> {
+        const SOFTWARE: u64 = 1;
+        const TASK_CLOCK: u64 = 1;
+        const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 1 << 5 | 1 << 6;
+        const CLOSE_ON_EXEC: usize = 8;
+        let attributes: [u64; 8] =
+            [64 << 32 | SOFTWARE, TASK_CLOCK, period_ns, 0, 0, EXCLUDE_KERNEL_AND_HYPERVISOR, 0, 0];
+        // SAFETY: the attributes have the size that they state.
+        unsafe {
+            syscall!(
+                libc::SYS_perf_event_open,
+                attributes.as_ptr(),
+                0,
+                -1isize,
+                -1isize,
+                CLOSE_ON_EXEC
+            )
+        }
+        .map(|event| File(event as i32))
+    }
+
+    pub(super) fn is_permitted() -> bool {
+        PerfClock::open_event(0).is_ok()
+    }
+
+    pub(super) fn open(period_ns: u64) -> Result<PerfClock> {
+        const F_SETSIG: i32 = 10;
+        const F_SETOWN_EX: i32 = 15;
+        const F_OWNER_TID: u32 = 0;
+        let event = PerfClock::open_event(period_ns)?;
+        let owner = [F_OWNER_TID, process::tid()];
+        event.control(F_SETOWN_EX, owner.as_ptr() as usize)?;
+        event.control(F_SETSIG, SIGNAL as usize)?;
+        event.control(libc::F_SETFL, libc::O_ASYNC as usize)?;
+        memory::share(&event, 0, PerfClock::MAPPED_BYTES).map(|page| PerfClock(Some(page)))
+    }
+
+    pub(super) fn is_open(self) -> bool {
+        self.0.is_some()
+    }
+
+    pub(super) fn close(self) {
+        if let Some(page) = self.0 {
+            // SAFETY: the page is ours, and nothing reads it.
+            unsafe { memory::unmap(page, PerfClock::MAPPED_BYTES) };
+        }
+    }
+}

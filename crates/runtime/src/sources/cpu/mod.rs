@@ -1,0 +1,200 @@
+//! Call stacks, sampled as each thread uses CPU time.
+//!
+//! Two clocks interrupt a thread. A perf event fires at the chosen rate, but only in user mode, so
+//! it never cuts a system call short. A POSIX CPU timer fires on the kernel's tick in either mode,
+//! and its signal arrives as the thread returns from the kernel: it shows where kernel time is
+//! spent, and does both jobs in a young thread and where perf events are denied.
+
+mod clocks;
+mod signal;
+mod weights;
+
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use skewline_recorder::{Availability, Description, PerThread, Process, Source, Thread};
+use skewline_sys::arch;
+use skewline_sys::clock::{self, CpuClock};
+use skewline_sys::signal::Blocked;
+use skewline_unwind::Cursor;
+
+use clocks::{Origin, PerfClock, Timer};
+use weights::{Ledger, Ticked};
+
+const DEFAULT_RATE_HZ: u64 = 500;
+const MAX_RATE_HZ: u64 = 10_000;
+/// Opening a perf event costs too much for a thread that may end at once.
+const YOUTH_NS: u64 = 8_000_000;
+
+static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
+static PROCESS_START_CPU_NS: AtomicU64 = AtomicU64::new(0);
+static HAS_REPORTED_DENIAL: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+struct State {
+    ledger: Ledger,
+    timer: Timer,
+    perf: PerfClock,
+    /// The CPU time at which to open the perf event; 0 once that has been tried.
+    adult_ns: u64,
+}
+
+// SAFETY: the state is all numbers, and zeros stand for clocks that are not running.
+static STATE: PerThread<State> = unsafe { PerThread::new() };
+
+pub struct Cpu;
+
+fn period_ns(settings: &str) -> Result<u64, &'static str> {
+    if settings.is_empty() {
+        return Ok(1_000_000_000 / DEFAULT_RATE_HZ);
+    }
+    let rate = settings.strip_prefix('@').and_then(|rate| {
+        let digits = rate.trim_end_matches(char::is_alphabetic);
+        let (_, scale) = [("", 1), ("Hz", 1), ("kHz", 1000)]
+            .into_iter()
+            .find(|(unit, _)| unit.eq_ignore_ascii_case(&rate[digits.len()..]))?;
+        digits.parse::<u64>().ok()?.checked_mul(scale)
+    });
+    let rate = rate.filter(|rate| (1..=MAX_RATE_HZ).contains(rate));
+    rate.map(|rate| 1_000_000_000 / rate)
+        .ok_or("the rate must be a whole number from 1Hz to 10kHz, as in cpu@500Hz")
+}
+
+fn cpu_ns() -> u64 {
+    clock::read_ns(CpuClock::Exact.of(0))
+}
+
+impl Source for Cpu {
+    fn describe(&self) -> Description {
+        Description {
+            name: "cpu",
+            usage: "cpu[@500Hz]",
+            summary: "Sampled call stacks with user and kernel time; needs no rebuild",
+            is_default: true,
+        }
+    }
+
+    fn availability(&self) -> Availability {
+        if PerfClock::is_permitted() {
+            Availability::Full
+        } else {
+            Availability::Limited(
+                "perf events are denied, so the rate is at most that of the kernel's tick",
+            )
+        }
+    }
+
+    fn claim(&self, settings: &str) -> Result<(), &'static str> {
+        period_ns(settings).map(drop)
+    }
+
+    fn start_process(
+        &self,
+        _process: &'static Process,
+        settings: &str,
+    ) -> Result<(), &'static str> {
+        PERIOD_NS.store(period_ns(settings)?, Relaxed);
+        PROCESS_START_CPU_NS.store(clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID), Relaxed);
+        HAS_REPORTED_DENIAL.store(false, Relaxed);
+        STATE.reserve()?;
+        signal::install()
+    }
+
+    fn start_thread(&self, thread: &Thread) {
+        let Some(state) = STATE.of(thread) else { return };
+        let Ok(timer) = Timer::create().inspect_err(|errno| {
+            let message = format_args!(
+                "threads were not sampled: no timer could be created (errno {})",
+                errno.0
+            );
+            thread.process.report_gap("unsampled-threads", 1, message, &Blocked::all());
+        }) else {
+            return;
+        };
+        let (period_ns, now_ns) = (PERIOD_NS.load(Relaxed), cpu_ns());
+        // A new thread's clocks start at 0; those of a first thread go on from before `exec`.
+        let is_fresh = now_ns < 1_000_000;
+        let ticked = if is_fresh { Ticked::default() } else { Ticked::read() };
+        state.set(State {
+            ledger: Ledger::new(period_ns, now_ns, ticked),
+            timer,
+            perf: PerfClock::NONE,
+            adult_ns: now_ns + YOUTH_NS,
+        });
+        // A short thread is sampled if a tick hits it; a short process is not worth naming.
+        timer.arm(if thread.id() == 1 { period_ns } else { 50_000 }, period_ns);
+        signal::unblock_in_thread();
+    }
+
+    fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
+        settle(thread, blocked);
+        if let Some(state) = STATE.of(thread) {
+            state.get().timer.delete();
+            state.get().perf.close();
+        }
+    }
+
+    fn finish(&self, process: &Process, blocked: &Blocked) {
+        if let Some(thread) = Thread::registered() {
+            settle(thread, blocked);
+        }
+        let used_ns = clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID)
+            .saturating_sub(PROCESS_START_CPU_NS.load(Relaxed));
+        process.set_used_cpu_ns(used_ns);
+    }
+}
+
+/// Records the CPU time since the thread's last sample.
+fn settle(thread: &Thread, blocked: &Blocked) {
+    if let Some(cell) = STATE.of(thread).filter(|state| state.get().timer.exists()) {
+        let mut state = cell.get();
+        thread.record_cpu_time(state.ledger.advance(cpu_ns()), blocked);
+        cell.set(state);
+    }
+}
+
+fn on_interrupt(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: &Blocked) {
+    let Some(cell) = STATE.of(thread).filter(|state| state.get().timer.exists()) else { return };
+    let (mut state, now_ns) = (cell.get(), cpu_ns());
+    let sample = match origin {
+        Origin::Perf => Some(state.ledger.on_perf(now_ns)),
+        Origin::Timer => state.ledger.on_timer(
+            now_ns,
+            Ticked::read(),
+            arch::is_after_syscall(context),
+            state.perf.is_open(),
+        ),
+    };
+    if let Some(sample) = sample {
+        // SAFETY: the kernel gave this context to the handler that is still running.
+        thread.record_sample(unsafe { Cursor::from_context(context) }, sample, blocked);
+    }
+    if state.adult_ns != 0 && now_ns >= state.adult_ns {
+        state.adult_ns = 0;
+        open_perf(thread, &mut state, blocked);
+    }
+    cell.set(state);
+}
+
+fn open_perf(thread: &Thread, state: &mut State, blocked: &Blocked) {
+    let period_ns = PERIOD_NS.load(Relaxed);
+    match PerfClock::open(period_ns) {
+        Ok(perf) => {
+            state.perf = perf;
+            // The shorter step lets the timer look at every tick by itself.
+            let step_ns = (period_ns / 2).max(1_000_000);
+            state.timer.arm(step_ns, step_ns);
+        }
+        Err(errno)
+            if period_ns < clock::resolution_ns(CpuClock::Ticked.of(0))
+                && !HAS_REPORTED_DENIAL.swap(true, Relaxed) =>
+        {
+            let rate_hz = 1_000_000_000 / clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
+            let message = format_args!(
+                "perf events were denied (errno {}), so a POSIX timer sampled at only {rate_hz} Hz",
+                errno.0
+            );
+            thread.process.report_gap("reduced-rate", 1, message, blocked);
+        }
+        Err(_) => {}
+    }
+}

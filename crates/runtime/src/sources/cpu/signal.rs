@@ -1,0 +1,203 @@
+//! The sampling signal, and hiding it from the program.
+//!
+//! It is SIGURG and not SIGPROF for two reasons. The program keeps SIGPROF, for gprof or a
+//! profiler of its own. And SIGURG is ignored by default, so a stray one after `exec` or after the
+//! program has reset its handlers does no harm. A program's own SIGURG handler still gets the
+//! signals that are meant for it.
+
+use core::ffi::{c_int, c_void};
+use core::mem::{transmute, zeroed};
+use core::ptr::null_mut;
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+
+use libc::{sighandler_t, siginfo_t, sigset_t};
+use skewline_recorder::{Process, Thread};
+use skewline_sys::signal::{Blocked, bit, change_mask};
+
+use super::clocks::Origin;
+use crate::real;
+
+pub(super) const SIGNAL: c_int = libc::SIGURG;
+
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+
+/// The action that the program believes the signal has.
+static THEIR_HANDLER: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+static THEIR_FLAGS: AtomicI32 = AtomicI32::new(0);
+static THEIR_MASK: AtomicU64 = AtomicU64::new(0);
+
+/// The part of a set that the kernel uses.
+fn word(set: &mut sigset_t) -> &mut u64 {
+    // SAFETY: a set is an array of words.
+    unsafe { &mut *(&raw mut *set).cast() }
+}
+
+fn action(handler: sighandler_t, flags: c_int, mask: u64) -> libc::sigaction {
+    // SAFETY: zeros are a valid action.
+    let mut action =
+        libc::sigaction { sa_sigaction: handler, sa_flags: flags, ..unsafe { zeroed() } };
+    *word(&mut action.sa_mask) = mask;
+    action
+}
+
+fn their_action() -> libc::sigaction {
+    action(THEIR_HANDLER.load(SeqCst), THEIR_FLAGS.load(SeqCst), THEIR_MASK.load(SeqCst))
+}
+
+fn has_their_handler() -> bool {
+    !matches!(THEIR_HANDLER.load(SeqCst), libc::SIG_DFL | libc::SIG_IGN)
+}
+
+/// Takes over `theirs`, and installs our handler with the flags that theirs depends on.
+fn adopt(mut theirs: libc::sigaction) -> c_int {
+    THEIR_FLAGS.store(theirs.sa_flags, SeqCst);
+    THEIR_MASK.store(*word(&mut theirs.sa_mask), SeqCst);
+    THEIR_HANDLER.store(theirs.sa_sigaction, SeqCst);
+    let flags = if has_their_handler() {
+        theirs.sa_flags & (libc::SA_ONSTACK | libc::SA_RESTART)
+    } else {
+        libc::SA_RESTART
+    };
+    // SAFETY: the action is valid.
+    unsafe {
+        real::sigaction(
+            SIGNAL,
+            &action(handle as *const () as usize, flags | libc::SA_SIGINFO, u64::MAX),
+            null_mut(),
+        )
+    }
+}
+
+pub(super) fn install() -> Result<(), &'static str> {
+    // A forked child inherits the handler.
+    if !IS_INSTALLED.load(SeqCst) {
+        let mut before = their_action();
+        // SAFETY: `before` is a valid place.
+        if unsafe { real::sigaction(SIGNAL, core::ptr::null(), &mut before) } != 0
+            || adopt(before) != 0
+        {
+            return Err("its signal handler could not be installed");
+        }
+        IS_INSTALLED.store(true, SeqCst);
+    }
+    Ok(())
+}
+
+unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes valid pointers, and our action blocks every signal.
+    unsafe {
+        match Origin::of(&*info) {
+            Some(origin) => {
+                if let Some(thread) = Thread::registered() {
+                    let blocked = Blocked::already();
+                    thread.on_own_stack(&blocked, || {
+                        super::on_interrupt(thread, origin, &*context.cast(), &blocked)
+                    });
+                }
+            }
+            None => forward(signal, info, context),
+        }
+    }
+}
+
+/// Calls the program's handler as the kernel would have.
+#[cold]
+unsafe fn forward(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    let mut theirs = their_action();
+    if matches!(theirs.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN) {
+        return;
+    }
+    if theirs.sa_flags & libc::SA_RESETHAND != 0 {
+        THEIR_HANDLER.store(libc::SIG_DFL, SeqCst);
+    }
+    let itself = if theirs.sa_flags & libc::SA_NODEFER == 0 { bit(SIGNAL) } else { 0 };
+    // SAFETY: these are the kernel's arguments; a handler that takes one ignores the others.
+    unsafe {
+        let interrupted = *word(&mut (*context.cast::<libc::ucontext_t>()).uc_sigmask);
+        change_mask(libc::SIG_SETMASK, interrupted | *word(&mut theirs.sa_mask) | itself);
+        transmute::<usize, unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void)>(
+            theirs.sa_sigaction,
+        )(signal, info, context);
+    }
+}
+
+fn is_ours(signal: c_int) -> bool {
+    // The child of a `vfork` has handlers of its own, but our variables.
+    signal == SIGNAL
+        && IS_INSTALLED.load(SeqCst)
+        && Process::current().is_none_or(Process::is_caller)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaction(
+    signal: c_int,
+    new: *const libc::sigaction,
+    old: *mut libc::sigaction,
+) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe {
+        if !is_ours(signal) {
+            return real::sigaction(signal, new, old);
+        }
+        let before = their_action();
+        let result = new.as_ref().map_or(0, |&new| adopt(new));
+        if !old.is_null() {
+            old.write(before);
+        }
+        result
+    }
+}
+
+macro_rules! set_handler {
+    ($($name:ident: $flags:expr),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(signal: c_int, handler: sighandler_t) -> sighandler_t {
+            if !is_ours(signal) || handler == libc::SIG_ERR {
+                // SAFETY: the program's own call.
+                return unsafe { real::$name(signal, handler) };
+            }
+            let before = THEIR_HANDLER.load(SeqCst);
+            adopt(action(handler, $flags, 0));
+            before
+        }
+    )*};
+}
+
+set_handler!(signal: libc::SA_RESTART, __sysv_signal: libc::SA_RESETHAND | libc::SA_NODEFER);
+
+/// Whether a mask blocks everything rather than chosen signals, and ours can be left out of it.
+/// Thread pools do that, and would never be sampled.
+fn is_blanket(mask: u64) -> bool {
+    const RARE: u64 =
+        bit(libc::SIGWINCH) | bit(libc::SIGXCPU) | bit(libc::SIGVTALRM) | bit(libc::SIGPWR);
+    mask & RARE == RARE && IS_INSTALLED.load(SeqCst) && !has_their_handler()
+}
+
+pub(super) fn unblock_in_thread() {
+    let mask = change_mask(libc::SIG_UNBLOCK, bit(SIGNAL));
+    if mask & bit(SIGNAL) != 0 && !is_blanket(mask) {
+        change_mask(libc::SIG_BLOCK, bit(SIGNAL));
+    }
+}
+
+macro_rules! set_mask {
+    ($($name:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
+            // SAFETY: the program's own call.
+            unsafe {
+                let mut new = new.as_ref().copied();
+                if let Some(mask) = new.as_mut().map(word) && how != libc::SIG_UNBLOCK && is_blanket(*mask) {
+                    *mask &= !bit(SIGNAL);
+                }
+                let result = real::$name(how, new.as_ref().map_or(core::ptr::null(), |new| new), old);
+                if result == 0 && let Some(mask) = old.as_mut().map(word) && is_blanket(*mask) {
+                    *mask |= bit(SIGNAL);
+                }
+                result
+            }
+        }
+    )*};
+}
+
+set_mask!(sigprocmask, pthread_sigmask);
