@@ -35,6 +35,20 @@ pub struct Stem<'a> {
     pub image: u32,
 }
 
+impl Stem<'_> {
+    /// The host comes back as it is in the name, with `_` for any unusual byte.
+    pub fn parse(text: &str) -> Option<Stem<'_>> {
+        let mut parts = text.rsplitn(4, '-');
+        let (image, birth) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some(Stem {
+            pid: parts.next()?.parse().ok()?,
+            host: parts.next()?.as_bytes(),
+            birth,
+            image,
+        })
+    }
+}
+
 impl fmt::Display for Stem<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for &byte in self.host {

@@ -66,7 +66,8 @@ records! {
     }
     /// The last state of the live file's header; see [`crate::live::Header`].
     17 Outcome {
-        state: u32, exit_code: u32, end_ticks: u64, cpu_ns: u64, used_cpu_ns: u64,
+        state: u32, exit_code: u32, end_ticks: u64, end_monotonic_ns: u64,
+        cpu_ns: u64, used_cpu_ns: u64,
         lost_events: u64, unmatched_exits: u64, failure: u32, failure_ticks: u64,
     }
 

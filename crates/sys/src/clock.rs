@@ -60,6 +60,10 @@ fn nanoseconds(time: libc::timespec) -> u64 {
 
 /// [`ticks`] and `CLOCK_MONOTONIC` at one moment.
 pub fn sync_point() -> (u64, u64) {
+    sync_point_of(ticks)
+}
+
+pub fn sync_point_of(ticks: fn() -> u64) -> (u64, u64) {
     /// A pair that took longer than this was interrupted.
     const TIGHT_TICKS: u64 = 10_000;
     let mut best = (u64::MAX, 0, 0);

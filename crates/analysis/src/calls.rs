@@ -1,0 +1,206 @@
+//! Replaying a thread's enter and exit events.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use skewline_format::record::Record;
+use skewline_format::stream::{Decoder, EXIT, Event};
+use skewline_store::disk::Chunk;
+use skewline_store::{Process, Thread};
+
+use crate::profile::Part;
+use crate::selection::overlap;
+use crate::{Measures, NodeId};
+
+/// A region that no process defines.
+const UNKNOWN_REGION: u32 = u32::MAX;
+/// A chunk that claims more open calls than this is damaged: no stack holds them.
+const MAX_DEPTH: u32 = 1 << 24;
+
+/// A call path in the process's own ids, laid out for the inner loop.
+#[derive(Clone, Copy, Default)]
+struct Node {
+    ticks: u64,
+    calls: u64,
+    parent: u32,
+    region: u32,
+    /// The latest callee's region and node, which spare most enters a hash lookup.
+    last_region: u32,
+    last_child: u32,
+}
+
+struct Replay {
+    nodes: Vec<Node>,
+    children: FxHashMap<(u32, u32), u32>,
+    current: u32,
+    now: u64,
+    events: u64,
+    /// Only what happens in here counts.
+    window: Range<u64>,
+}
+
+/// The calls in `chunks` of the thread's events lane. The part that has the last chunk also has
+/// the time from there to the thread's end.
+pub(crate) fn replay(
+    process: &Process,
+    thread: &Thread,
+    chunks: Range<usize>,
+    window: Range<u64>,
+) -> Part {
+    let mut replay = Replay {
+        nodes: vec![Node::default()],
+        children: FxHashMap::default(),
+        current: 0,
+        now: 0,
+        events: 0,
+        window: 0..0,
+    };
+    let (mut part, mut reader) = (Part::default(), process.reader());
+    let mut opens_whole =
+        |chunk: &&Chunk| match reader.read(chunk).map(|payload| Decoder::new(payload).next()) {
+            Ok(Some((_, Event::Record(Record::Opening { depth, regions })))) => {
+                regions.iter().count() == depth as usize
+            }
+            _ => true,
+        };
+    // Deep in a recursion a chunk does not list all open calls, so start from one that does.
+    let lead_in =
+        thread.events[..=chunks.start].iter().rev().take_while(|chunk| !opens_whole(chunk)).count();
+    let mut expected = None;
+    for index in chunks.start.saturating_sub(lead_in)..chunks.end {
+        if index == chunks.start {
+            replay.window = window.clone();
+        }
+        let chunk = &thread.events[index];
+        let follows = expected.take() == Some(chunk.header.sequence);
+        match reader.read(chunk).map(|payload| replay.chunk(chunk, payload, follows)) {
+            Ok(true) => expected = Some(chunk.header.sequence.wrapping_add(1)),
+            _ if index < chunks.start => {}
+            Ok(false) => part.gaps.damaged(&process.file_name, "a chunk has a malformed record"),
+            Err(error) => part.gaps.damaged(&process.file_name, error),
+        }
+    }
+    let is_last = chunks.end == thread.events.len() && expected.is_some();
+    if is_last && process.is_recorded_to_end {
+        replay.pass(thread.end_ticks.unwrap_or(process.end_ticks).saturating_sub(replay.now));
+    }
+    replay.into_part(process, is_last, part)
+}
+
+impl Replay {
+    #[inline(always)]
+    fn child(&mut self, parent: u32, region: u32) -> u32 {
+        let node = &self.nodes[parent as usize];
+        if node.last_region == region { node.last_child } else { self.find_child(parent, region) }
+    }
+
+    #[inline(never)]
+    fn find_child(&mut self, parent: u32, region: u32) -> u32 {
+        let child = *self.children.entry((parent, region)).or_insert_with(|| {
+            self.nodes.push(Node { parent, region, ..Node::default() });
+            self.nodes.len() as u32 - 1
+        });
+        let node = &mut self.nodes[parent as usize];
+        (node.last_region, node.last_child) = (region, child);
+        child
+    }
+
+    /// `follows` says that the calls which are open now are the chunk's own. False if malformed.
+    fn chunk(&mut self, chunk: &Chunk, payload: &[u8], follows: bool) -> bool {
+        let mut decoder = Decoder::new(payload);
+        let before = std::mem::take(&mut self.current);
+        self.now = chunk.header.first_ticks;
+        let is_inside = self.window.start <= self.now && chunk.header.last_ticks < self.window.end;
+        loop {
+            if is_inside {
+                self.words(&mut decoder);
+            }
+            let Some((ticks, event)) = decoder.next() else { return decoder.is_complete() };
+            self.pass(ticks);
+            let counts = u64::from(self.window.contains(&self.now));
+            match event {
+                Event::Enter(region) => {
+                    self.current = self.child(self.current, region.max(1));
+                    self.nodes[self.current as usize].calls += counts;
+                    self.events += counts;
+                }
+                Event::Exit => {
+                    self.current = self.nodes[self.current as usize].parent;
+                    self.events += counts;
+                }
+                Event::Record(Record::Opening { depth: MAX_DEPTH.., .. }) => return false,
+                Event::Record(Record::Opening { depth, regions })
+                    if follows && regions.iter().count() < depth as usize =>
+                {
+                    self.current = before
+                }
+                Event::Record(Record::Opening { depth, regions }) => {
+                    let regions = regions
+                        .iter()
+                        .chain(std::iter::repeat(UNKNOWN_REGION))
+                        .take(depth as usize);
+                    self.current = regions.fold(0, |node, region| self.child(node, region.max(1)));
+                }
+                Event::Record(_) => {}
+            }
+        }
+    }
+
+    /// The inner loop, for a chunk that lies wholly in the window.
+    fn words(&mut self, decoder: &mut Decoder) {
+        let (mut current, mut now, mut events) = (self.current, self.now, 0);
+        decoder.words(|region, ticks| {
+            now = now.wrapping_add(ticks);
+            events += 1;
+            let node = &mut self.nodes[current as usize];
+            node.ticks = node.ticks.wrapping_add(ticks);
+            if region == EXIT {
+                current = node.parent;
+            } else {
+                current = self.child(current, region);
+                self.nodes[current as usize].calls += 1;
+            }
+        });
+        (self.current, self.now) = (current, now);
+        self.events += events;
+    }
+
+    fn pass(&mut self, ticks: u64) {
+        let (node, then) = (&mut self.nodes[self.current as usize], self.now.saturating_add(ticks));
+        node.ticks = node.ticks.wrapping_add(overlap(&self.window, self.now..then));
+        self.now = then;
+    }
+
+    /// Keeps the paths on which something happened in the window.
+    fn into_part(self, process: &Process, is_last: bool, mut part: Part) -> Part {
+        let mut is_used = vec![false; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            is_used[index] |= node.calls > 0 || node.ticks > 0;
+            is_used[node.parent as usize] |= is_used[index];
+        }
+        let mut ids = vec![NodeId::ROOT; self.nodes.len()];
+        for (index, node) in
+            self.nodes.iter().enumerate().skip(1).filter(|&(index, _)| is_used[index])
+        {
+            ids[index] =
+                part.tree.child(ids[node.parent as usize], process.function_of(node.region));
+            let timed_ns = process.clock.duration_ns(node.ticks);
+            part.tree.add(
+                ids[index],
+                Measures { is_timed: true, calls: node.calls, timed_ns, ..Measures::default() },
+            );
+        }
+        part.totals.events = self.events;
+        if is_last {
+            let open = std::iter::successors(Some(self.current), |&index| {
+                Some(self.nodes[index as usize].parent)
+            });
+            part.totals.open_calls = open
+                .take_while(|&index| index != 0)
+                .map(|index| process.function_of(self.nodes[index as usize].region))
+                .collect();
+            part.totals.open_calls.reverse();
+        }
+        part
+    }
+}

@@ -1,0 +1,21 @@
+//! What a run's events add up to.
+//!
+//! Each analysis is a streaming pass over parts of a thread, then a merge. Memory follows the
+//! number of call paths, never the number of events.
+
+#![forbid(unsafe_code)]
+
+mod calls;
+mod charges;
+mod flat;
+mod profile;
+mod samples;
+mod selection;
+pub mod summary;
+mod tree;
+pub mod units;
+
+pub use flat::{FlatRow, flat};
+pub use profile::{Profile, ThreadTotals};
+pub use selection::Selection;
+pub use tree::{Measures, NodeId, Tree};

@@ -1,0 +1,220 @@
+//! One pass over a run's events and samples.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
+
+use crate::charges::{Activity, charges};
+use crate::selection::overlap;
+use crate::{Measures, Selection, Tree, calls, samples, units};
+
+/// A thread's events are replayed in parts of this many chunks, side by side. The number is fixed
+/// so that rounding, and with it the result, does not depend on the machine.
+const CHUNKS_PER_PART: usize = 64;
+
+/// CPU time by function, file and line.
+pub(crate) type Lines = FxHashMap<(FunctionId, (Arc<str>, u32)), u64>;
+
+#[derive(Clone, Default)]
+pub struct ThreadTotals {
+    /// Enters and exits.
+    pub events: u64,
+    pub samples: u64,
+    pub cpu_ns: u64,
+    pub kernel_ns: u64,
+    /// CPU time that no sample stands for.
+    pub unsampled_ns: u64,
+    /// How long the thread lived.
+    pub wall_ns: u64,
+    /// The instrumented calls that were open after its last event.
+    pub open_calls: Vec<FunctionId>,
+    pub last_sample: Vec<FunctionId>,
+    pub(crate) partial_samples: u64,
+    pub(crate) guessed_samples: u64,
+    pub(crate) charged: FxHashMap<(Activity, FunctionId), Measures>,
+}
+
+impl ThreadTotals {
+    /// Time off the CPU: blocked, sleeping, or waiting for a core.
+    pub fn asleep_ns(&self) -> u64 {
+        self.wall_ns.saturating_sub(self.cpu_ns)
+    }
+
+    /// Where the thread was when it was last seen.
+    pub fn last_path(&self) -> &[FunctionId] {
+        if self.open_calls.is_empty() { &self.last_sample } else { &self.open_calls }
+    }
+
+    /// Only one of a thread's parts has samples, and only one has open calls.
+    fn merge(&mut self, mut part: ThreadTotals) {
+        if part.samples > 0 || part.cpu_ns > 0 {
+            part.wall_ns = self.wall_ns;
+            std::mem::swap(self, &mut part);
+        }
+        self.events += part.events;
+        self.open_calls.append(&mut part.open_calls);
+        part.charged
+            .into_iter()
+            .for_each(|(key, measures)| *self.charged.entry(key).or_default() += measures);
+    }
+}
+
+/// What some of one thread's chunks add up to.
+#[derive(Default)]
+pub(crate) struct Part {
+    pub(crate) tree: Tree,
+    pub(crate) totals: ThreadTotals,
+    pub(crate) lines: Lines,
+    pub(crate) gaps: Gaps,
+}
+
+pub struct Profile<'a> {
+    pub run: &'a Run,
+    pub tree: Tree,
+    /// The selected threads, in the run's order.
+    pub threads: Vec<(&'a Process, &'a Thread, ThreadTotals)>,
+    /// The run's, and those that the pass found.
+    pub gaps: Gaps,
+    lines: Lines,
+}
+
+enum Work {
+    Calls(Range<usize>),
+    Samples,
+}
+
+impl<'a> Profile<'a> {
+    pub fn new(run: &'a Run, selection: &Selection) -> Profile<'a> {
+        let all = run
+            .processes
+            .iter()
+            .flat_map(|process| process.threads.iter().map(move |thread| (process, thread)));
+        let with_life = |(process, thread): (&'a Process, &'a Thread)| {
+            let life = thread.start_ticks..thread.end_ticks.unwrap_or(process.end_ticks);
+            let wall_ns = process.clock.duration_ns(overlap(&selection.ticks(process), life));
+            (process, thread, ThreadTotals { wall_ns, ..ThreadTotals::default() })
+        };
+        let threads: Vec<_> = all
+            .filter(|(process, thread)| selection.admits(process, thread))
+            .map(with_life)
+            .collect();
+        let work: Vec<_> = threads
+            .iter()
+            .enumerate()
+            .flat_map(|(index, (process, thread, _))| {
+                divide(thread, &selection.ticks(process)).map(move |work| (index, work))
+            })
+            .collect();
+        let mut profile = Profile {
+            run,
+            tree: Tree::default(),
+            threads,
+            gaps: run.gaps.clone(),
+            lines: Lines::default(),
+        };
+        for batch in work.chunks(8 * rayon::current_num_threads()) {
+            let parts: Vec<Part> = batch
+                .par_iter()
+                .map(|(index, work)| profile.part(*index, work, selection))
+                .collect();
+            for ((index, _), part) in batch.iter().zip(parts) {
+                profile.tree.merge(&part.tree);
+                profile.threads[*index].2.merge(part.totals);
+                profile.gaps.merge(&part.gaps);
+                for (line, cpu_ns) in part.lines {
+                    let total_ns = profile.lines.entry(line).or_default();
+                    *total_ns = total_ns.saturating_add(cpu_ns);
+                }
+            }
+        }
+        profile.report_sampling_gaps();
+        profile
+    }
+
+    fn part(&self, index: usize, work: &Work, selection: &Selection) -> Part {
+        let (process, thread, _) = self.threads[index];
+        let mut part = match work {
+            Work::Calls(chunks) => {
+                calls::replay(process, thread, chunks.clone(), selection.ticks(process))
+            }
+            Work::Samples => {
+                samples::add_up(process, thread, &self.run.functions, selection.ticks(process))
+            }
+        };
+        for (node, activity, charged) in charges(&part.tree, &self.run.functions)
+            .filter(|&(node, ..)| part.tree[node].own != Measures::default())
+        {
+            *part.totals.charged.entry((activity, part.tree[charged].function)).or_default() +=
+                part.tree[node].own;
+        }
+        part
+    }
+
+    pub fn sum(&self, value: impl Fn(&ThreadTotals) -> u64) -> u64 {
+        self.threads.iter().fold(0, |sum, (.., totals)| sum.saturating_add(value(totals)))
+    }
+
+    /// For each function with line information, the line that has the most CPU time.
+    pub fn hottest_lines(&self) -> FxHashMap<FunctionId, (&str, u32)> {
+        let mut lines: Vec<_> = self.lines.iter().collect();
+        lines.sort_unstable_by_key(|&(line, cpu_ns)| (cpu_ns, line));
+        lines
+            .into_iter()
+            .map(|((function, (file, line)), _)| (*function, (&**file, *line)))
+            .collect()
+    }
+
+    fn report_sampling_gaps(&mut self) {
+        let (samples, cpu_ns) =
+            (self.sum(|totals| totals.samples), self.sum(|totals| totals.cpu_ns));
+        let mut report = |kind, count, what: &str| {
+            if count > 0 {
+                self.gaps.add(
+                    kind,
+                    count,
+                    format!(
+                        "{} of {} samples ({}) {what}",
+                        units::count(count),
+                        units::count(samples),
+                        units::percent(count, samples)
+                    ),
+                );
+            }
+        };
+        let count = |value: fn(&ThreadTotals) -> u64| {
+            self.threads.iter().map(|(.., totals)| value(totals)).sum()
+        };
+        report(
+            "partial-stacks",
+            count(|totals| totals.partial_samples),
+            "lack their outer frames, and are under [partial stack]",
+        );
+        report(
+            "guessed-stacks",
+            count(|totals| totals.guessed_samples),
+            "passed code without unwind tables, so a frame may be wrong",
+        );
+        let unsampled_ns = self.sum(|totals| totals.unsampled_ns);
+        if unsampled_ns > (cpu_ns / 10).max(50_000_000) {
+            let (time, share) =
+                (units::duration(unsampled_ns), units::percent(unsampled_ns, cpu_ns));
+            self.gaps.add("unsampled-time", 1, format!("{time} of CPU time ({share}) has no stack: threads were short-lived, or blocked signals"));
+        }
+    }
+}
+
+/// The chunks that touch the window, and the last one before it, whose open calls may reach it.
+fn divide(thread: &Thread, window: &Range<u64>) -> impl Iterator<Item = Work> + use<> {
+    let start = thread
+        .events
+        .partition_point(|chunk| chunk.header.first_ticks < window.start)
+        .saturating_sub(1);
+    let end = thread.events.partition_point(|chunk| chunk.header.first_ticks < window.end);
+    let calls = (start..end)
+        .step_by(CHUNKS_PER_PART)
+        .map(move |first| Work::Calls(first..end.min(first + CHUNKS_PER_PART)));
+    calls.chain((!thread.samples.is_empty()).then_some(Work::Samples))
+}

@@ -1,0 +1,160 @@
+//! Adding up a thread's samples.
+
+use std::ops::Range;
+
+use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
+use skewline_format::stream::{Decoder, Event};
+use skewline_store::{FunctionId, Functions, Process, Thread};
+
+use crate::profile::Part;
+use crate::{Measures, NodeId};
+
+pub(crate) fn add_up(
+    process: &Process,
+    thread: &Thread,
+    functions: &Functions,
+    window: Range<u64>,
+) -> Part {
+    let (mut part, mut reader) = (Part::default(), process.reader());
+    let mut stack =
+        Stack { process, functions, sites: Vec::new(), nodes: Vec::new(), root: NodeId::ROOT };
+    let (mut last, mut weights_ns) = (NodeId::ROOT, 0u64);
+    for chunk in thread.samples.iter().filter(|chunk| {
+        chunk.header.last_ticks >= window.start && chunk.header.first_ticks < window.end
+    }) {
+        let Ok(payload) =
+            reader.read(chunk).inspect_err(|error| part.gaps.damaged(&process.file_name, error))
+        else {
+            continue;
+        };
+        let (mut decoder, mut now) = (Decoder::new(payload), chunk.header.first_ticks);
+        stack.keep(0);
+        for (ticks, event) in decoder.by_ref() {
+            let before = now;
+            now = before.saturating_add(ticks);
+            // A reading stands for the time before it, of which the window may hold only the end.
+            let room_ns = if before < window.start {
+                process.clock.duration_ns(now.saturating_sub(window.start))
+            } else {
+                u64::MAX
+            };
+            let advance_ns = match event {
+                Event::Record(Record::CpuTime { advance_ns }) => advance_ns,
+                Event::Record(Record::Sample { flags, weight_ns, excess_ns, kept, sites }) => {
+                    stack.keep(kept as usize);
+                    stack.sites.extend(sites.iter().take(MAX_SAMPLE_DEPTH - stack.sites.len()));
+                    if window.contains(&now) {
+                        last = stack.record(&mut part, flags, weight_ns.min(room_ns));
+                        weights_ns = weights_ns.saturating_add(weight_ns.min(room_ns));
+                    }
+                    weight_ns.saturating_add_signed(excess_ns)
+                }
+                _ => 0,
+            };
+            if window.contains(&now) {
+                part.totals.cpu_ns = part.totals.cpu_ns.saturating_add(advance_ns.min(room_ns));
+            }
+        }
+        if !decoder.is_complete() {
+            part.gaps.damaged(&process.file_name, "a chunk has a malformed record");
+        }
+    }
+    part.totals.cpu_ns = part.totals.cpu_ns.max(weights_ns);
+    part.totals.unsampled_ns = part.totals.cpu_ns - weights_ns;
+    if part.totals.unsampled_ns > 0 {
+        let node = part.tree.child(NodeId::ROOT, FunctionId::NOT_SAMPLED);
+        part.tree.add(node, Measures { cpu_ns: part.totals.unsampled_ns, ..Measures::default() });
+    }
+    part.totals.last_sample = part.tree.path(last);
+    part
+}
+
+struct Stack<'a> {
+    process: &'a Process,
+    functions: &'a Functions,
+    /// Outermost first.
+    sites: Vec<u32>,
+    /// The path up to each site, as far as it has been looked up. Samples share most of theirs.
+    nodes: Vec<NodeId>,
+    /// What those paths start from.
+    root: NodeId,
+}
+
+impl Stack<'_> {
+    /// The frames that [`Stack::scaffolding`] looks at.
+    const SCAFFOLDING_DEPTH: usize = 4;
+
+    fn keep(&mut self, depth: usize) {
+        self.sites.truncate(depth);
+        self.nodes.truncate(if depth < Self::SCAFFOLDING_DEPTH { 0 } else { depth });
+    }
+
+    /// How many outer frames belong to libc's start of a process or thread. Without them, a
+    /// sampled path starts at `main` or the thread's function, as a path from events does.
+    fn scaffolding(&self) -> usize {
+        let function = |depth: usize| {
+            self.sites
+                .get(depth)
+                .map(|&site| &self.functions[self.process.frames_of(site)[0].function])
+        };
+        let is_libc = |depth| {
+            function(depth).and_then(|function| function.module.as_deref()).is_some_and(|module| {
+                ["libc.so", "libc-2.", "libpthread"].iter().any(|name| module.starts_with(name))
+            })
+        };
+        let entry = usize::from(
+            function(1).is_some_and(|function| function.name.starts_with("__libc_start_main")),
+        );
+        (entry + (entry..entry + 2).take_while(|&depth| is_libc(depth)).count())
+            .min(self.sites.len().saturating_sub(1))
+    }
+
+    fn record(&mut self, part: &mut Part, flags: u32, weight_ns: u64) -> NodeId {
+        let is_partial = flags & sample_flags::PARTIAL != 0 || self.sites.is_empty();
+        let root = if is_partial {
+            part.tree.child(NodeId::ROOT, FunctionId::PARTIAL)
+        } else {
+            NodeId::ROOT
+        };
+        if std::mem::replace(&mut self.root, root) != root {
+            self.nodes.clear();
+        }
+        if self.nodes.is_empty() && !is_partial {
+            self.nodes.resize(self.scaffolding(), root);
+        }
+        for &site in &self.sites[self.nodes.len()..] {
+            // Our wrappers are not part of the program's paths.
+            let frames = self
+                .process
+                .frames_of(site)
+                .iter()
+                .filter(|frame| frame.function != FunctionId::RUNTIME);
+            let parent = self.nodes.last().copied().unwrap_or(root);
+            self.nodes
+                .push(frames.fold(parent, |node, frame| part.tree.child(node, frame.function)));
+        }
+        let mut node = self.nodes.last().copied().unwrap_or(root);
+        let innermost = self.sites.last().and_then(|&site| self.process.frames_of(site).last());
+        if innermost.is_some_and(|frame| frame.function == FunctionId::RUNTIME) {
+            node = part.tree.child(node, FunctionId::RUNTIME);
+        } else if flags & sample_flags::KERNEL != 0 {
+            node = part.tree.child(node, FunctionId::KERNEL);
+        } else if let Some((function, position)) =
+            innermost.and_then(|frame| Some((frame.function, frame.position.clone()?)))
+        {
+            let line_ns = part.lines.entry((function, position)).or_default();
+            *line_ns = line_ns.saturating_add(weight_ns);
+        }
+        part.tree.add(node, Measures { samples: 1, cpu_ns: weight_ns, ..Measures::default() });
+        let totals = &mut part.totals;
+        totals.samples += 1;
+        totals.partial_samples += u64::from(is_partial);
+        totals.guessed_samples += u64::from(flags & sample_flags::GUESSED != 0);
+        totals.kernel_ns = totals.kernel_ns.saturating_add(if flags & sample_flags::KERNEL != 0 {
+            weight_ns
+        } else {
+            0
+        });
+        node
+    }
+}

@@ -1,0 +1,167 @@
+//! What is worth the user's attention, as sentences.
+
+use std::cmp::Reverse;
+
+use skewline_store::FunctionId;
+
+use super::{Activity, Basis, Spot, Summary, imbalance};
+use crate::Profile;
+use crate::units::{counted, duration, percent, share};
+
+/// A cost below this share of all time is no finding.
+const NOTABLE: f64 = 0.05;
+
+pub struct Finding {
+    /// `hot-spot`, `imbalance`, `mpi`, `kernel`, `asleep` or `overhead`.
+    pub kind: &'static str,
+    pub finding: String,
+    /// Summed over threads.
+    pub cost_ns: u64,
+    pub advice: String,
+    /// The function that it is about.
+    pub function: Option<FunctionId>,
+}
+
+pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
+    let writer = Writer { summary, profile };
+    let mut all = writer.hot_spots();
+    all.extend(imbalance::findings(summary, profile));
+    all.extend(
+        [writer.mpi(), writer.kernel(), writer.asleep(), writer.overhead()].into_iter().flatten(),
+    );
+    all.sort_by_key(|finding| Reverse(finding.cost_ns));
+    all
+}
+
+struct Writer<'a> {
+    summary: &'a Summary,
+    profile: &'a Profile<'a>,
+}
+
+impl Writer<'_> {
+    fn name(&self, function: FunctionId) -> &str {
+        &self.profile.run.functions[function].name
+    }
+
+    fn is_notable(&self, ns: u64) -> bool {
+        share(ns, self.summary.total_ns) >= NOTABLE
+    }
+
+    /// Such as `2.51 s (42% of CPU time)`.
+    fn amount(&self, ns: u64) -> String {
+        let whole = if self.summary.basis == Basis::Cpu {
+            "CPU time"
+        } else {
+            "the time in instrumented functions"
+        };
+        format!("{} ({} of {whole})", duration(ns), percent(ns, self.summary.total_ns))
+    }
+
+    /// The spot's function with its caller.
+    fn place(&self, spot: &Spot) -> String {
+        match spot
+            .path
+            .iter()
+            .rfind(|&&function| function != spot.function && !function.is_stand_in())
+        {
+            Some(&caller) => format!("{} under {}", self.name(spot.function), self.name(caller)),
+            None => self.name(spot.function).to_owned(),
+        }
+    }
+
+    fn sum(&self, value: fn(&super::Worker) -> u64) -> u64 {
+        self.summary.workers.iter().fold(0, |sum, worker| sum.saturating_add(value(worker)))
+    }
+
+    fn hot_spots(&self) -> Vec<Finding> {
+        let lines = self.profile.hottest_lines();
+        let spots = self.summary.spots_of(Activity::Compute).take(5).enumerate();
+        let finding = |(_, spot): (usize, &Spot)| {
+            let function = &self.profile.run.functions[spot.function];
+            let calls = spot
+                .calls
+                .map(|calls| format!(" in {}", counted(calls, "call")))
+                .unwrap_or_default();
+            let advice = match (lines.get(&spot.function), &function.file, &function.module) {
+                (Some((file, line)), ..) => format!("Start tuning at {file}:{line}, its hottest line."),
+                (_, Some(file), _) => format!("Start tuning it, in {file}{}.", function.line.map(|line| format!(":{line}")).unwrap_or_default()),
+                (_, _, Some(module)) => format!("Tune it or call it less; with debug information for {module}, the report names its hottest line."),
+                _ => "This code was generated at run time, so it has no names; see its callers with `--view tree`.".to_owned(),
+            };
+            let finding = format!("{} takes {}{calls}.", function.name, self.amount(spot.ns));
+            Finding {
+                kind: "hot-spot",
+                finding,
+                cost_ns: spot.ns,
+                advice,
+                function: Some(spot.function),
+            }
+        };
+        spots.filter(|(index, spot)| *index == 0 || self.is_notable(spot.ns)).map(finding).collect()
+    }
+
+    fn mpi(&self) -> Option<Finding> {
+        let (spot, cost_ns) =
+            (self.summary.spots_of(Activity::Mpi).next()?, self.sum(|worker| worker.mpi_ns));
+        let most = self.summary.workers.iter().max_by_key(|worker| worker.mpi_ns)?;
+        self.is_notable(cost_ns).then(|| Finding {
+            kind: "mpi",
+            finding: format!("MPI calls take {}, the most on {} and in {}.", self.amount(cost_ns), most.label, self.place(spot)),
+            cost_ns,
+            advice: "A rank spins in MPI while it waits for another: even out the work first, then send fewer, larger messages.".to_owned(),
+            function: Some(spot.function),
+        })
+    }
+
+    fn kernel(&self) -> Option<Finding> {
+        let (spot, cost_ns) =
+            (self.summary.spots_of(Activity::Kernel).next()?, self.sum(|worker| worker.kernel_ns));
+        self.is_notable(cost_ns).then(|| Finding {
+            kind: "kernel",
+            finding: format!("The kernel takes {}, the most for {}.", self.amount(cost_ns), self.place(spot)),
+            cost_ns,
+            advice: "Make fewer and larger system calls there; if it makes none, these are page faults, so reuse memory.".to_owned(),
+            function: Some(spot.function),
+        })
+    }
+
+    fn asleep(&self) -> Option<Finding> {
+        // With too few samples for the rest of the summary, the CPU clocks still tell this much.
+        let workers = super::workers::workers(self.profile, Basis::Cpu);
+        let cost_ns = workers.iter().fold(0u64, |sum, worker| sum.saturating_add(worker.asleep_ns));
+        let all_ns = cost_ns.saturating_add(self.profile.sum(|totals| totals.cpu_ns));
+        let most = workers.iter().max_by_key(|worker| worker.asleep_ns)?;
+        (self.profile.run.has_source("cpu") && share(cost_ns, all_ns) >= 0.2 && cost_ns > 10_000_000).then(|| Finding {
+            kind: "asleep",
+            finding: format!("Working threads are asleep for {} ({} of their time), the longest in {}.", duration(cost_ns), percent(cost_ns, all_ns), most.label),
+            cost_ns,
+            advice: "They wait for input, output, a lock or another process, or there are more busy threads than cores.".to_owned(),
+            function: None,
+        })
+    }
+
+    fn overhead(&self) -> Option<Finding> {
+        let spot = self
+            .summary
+            .spots
+            .iter()
+            .find(|spot| spot.function == FunctionId::RUNTIME && self.is_notable(spot.ns))?;
+        let rows = crate::flat(&self.profile.tree, &self.profile.run.functions);
+        let most_called =
+            rows.iter().filter(|row| row.own.calls > 0).max_by_key(|row| row.own.calls)?;
+        let name = self.name(most_called.function);
+        Some(Finding {
+            kind: "overhead",
+            finding: format!(
+                "Recording calls takes {}, which makes short functions look slower than they are.",
+                self.amount(spot.ns)
+            ),
+            cost_ns: spot.ns,
+            advice: format!(
+                "Exclude {name} ({}) with --filter, or build it without -finstrument-functions.",
+                counted(most_called.own.calls, "call")
+            ),
+            function: Some(most_called.function),
+        })
+    }
+}

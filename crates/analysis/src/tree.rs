@@ -1,0 +1,140 @@
+//! Call paths, with what was measured on each.
+
+use std::ops::AddAssign;
+
+use rustc_hash::FxHashMap;
+use skewline_store::{FunctionId, Functions};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    /// The empty path.
+    pub const ROOT: NodeId = NodeId(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Measures {
+    /// Whether enter and exit events were seen; if not, `calls` and `timed_ns` mean nothing.
+    pub is_timed: bool,
+    pub calls: u64,
+    pub timed_ns: u64,
+    pub samples: u64,
+    pub cpu_ns: u64,
+}
+
+impl AddAssign for Measures {
+    fn add_assign(&mut self, other: Measures) {
+        self.is_timed |= other.is_timed;
+        self.calls += other.calls;
+        self.timed_ns = self.timed_ns.saturating_add(other.timed_ns);
+        self.samples += other.samples;
+        self.cpu_ns = self.cpu_ns.saturating_add(other.cpu_ns);
+    }
+}
+
+pub struct Node {
+    pub parent: NodeId,
+    pub function: FunctionId,
+    /// Without callees.
+    pub own: Measures,
+}
+
+/// A node always comes after its parent.
+pub struct Tree {
+    nodes: Vec<Node>,
+    children: FxHashMap<(NodeId, FunctionId), NodeId>,
+}
+
+impl Default for Tree {
+    fn default() -> Tree {
+        let root =
+            Node { parent: NodeId::ROOT, function: FunctionId::UNKNOWN, own: Measures::default() };
+        Tree { nodes: vec![root], children: FxHashMap::default() }
+    }
+}
+
+impl std::ops::Index<NodeId> for Tree {
+    type Output = Node;
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+}
+
+impl Tree {
+    pub(crate) fn child(&mut self, parent: NodeId, function: FunctionId) -> NodeId {
+        *self.children.entry((parent, function)).or_insert_with(|| {
+            self.nodes.push(Node { parent, function, own: Measures::default() });
+            NodeId(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    pub(crate) fn add(&mut self, node: NodeId, measures: Measures) {
+        self.nodes[node.index()].own += measures;
+    }
+
+    /// Every node but the root, parents first.
+    pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (1..self.nodes.len() as u32).map(NodeId)
+    }
+
+    pub(crate) fn merge(&mut self, other: &Tree) {
+        let mut ours = vec![NodeId::ROOT];
+        for node in &other.nodes[1..] {
+            let id = self.child(ours[node.parent.index()], node.function);
+            self.add(id, node.own);
+            ours.push(id);
+        }
+    }
+
+    /// Outermost first.
+    pub fn path(&self, node: NodeId) -> Vec<FunctionId> {
+        let ancestors = std::iter::successors(Some(node), |&node| Some(self[node].parent));
+        let mut path: Vec<_> = ancestors
+            .take_while(|&node| node != NodeId::ROOT)
+            .map(|node| self[node].function)
+            .collect();
+        path.reverse();
+        path
+    }
+
+    /// Each node's measures with those of its callees, by [`NodeId::index`].
+    pub fn totals(&self) -> Vec<Measures> {
+        let mut totals: Vec<_> = self.nodes.iter().map(|node| node.own).collect();
+        for id in self.ids().rev() {
+            let total = totals[id.index()];
+            totals[self[id].parent.index()] += total;
+        }
+        totals
+    }
+
+    /// Every node but the root with its depth from 0, depth first, and the costliest callee first.
+    pub fn in_order(&self, totals: &[Measures], functions: &Functions) -> Vec<(NodeId, usize)> {
+        let mut sorted: Vec<NodeId> = self.ids().collect();
+        sorted.sort_unstable_by_key(|&id| {
+            let total = totals[id.index()];
+            (
+                self[id].parent,
+                total.timed_ns.max(total.cpu_ns),
+                std::cmp::Reverse(&functions[self[id].function]),
+                self[id].function,
+            )
+        });
+        let children = |parent| {
+            sorted[sorted.partition_point(|&id| self[id].parent < parent)..]
+                .iter()
+                .take_while(move |&&id| self[id].parent == parent)
+        };
+        let mut pending: Vec<_> = children(NodeId::ROOT).map(|&id| (id, 0)).collect();
+        let mut order = Vec::with_capacity(sorted.len());
+        while let Some((id, depth)) = pending.pop() {
+            order.push((id, depth));
+            pending.extend(children(id).map(|&child| (child, depth + 1)));
+        }
+        order
+    }
+}

@@ -1,0 +1,77 @@
+//! Numbers for people.
+
+/// Three significant digits, such as `1.25 s` or `310 ms`.
+pub fn duration(ns: u64) -> String {
+    let units = [
+        (3600e9, "h", 2.0),
+        (60e9, "min", 10.0),
+        (1e9, "s", 0.9995),
+        (1e6, "ms", 0.9995),
+        (1e3, "µs", 0.9995),
+    ];
+    let fitting = units
+        .into_iter()
+        .map(|(scale, unit, least)| (ns as f64 / scale, unit, least))
+        .find(|&(value, _, least)| value >= least);
+    match fitting {
+        Some((value, unit, _)) => {
+            format!("{value:.*} {unit}", usize::from(value < 99.95) + usize::from(value < 9.995))
+        }
+        None if ns == 0 => "0".to_owned(),
+        None => format!("{ns} ns"),
+    }
+}
+
+/// With commas between thousands.
+pub fn count(value: u64) -> String {
+    let digits = value.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// Such as `1 rank` or `2,048 ranks`.
+pub fn counted(value: u64, singular: &str) -> String {
+    let ending = match value {
+        1 => "",
+        _ if singular.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {singular}{ending}", count(value))
+}
+
+pub fn share(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
+}
+
+pub fn percent(part: u64, whole: u64) -> String {
+    let value = 100.0 * share(part, whole);
+    format!("{value:.*}%", usize::from(value < 9.95))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_keep_three_digits_across_units() {
+        let cases = [
+            (0, "0"),
+            (999, "999 ns"),
+            (1_250, "1.25 µs"),
+            (99_960_000, "100 ms"),
+            (999_900_000, "1.00 s"),
+            (599_000_000_000, "599 s"),
+            (900_000_000_000, "15.0 min"),
+            (9_000_000_000_000, "2.50 h"),
+        ];
+        for (ns, text) in cases {
+            assert_eq!(duration(ns), text);
+        }
+    }
+
+    #[test]
+    fn counts_are_grouped_and_declined() {
+        assert_eq!(counted(1, "rank"), "1 rank");
+        assert_eq!(counted(1_234_567, "process"), "1,234,567 processes");
+    }
+}

@@ -1,0 +1,126 @@
+//! From a process's ticks to nanoseconds since the start of the run.
+//!
+//! All processes of a host share one line through the host's first and last sync point, so their
+//! times compare exactly. Hosts are placed by their wall clocks.
+
+use rustc_hash::FxHashMap;
+use skewline_format::SyncPoint;
+use skewline_sys::process::Machine;
+use skewline_sys::{arch, clock};
+
+use crate::image::Image;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    anchor: SyncPoint,
+    /// The run's time at the anchor.
+    anchor_ns: i64,
+    ns_per_tick: f64,
+}
+
+impl Clock {
+    pub fn duration_ns(&self, ticks: u64) -> u64 {
+        (ticks as f64 * self.ns_per_tick).round() as u64
+    }
+
+    pub fn time_ns(&self, ticks: u64) -> u64 {
+        let since_anchor = ticks.wrapping_sub(self.anchor.ticks) as i64 as f64 * self.ns_per_tick;
+        self.anchor_ns.saturating_add(since_anchor.round() as i64).max(0) as u64
+    }
+
+    /// The inverse of [`Clock::time_ns`].
+    pub fn ticks(&self, time_ns: u64) -> u64 {
+        self.after_anchor(time_ns as f64 - self.anchor_ns as f64)
+    }
+
+    pub(crate) fn ticks_at_monotonic(&self, monotonic_ns: u64) -> u64 {
+        self.after_anchor(monotonic_ns.wrapping_sub(self.anchor.monotonic_ns) as i64 as f64)
+    }
+
+    fn after_anchor(&self, ns: f64) -> u64 {
+        self.anchor.ticks.saturating_add_signed((ns / self.ns_per_tick).round() as i64)
+    }
+}
+
+fn ns_per_tick(first: SyncPoint, last: SyncPoint) -> Option<f64> {
+    let (ns, ticks) =
+        (last.monotonic_ns.checked_sub(first.monotonic_ns)?, last.ticks.checked_sub(first.ticks)?);
+    (ns > 0 && ticks > 0).then(|| ns as f64 / ticks as f64)
+}
+
+/// Both clocks of the image's machine, now. A process that was killed early has only sync points
+/// that lie close together; this one makes its rate exact. `None` if it would not help, or if the
+/// clocks have since parted, as they do when a machine is suspended.
+pub(crate) fn reading_now(image: &Image, machine: &Machine) -> Option<SyncPoint> {
+    const ENOUGH_NS: u64 = 100_000_000;
+    let own: Vec<_> = image.sync_points().collect();
+    let (first, last) = (*own.first()?, *own.last()?);
+    if !image.is_on(machine)
+        || !image.identity.counts_cycles
+        || last.monotonic_ns - first.monotonic_ns > ENOUGH_NS
+    {
+        return None;
+    }
+    let (ticks, monotonic_ns) = clock::sync_point_of(arch::cycles);
+    let now = SyncPoint { ticks, monotonic_ns };
+    let ratio = ns_per_tick(first, now)? / ns_per_tick(first, last).or(ns_per_tick(first, now))?;
+    (0.9..1.1).contains(&ratio).then_some(now)
+}
+
+/// A clock for each image.
+pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
+    struct Host {
+        first: SyncPoint,
+        last: SyncPoint,
+        /// The wall clock at `first`.
+        realtime_ns: i64,
+    }
+    let key = |image: &Image| {
+        (
+            image.identity.host_key.clone(),
+            image.identity.boot_id.clone(),
+            image.identity.counts_cycles,
+        )
+    };
+    let mut hosts = FxHashMap::<_, Host>::default();
+    for image in images {
+        let now = if image.is_finished() { None } else { reading_now(image, machine) };
+        for sync in image.sync_points().chain(now) {
+            let host =
+                hosts.entry(key(image)).or_insert(Host { first: sync, last: sync, realtime_ns: 0 });
+            host.first = std::cmp::min_by_key(host.first, sync, |sync| sync.monotonic_ns);
+            host.last = std::cmp::max_by_key(host.last, sync, |sync| sync.monotonic_ns);
+        }
+    }
+    for image in images {
+        if let (Some(host), Some(start)) = (hosts.get_mut(&key(image)), image.identity.start)
+            && host.realtime_ns == 0
+        {
+            host.realtime_ns = image
+                .identity
+                .realtime_ns
+                .wrapping_sub(start.monotonic_ns.wrapping_sub(host.first.monotonic_ns))
+                as i64;
+        }
+    }
+    let origin_ns = hosts
+        .values()
+        .map(|host| host.realtime_ns)
+        .filter(|&realtime_ns| realtime_ns != 0)
+        .min()
+        .unwrap_or(0);
+    let clock = |image: &Image| {
+        let Some(host) = hosts.get(&key(image)) else {
+            return Clock { anchor: SyncPoint::default(), anchor_ns: 0, ns_per_tick: 1.0 };
+        };
+        let is_nanoseconds = image.identity.start.is_some() && !image.identity.counts_cycles;
+        Clock {
+            anchor: host.first,
+            anchor_ns: host.realtime_ns.saturating_sub(origin_ns).max(0),
+            ns_per_tick: ns_per_tick(host.first, host.last)
+                .filter(|_| !is_nanoseconds)
+                .unwrap_or(1.0),
+        }
+    };
+    images.iter().map(clock).collect()
+}

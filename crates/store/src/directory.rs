@@ -1,0 +1,162 @@
+//! The files of a run.
+
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use skewline_format::chunk::{Header, Lane};
+use skewline_format::files::{self, EXIT_SUFFIX, LIVE_SUFFIX, LOG_SUFFIX, Stem, TRACE_SUFFIX};
+use skewline_format::manifest::{self, Manifest};
+use skewline_format::record::Record;
+use skewline_format::stream::Decoder;
+use skewline_sys::process::Machine;
+
+use crate::disk::{Payloads, plain_chunk};
+use crate::fate::Reaping;
+use crate::{Gaps, text};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("{} does not exist", .0.display())]
+    Missing(PathBuf),
+    #[error("{} is not a Skewline run: {}", .0.display(), .1)]
+    NotARun(PathBuf, &'static str),
+    #[error("{} has format version {}, and this Skewline reads up to {}; use a newer one", .0.display(), .1, skewline_format::VERSION)]
+    Newer(PathBuf, u16),
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, io::Error),
+}
+
+pub struct Directory {
+    pub path: PathBuf,
+    /// Empty if the file is missing or damaged.
+    manifest: Vec<u8>,
+}
+
+impl Directory {
+    pub fn open(path: &Path) -> Result<Directory, OpenError> {
+        let owned = path.to_owned();
+        match std::fs::read_dir(path).map_err(|error| (error.kind(), error)) {
+            Ok(_) => {}
+            Err((io::ErrorKind::NotFound, _)) => return Err(OpenError::Missing(owned)),
+            Err((io::ErrorKind::NotADirectory, _)) => {
+                return Err(OpenError::NotARun(owned, "it is not a directory"));
+            }
+            Err((_, error)) => return Err(OpenError::Unreadable(owned, error)),
+        }
+        let manifest = read_small(&path.join(files::MANIFEST)).unwrap_or_default();
+        match Manifest(&manifest).version() {
+            Some(version) if version > skewline_format::VERSION => {
+                Err(OpenError::Newer(owned, version))
+            }
+            Some(_) => Ok(Directory { path: owned, manifest }),
+            None => {
+                let directory = Directory { path: owned, manifest: Vec::new() };
+                if directory.image_stems().is_empty() {
+                    return Err(OpenError::NotARun(
+                        directory.path,
+                        "it has no manifest and no recorded process",
+                    ));
+                }
+                Ok(directory)
+            }
+        }
+    }
+
+    pub(crate) fn has_manifest(&self) -> bool {
+        !self.manifest.is_empty()
+    }
+
+    /// The manifest's values for `key`.
+    pub fn values(&self, key: &str) -> Vec<String> {
+        Manifest(&self.manifest)
+            .values(key)
+            .map(|value| text(&manifest::unescape(value).collect::<Vec<_>>()))
+            .collect()
+    }
+
+    pub(crate) fn file(&self, stem: &str, suffix: &str) -> PathBuf {
+        self.path.join(format!("{stem}.{suffix}"))
+    }
+
+    fn stems(&self, suffixes: &[&str]) -> BTreeSet<String> {
+        let names = std::fs::read_dir(&self.path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
+        let stem = |name: std::ffi::OsString| {
+            let (stem, suffix) = name.to_str()?.rsplit_once('.')?;
+            (suffixes.contains(&suffix) && Stem::parse(stem).is_some()).then(|| stem.to_owned())
+        };
+        names.filter_map(stem).collect()
+    }
+
+    pub(crate) fn image_stems(&self) -> BTreeSet<String> {
+        self.stems(&[LOG_SUFFIX, LIVE_SUFFIX, TRACE_SUFFIX])
+    }
+
+    pub(crate) fn unfinished_stems(&self) -> BTreeSet<String> {
+        self.stems(&[LOG_SUFFIX, LIVE_SUFFIX])
+    }
+
+    /// How many commands that `skewline run` started here have ended.
+    pub fn ended_commands(&self) -> usize {
+        self.stems(&[EXIT_SUFFIX]).len()
+    }
+
+    /// Stores how the command with `pid` ended; `status` is that of `waitpid`.
+    pub fn note_exit(&self, pid: u32, status: i32) -> io::Result<()> {
+        let monotonic_ns = skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC);
+        let machine = Machine::this();
+        let stem = Stem { host: machine.host.as_bytes(), pid, birth: 0, image: 0 };
+        let mut payloads = Payloads::default();
+        payloads.push(&Record::ChildEnded { pid, status: status as u32, monotonic_ns });
+        let chunk =
+            plain_chunk(Header { lane: Lane::DEFINITIONS, ..Header::default() }, &payloads.0[0]);
+        self.write_atomically(&self.file(&stem.to_string(), EXIT_SUFFIX), |file| {
+            io::Write::write_all(file, &chunk)
+        })
+    }
+
+    pub(crate) fn noted_exits(&self, gaps: &mut Gaps) -> Vec<Reaping> {
+        let read = |stem: &str| {
+            let bytes = read_small(&self.file(stem, EXIT_SUFFIX)).ok()?;
+            let payload =
+                &bytes[Header::decode(&bytes).map(|_| skewline_format::chunk::HEADER_BYTES)?..];
+            (Header::decode(&bytes)?.checksum == skewline_format::chunk::checksum(payload))
+                .then_some(())?;
+            Reaping::from_record(
+                &text(Stem::parse(stem)?.host),
+                &Decoder::new(payload).records().next()?,
+            )
+        };
+        let read_or_report = |stem: String| {
+            read(&stem).or_else(|| {
+                gaps.damaged(
+                    &format!("{stem}.{EXIT_SUFFIX}"),
+                    "it does not say how the command ended",
+                );
+                None
+            })
+        };
+        self.stems(&[EXIT_SUFFIX]).into_iter().filter_map(read_or_report).collect()
+    }
+
+    /// Readers see the whole file or none. Two writers may race, since both write the same.
+    pub fn write_atomically(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut file = tempfile::Builder::new().prefix(".partial-").tempfile_in(&self.path)?;
+        write(file.as_file_mut())?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    }
+}
+
+fn read_small(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(16 << 20).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,77 @@
+//! A finished file: its chunks, then copies of their headers, then a trailer that points to those.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use skewline_format::chunk::{HEADER_BYTES, Header, Lane};
+
+use super::{Chunk, Place, Reader, pack, plain_chunk};
+
+/// An offset, then a header.
+const ENTRY_BYTES: usize = 8 + HEADER_BYTES;
+const TRAILER_BYTES: u64 = HEADER_BYTES as u64 + 8;
+
+pub(crate) struct TraceWriter<'a> {
+    file: BufWriter<&'a mut File>,
+    offset: u64,
+    index: Vec<u8>,
+}
+
+impl<'a> TraceWriter<'a> {
+    pub(crate) fn new(file: &'a mut File) -> Self {
+        Self { file: BufWriter::with_capacity(1 << 18, file), offset: 0, index: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, (header, stored): &(Header, Vec<u8>)) -> io::Result<()> {
+        let header = header.encode();
+        self.index.extend(self.offset.to_le_bytes());
+        self.index.extend(header);
+        self.offset += (HEADER_BYTES + stored.len()) as u64;
+        self.file.write_all(&header)?;
+        self.file.write_all(stored)
+    }
+
+    pub(crate) fn close(mut self) -> io::Result<()> {
+        let start = self.offset;
+        for (sequence, part) in
+            (0..).zip(std::mem::take(&mut self.index).chunks(8192 * ENTRY_BYTES))
+        {
+            self.add(&pack(Header { lane: Lane::INDEX, sequence, ..Header::default() }, part))?;
+        }
+        self.file.write_all(&plain_chunk(
+            Header { lane: Lane::TRAILER, ..Header::default() },
+            &start.to_le_bytes(),
+        ))?;
+        self.file.flush()
+    }
+}
+
+/// `None` if the index is missing or damaged, or if the file's length has changed.
+pub(crate) fn read_index(file: &Arc<File>) -> Option<Vec<Chunk>> {
+    let chunk_at = |offset: u64, lane: Lane| {
+        let mut bytes = [0; HEADER_BYTES];
+        file.read_exact_at(&mut bytes, offset).ok()?;
+        Header::decode(&bytes)
+            .filter(|header| header.lane == lane)
+            .map(|header| Chunk { header, place: Place::Offset(offset) })
+    };
+    let mut reader = Reader::new(Some(file.clone()));
+    let end = file.metadata().ok()?.len().checked_sub(TRAILER_BYTES)?;
+    let mut offset =
+        u64::from_le_bytes(reader.read(&chunk_at(end, Lane::TRAILER)?).ok()?.try_into().ok()?);
+    let mut chunks = Vec::new();
+    while offset != end {
+        let part = chunk_at(offset, Lane::INDEX)?;
+        for entry in reader.read(&part).ok()?.as_chunks::<ENTRY_BYTES>().0 {
+            let (offset, header) = entry.split_first_chunk()?;
+            chunks.push(Chunk {
+                header: Header::decode(header)?,
+                place: Place::Offset(u64::from_le_bytes(*offset)),
+            });
+        }
+        offset += HEADER_BYTES as u64 + u64::from(part.header.stored_bytes);
+    }
+    Some(chunks)
+}

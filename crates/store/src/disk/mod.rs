@@ -1,0 +1,87 @@
+//! Chunks in files.
+
+mod codec;
+mod index;
+mod scan;
+mod windows;
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use skewline_format::chunk::{self, Header};
+use skewline_format::record::Record;
+use skewline_format::stream;
+
+pub(crate) use codec::pack;
+pub(crate) use index::{TraceWriter, read_index};
+pub(crate) use scan::{Scan, scan};
+pub(crate) use windows::{Snapshot, snapshot};
+
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub header: Header,
+    pub(crate) place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    /// Where the header is, in the log or the trace.
+    Offset(u64),
+    /// The payload, copied from a window.
+    Memory(Arc<Vec<u8>>),
+}
+
+/// Reads the chunks of one process, reusing its buffers.
+pub struct Reader {
+    file: Option<Arc<File>>,
+    stored: Vec<u8>,
+    unpacker: codec::Unpacker,
+}
+
+impl Reader {
+    pub(crate) fn new(file: Option<Arc<File>>) -> Reader {
+        Reader { file, stored: Vec::new(), unpacker: codec::Unpacker::default() }
+    }
+
+    /// The chunk's payload, checked and unpacked.
+    pub fn read<'a>(&'a mut self, chunk: &'a Chunk) -> io::Result<&'a [u8]> {
+        let offset = match &chunk.place {
+            Place::Memory(payload) => return Ok(payload),
+            Place::Offset(offset) => offset.saturating_add(chunk::HEADER_BYTES as u64),
+        };
+        let file =
+            self.file.as_ref().ok_or_else(|| io::Error::other("it can no longer be opened"))?;
+        let stored = codec::sized(&mut self.stored, chunk.header.stored_bytes as usize);
+        file.read_exact_at(stored, offset)?;
+        if chunk::checksum(stored) != chunk.header.checksum {
+            return Err(io::Error::other("a chunk fails its checksum"));
+        }
+        self.unpacker
+            .unpack(&chunk.header, stored)
+            .ok_or_else(|| io::Error::other("a chunk does not unpack"))
+    }
+}
+
+/// Records without times, gathered into payloads of a size that suits a chunk.
+#[derive(Default)]
+pub struct Payloads(pub Vec<Vec<u8>>, Vec<u8>);
+
+impl Payloads {
+    /// A record that is too long for the format is left out.
+    pub fn push(&mut self, record: &Record) {
+        const FULL_BYTES: usize = 1 << 20;
+        let scratch = codec::sized(&mut self.1, stream::MAX_RECORD_BYTES);
+        let bytes = stream::encode(record, 0, scratch).map_or(&[][..], |length| &scratch[..length]);
+        match self.0.last_mut() {
+            Some(payload) if payload.len() < FULL_BYTES => payload.extend(bytes),
+            _ => self.0.push(bytes.to_vec()),
+        }
+    }
+}
+
+/// The bytes of an uncompressed chunk.
+pub fn plain_chunk(header: Header, payload: &[u8]) -> Vec<u8> {
+    [&header.for_plain(payload).encode(), payload].concat()
+}

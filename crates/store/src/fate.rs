@@ -1,0 +1,78 @@
+//! How a program image ended.
+
+use skewline_format::live::state;
+use skewline_format::record::Record;
+
+use crate::image::{Image, Liveness};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Running,
+    /// It ran on another machine and left no word: it is still running, or it was killed.
+    Unknown,
+    Exited(u32),
+    /// It called `exec`.
+    Replaced,
+    /// By a signal, which is known if a measured process waited for it.
+    Killed(Option<i32>),
+}
+
+/// A parent's note that a child has ended.
+pub(crate) struct Reaping {
+    pub(crate) host_key: String,
+    pub(crate) pid: u32,
+    pub(crate) status: i32,
+    pub(crate) monotonic_ns: u64,
+}
+
+impl Reaping {
+    pub(crate) fn from_record(host_key: &str, record: &Record) -> Option<Reaping> {
+        let &Record::ChildEnded { pid, status, monotonic_ns } = record else { return None };
+        Some(Reaping { host_key: host_key.to_owned(), pid, status: status as i32, monotonic_ns })
+    }
+
+    pub(crate) fn fate(&self) -> Fate {
+        if libc::WIFSIGNALED(self.status) {
+            Fate::Killed(Some(libc::WTERMSIG(self.status)))
+        } else {
+            Fate::Exited(libc::WEXITSTATUS(self.status) as u32)
+        }
+    }
+}
+
+impl Fate {
+    pub(crate) fn of(image: &Image, has_successor: bool, reaping: Option<&Reaping>) -> Fate {
+        match (reaping.map(Reaping::fate), image.outcome.state, image.liveness) {
+            _ if has_successor => Fate::Replaced,
+            (Some(killed @ Fate::Killed(_)), ..) => killed,
+            (_, state::REPLACED, _) => Fate::Replaced,
+            (Some(exited), ..) => exited,
+            (None, state::EXITED, _) => Fate::Exited(image.outcome.exit_code),
+            (None, _, Liveness::Running) => Fate::Running,
+            (None, _, Liveness::Unknown) => Fate::Unknown,
+            (None, _, Liveness::Ended) => Fate::Killed(None),
+        }
+    }
+
+    /// Whether the program was stopped, or is being looked at, in mid-course.
+    pub fn is_cut_short(self) -> bool {
+        !matches!(self, Fate::Exited(_) | Fate::Replaced)
+    }
+
+    pub fn is_crash(self) -> bool {
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+        matches!(
+            self,
+            Fate::Killed(Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGSYS | SIGTRAP))
+        )
+    }
+}
+
+/// Such as `SIGKILL (signal 9)`.
+pub fn signal_name(signal: i32) -> String {
+    const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+    match NAMES.split(' ').zip(1..).find(|&(_, number)| number == signal) {
+        Some((name, _)) => format!("SIG{name} (signal {signal})"),
+        None => format!("signal {signal}"),
+    }
+}

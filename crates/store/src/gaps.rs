@@ -1,0 +1,37 @@
+//! What a run lacks.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub kind: String,
+    pub count: u64,
+    pub message: String,
+}
+
+/// Gaps with the same kind and message are one, with the sum of their counts.
+#[derive(Clone, Debug, Default)]
+pub struct Gaps(BTreeMap<(String, String), u64>);
+
+impl Gaps {
+    pub fn add(&mut self, kind: &str, count: u64, message: impl Into<String>) {
+        let total = self.0.entry((kind.to_owned(), message.into())).or_default();
+        *total = total.saturating_add(count);
+    }
+
+    pub fn damaged(&mut self, file_name: &str, problem: impl std::fmt::Display) {
+        self.add("damaged-file", 1, format!("{file_name}: {problem}"));
+    }
+
+    pub fn merge(&mut self, other: &Gaps) {
+        other.iter().for_each(|gap| self.add(&gap.kind, gap.count, gap.message));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Gap> {
+        self.0.iter().map(|((kind, message), &count)| Gap {
+            kind: kind.clone(),
+            count,
+            message: message.clone(),
+        })
+    }
+}

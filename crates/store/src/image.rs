@@ -1,0 +1,290 @@
+//! The chunks of one program image, whether its process is finished, dead or still running.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use skewline_format::SyncPoint;
+use skewline_format::chunk::{Header, Lane};
+use skewline_format::files::{LIVE_SUFFIX, LOG_SUFFIX, Stem, TRACE_SUFFIX};
+use skewline_format::live::{self, HeaderCopy};
+use skewline_format::record::{self, Record};
+use skewline_format::stream::Decoder;
+use skewline_sys::process::{Machine, Status};
+
+use crate::disk::{self, Chunk, Place, Reader, Scan, Snapshot};
+use crate::{Directory, Gaps, text};
+
+#[derive(Clone, Default)]
+pub(crate) struct Identity {
+    /// As it is in file names.
+    pub(crate) host_key: String,
+    pub(crate) host: String,
+    pub(crate) boot_id: String,
+    pub(crate) pid_namespace: u64,
+    pub(crate) pid: u32,
+    pub(crate) parent_pid: u32,
+    pub(crate) birth: u64,
+    pub(crate) image: u32,
+    pub(crate) rank: Option<u32>,
+    pub(crate) program: String,
+    pub(crate) counts_cycles: bool,
+    pub(crate) realtime_ns: u64,
+    /// `None` if the chunk with the identity is lost; the file's name then gave what it could.
+    pub(crate) start: Option<SyncPoint>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Liveness {
+    Running,
+    Ended,
+    /// It ran on another machine, and has not said that it ended.
+    Unknown,
+}
+
+/// Where an image's chunks are. A finished file is opened for each use, so that a run of many
+/// ranks does not need a descriptor for each; a log is held open, since finishing removes it.
+pub(crate) enum Source {
+    Trace(PathBuf),
+    Log(Option<Arc<File>>),
+}
+
+impl Source {
+    pub(crate) fn reader(&self) -> Reader {
+        Reader::new(match self {
+            Source::Trace(path) => File::open(path).ok().map(Arc::new),
+            Source::Log(file) => file.clone(),
+        })
+    }
+}
+
+pub(crate) struct Image {
+    pub(crate) stem: String,
+    pub(crate) source: Source,
+    /// Sorted by lane, thread and sequence, each once.
+    pub(crate) chunks: Vec<Chunk>,
+    pub(crate) identity: Identity,
+    pub(crate) outcome: HeaderCopy,
+    pub(crate) liveness: Liveness,
+    pub(crate) gaps: Gaps,
+}
+
+fn key(header: &Header) -> (Lane, u32, u32) {
+    (header.lane, header.thread, header.sequence)
+}
+
+impl Image {
+    pub(crate) fn load(directory: &Directory, stem: &str, machine: &Machine) -> Image {
+        let mut image = Image {
+            stem: stem.to_owned(),
+            source: Source::Log(None),
+            chunks: Vec::new(),
+            identity: Identity::default(),
+            outcome: HeaderCopy::default(),
+            liveness: Liveness::Ended,
+            gaps: Gaps::default(),
+        };
+        let name = Stem::parse(stem).expect("stems come from the directory");
+        let host = text(name.host);
+        image.identity = Identity {
+            host_key: host.clone(),
+            host,
+            pid: name.pid,
+            birth: name.birth,
+            image: name.image,
+            ..Identity::default()
+        };
+        // Asked first: a process that has ended by now has written all that is read below.
+        let is_running_here = Status::of(Some(name.pid))
+            .is_some_and(|status| status.is_running && status.birth == name.birth);
+        // Finishing puts the trace in place before it removes the others, so try them in this order.
+        let [log, live, trace] = [LOG_SUFFIX, LIVE_SUFFIX, TRACE_SUFFIX]
+            .map(|suffix| File::open(directory.file(stem, suffix)));
+        match trace {
+            Ok(trace) => {
+                image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
+                image.load_trace(Arc::new(trace));
+            }
+            Err(error) if log.is_err() && live.is_err() => {
+                image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
+                image.damaged(TRACE_SUFFIX, error);
+            }
+            Err(_) => image.load_unfinished(log.ok(), live.ok()),
+        }
+        image.chunks.sort_by_key(|chunk| key(&chunk.header));
+        image.chunks.dedup_by_key(|chunk| key(&chunk.header));
+        image.read_process_lane();
+        if !image.is_finished() {
+            image.liveness = image.liveness(machine, is_running_here);
+        }
+        image
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.source, Source::Trace(_))
+    }
+
+    pub(crate) fn file_name(&self) -> String {
+        format!("{}.{}", self.stem, if self.is_finished() { TRACE_SUFFIX } else { LOG_SUFFIX })
+    }
+
+    fn damaged(&mut self, suffix: &str, problem: impl std::fmt::Display) {
+        self.gaps.damaged(&format!("{}.{suffix}", self.stem), problem);
+    }
+
+    fn scan(&mut self, file: &File, suffix: &str) -> Scan {
+        let scan =
+            disk::scan(file).inspect_err(|error| self.damaged(suffix, error)).unwrap_or_default();
+        if scan.skipped_bytes > 0 {
+            self.damaged(
+                suffix,
+                format_args!("{} bytes are not part of any chunk", scan.skipped_bytes),
+            );
+        }
+        scan
+    }
+
+    fn load_trace(&mut self, trace: Arc<File>) {
+        self.chunks = disk::read_index(&trace).unwrap_or_else(|| {
+            self.damaged(TRACE_SUFFIX, "it is cut short, or its index is damaged");
+            self.scan(&trace, TRACE_SUFFIX).chunks
+        });
+    }
+
+    fn load_unfinished(&mut self, log: Option<File>, live: Option<File>) {
+        let snapshot = live.and_then(|live| disk::snapshot(&live, log.as_ref()).ok().flatten());
+        let logged = match &log {
+            Some(log) => self.scan(log, LOG_SUFFIX).chunks,
+            None => {
+                self.damaged(LOG_SUFFIX, "it is missing");
+                Vec::new()
+            }
+        };
+        // With neither, the process is only just starting, or died as it did.
+        if snapshot.as_ref().map_or(!logged.is_empty(), |snapshot| snapshot.is_damaged) {
+            self.damaged(
+                LIVE_SUFFIX,
+                "it is missing or damaged, and with it the last events of each thread",
+            );
+        }
+        let snapshot = snapshot.unwrap_or(Snapshot { log_bytes: u64::MAX, ..Snapshot::default() });
+        let is_defined = |chunk: &Chunk| {
+            chunk.header.thread == 0
+                || matches!(chunk.place, Place::Offset(offset) if offset < snapshot.log_bytes)
+        };
+        // A chunk whose append was cut short is still in its window. The sort is stable, so where
+        // both exist the log's copy, which may be longer, is the one that stays.
+        self.chunks = logged.into_iter().filter(is_defined).chain(snapshot.chunks).collect();
+        self.outcome = snapshot.header;
+        self.source = Source::Log(log.map(Arc::new));
+    }
+
+    /// Hands each record of a lane of the whole process to `each`, with its chunk's header.
+    pub(crate) fn records(&mut self, lane: Lane, mut each: impl FnMut(&Header, Record)) {
+        let (mut reader, file_name) = (self.source.reader(), self.file_name());
+        for chunk in self.chunks.iter().filter(|chunk| chunk.header.lane == lane) {
+            match reader.read(chunk) {
+                Ok(payload) => {
+                    Decoder::new(payload).records().for_each(|record| each(&chunk.header, record))
+                }
+                Err(error) => self.gaps.damaged(&file_name, error),
+            }
+        }
+    }
+
+    fn read_process_lane(&mut self) {
+        let (mut identity, mut outcome) = (self.identity.clone(), self.outcome);
+        self.records(Lane::PROCESS, |header, record| match record {
+            Record::Identity {
+                host,
+                boot_id,
+                pid_namespace,
+                parent_pid,
+                rank,
+                program,
+                clock,
+                realtime_ns,
+                ..
+            } => {
+                identity = Identity {
+                    host: text(host),
+                    boot_id: text(boot_id),
+                    pid_namespace,
+                    parent_pid,
+                    rank: rank.try_into().ok(),
+                    program: text(program),
+                    counts_cycles: clock == record::clock::CYCLE_COUNTER,
+                    realtime_ns,
+                    start: Some(header.sync),
+                    ..identity.clone()
+                };
+            }
+            Record::Outcome {
+                state,
+                exit_code,
+                end_ticks,
+                end_monotonic_ns,
+                cpu_ns,
+                used_cpu_ns,
+                lost_events,
+                unmatched_exits,
+                failure,
+                failure_ticks,
+            } => {
+                let magic = live::MAGIC;
+                outcome = HeaderCopy {
+                    magic,
+                    state,
+                    exit_code,
+                    end_ticks,
+                    end_monotonic_ns,
+                    cpu_ns,
+                    used_cpu_ns,
+                    lost_events,
+                    unmatched_exits,
+                    failure_ticks,
+                    failure,
+                };
+            }
+            _ => {}
+        });
+        (self.identity, self.outcome) = (identity, outcome);
+    }
+
+    pub(crate) fn is_on(&self, machine: &Machine) -> bool {
+        self.identity.boot_id.as_bytes() == machine.boot_id.as_bytes()
+    }
+
+    fn liveness(&self, machine: &Machine, is_running_here: bool) -> Liveness {
+        let is_unidentified = self.identity.start.is_none();
+        let is_visible = is_unidentified
+            || self.is_on(machine) && self.identity.pid_namespace == machine.pid_namespace;
+        let has_rebooted =
+            !self.is_on(machine) && self.identity.host.as_bytes() == machine.host.as_bytes();
+        match is_visible {
+            true if is_running_here => Liveness::Running,
+            true if !is_unidentified => Liveness::Ended,
+            _ if has_rebooted || self.outcome.state == live::state::EXITED => Liveness::Ended,
+            _ => Liveness::Unknown,
+        }
+    }
+
+    /// The earliest and the latest moment at which the image read both clocks.
+    pub(crate) fn sync_points(&self) -> impl Iterator<Item = SyncPoint> {
+        let last_state = SyncPoint {
+            ticks: self.outcome.end_ticks,
+            monotonic_ns: self.outcome.end_monotonic_ns,
+        };
+        let all = || {
+            self.chunks
+                .iter()
+                .map(|chunk| chunk.header.sync)
+                .chain([last_state])
+                .filter(|sync| sync.monotonic_ns != 0)
+        };
+        all()
+            .min_by_key(|sync| sync.monotonic_ns)
+            .into_iter()
+            .chain(all().max_by_key(|sync| sync.monotonic_ns))
+    }
+}

@@ -1,0 +1,31 @@
+//! Opens a run directory: finishes the processes that have ended, gives their code names and ids
+//! that hold across the run, and puts their clocks on one scale.
+//!
+//! Damage never makes a run fail to open. It costs the chunks that it touches and becomes a [`Gap`].
+
+#![forbid(unsafe_code)]
+
+mod clock;
+mod directory;
+pub mod disk;
+mod fate;
+mod finish;
+mod functions;
+mod gaps;
+mod image;
+mod naming;
+mod process;
+mod roles;
+mod run;
+
+pub use clock::Clock;
+pub use directory::{Directory, OpenError};
+pub use fate::{Fate, signal_name};
+pub use functions::{Function, FunctionId, Functions};
+pub use gaps::{Gap, Gaps};
+pub use process::{Frame, Process, Thread};
+pub use run::Run;
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

@@ -1,0 +1,221 @@
+//! A program image as the analyses see it: its threads, and its ids translated to the run's.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use skewline_format::chunk::Lane;
+use skewline_format::record::Record;
+use skewline_format::stream::Decoder;
+
+use crate::disk::{Chunk, Reader};
+use crate::fate::Reaping;
+use crate::image::{Image, Source};
+use crate::naming::Namer;
+use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, text};
+
+pub struct Process {
+    pub host: String,
+    pub pid: u32,
+    pub rank: Option<u32>,
+    pub program: String,
+    pub fate: Fate,
+    pub clock: Clock,
+    pub start_ticks: u64,
+    /// For a process that was killed: when its parent noticed, or else its last event.
+    pub end_ticks: u64,
+    /// False if recording stopped early, so that nothing is known after a thread's last event.
+    pub is_recorded_to_end: bool,
+    pub threads: Vec<Thread>,
+    /// The file that damage is blamed on.
+    pub file_name: String,
+    pub(crate) code: Code,
+    pub(crate) source: Source,
+}
+
+#[derive(Default)]
+pub struct Thread {
+    /// From 0 in the order of creation.
+    pub number: u32,
+    pub tid: Option<u32>,
+    pub parent: Option<u32>,
+    pub name: String,
+    pub start_ticks: u64,
+    /// `None` if it lasted as long as the process.
+    pub end_ticks: Option<u64>,
+    pub events: Vec<Chunk>,
+    pub samples: Vec<Chunk>,
+}
+
+/// A function on the stack, and where in the source it is.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub function: FunctionId,
+    pub position: Option<(Arc<str>, u32)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Code {
+    regions: FxHashMap<u32, FunctionId>,
+    sites: FxHashMap<u32, Box<[Frame]>>,
+}
+
+impl Process {
+    pub fn reader(&self) -> Reader {
+        self.source.reader()
+    }
+
+    pub fn function_of(&self, region: u32) -> FunctionId {
+        self.code.regions.get(&region).copied().unwrap_or(FunctionId::UNKNOWN)
+    }
+
+    /// The function at a site and those inlined into it there, outermost first; never empty.
+    pub fn frames_of(&self, site: u32) -> &[Frame] {
+        static UNKNOWN: [Frame; 1] = [Frame { function: FunctionId::UNKNOWN, position: None }];
+        self.code
+            .sites
+            .get(&site)
+            .filter(|frames| !frames.is_empty())
+            .map_or(&UNKNOWN, |frames| frames)
+    }
+
+    /// Such as `rank 3` or `solver (pid 4711)`.
+    pub fn label(&self) -> String {
+        match self.rank {
+            Some(rank) => format!("rank {rank}"),
+            None => format!("{} (pid {})", self.program, self.pid),
+        }
+    }
+}
+
+/// What an image's definitions and names say.
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub(crate) threads: BTreeMap<u32, Thread>,
+    pub(crate) code: Code,
+    pub(crate) reapings: Vec<Reaping>,
+    /// The last program that it tried to `exec`.
+    pub(crate) exec_path: String,
+    pub(crate) gaps: Gaps,
+    module_paths: FxHashMap<u32, String>,
+    files: FxHashMap<u32, Arc<str>>,
+    symbols: FxHashMap<u32, FunctionId>,
+}
+
+impl Contents {
+    /// Takes the chunks of the threads out of `image`.
+    pub(crate) fn read(image: &mut Image, namer: &Namer, functions: &mut Functions) -> Contents {
+        let (mut contents, host_key) = (Contents::default(), image.identity.host_key.clone());
+        image.records(Lane::DEFINITIONS, |_, record| contents.define(record, &host_key));
+        if image.is_finished() {
+            image.records(Lane::NAMES, |_, record| contents.name(record, functions));
+        } else {
+            namer
+                .names(image)
+                .0
+                .iter()
+                .flat_map(|payload| Decoder::new(payload).records())
+                .for_each(|record| contents.name(record, functions));
+        }
+        let file_name = image.file_name();
+        let mut expected = None;
+        for chunk in std::mem::take(&mut image.chunks) {
+            let header = chunk.header;
+            let next = expected
+                .filter(|&(lane, thread, _)| (lane, thread) == (header.lane, header.thread))
+                .map_or(0, |(.., next)| next);
+            if header.sequence != next {
+                let message =
+                    format!("{file_name}: chunks are missing, and their events with them");
+                image.gaps.add("damaged-file", header.sequence.wrapping_sub(next).into(), message);
+            }
+            expected = Some((header.lane, header.thread, header.sequence.wrapping_add(1)));
+            match header.lane {
+                Lane::EVENTS => {
+                    contents.thread(header.thread, header.first_ticks).events.push(chunk)
+                }
+                Lane::SAMPLES => {
+                    contents.thread(header.thread, header.first_ticks).samples.push(chunk)
+                }
+                _ => {}
+            }
+        }
+        contents
+    }
+
+    /// The thread with this id, which is made up if its definition is lost.
+    fn thread(&mut self, id: u32, start_ticks: u64) -> &mut Thread {
+        self.threads.entry(id).or_insert_with(|| Thread {
+            number: id.saturating_sub(1),
+            start_ticks,
+            ..Thread::default()
+        })
+    }
+
+    fn define(&mut self, record: Record, host_key: &str) {
+        match record {
+            Record::Module { id, path, .. } => drop(self.module_paths.insert(id, text(path))),
+            Record::ThreadStart { thread, tid, parent, ticks, name } => {
+                let thread = self.thread(thread, ticks);
+                (thread.tid, thread.parent, thread.name) =
+                    (Some(tid), parent.checked_sub(1), text(name));
+            }
+            Record::ThreadName { thread, name } => self
+                .threads
+                .get_mut(&thread)
+                .into_iter()
+                .for_each(|thread| thread.name = text(name)),
+            Record::ThreadEnd { thread, ticks } => self
+                .threads
+                .get_mut(&thread)
+                .into_iter()
+                .for_each(|thread| thread.end_ticks = Some(ticks)),
+            Record::Exec { path } => self.exec_path = text(path),
+            Record::Gap { kind, count, message } => {
+                self.gaps.add(&text(kind), count, text(message))
+            }
+            _ => self.reapings.extend(Reaping::from_record(host_key, &record)),
+        }
+    }
+
+    fn name(&mut self, record: Record, functions: &mut Functions) {
+        match record {
+            Record::File { id, path } => drop(self.files.insert(id, text(path).into())),
+            Record::Symbol { id, module, name, signature, file, line } => {
+                let path = self.module_paths.get(&module);
+                let function = Function {
+                    name: text(name),
+                    module: path.and_then(|path| path.rsplit('/').next()).map(str::to_owned),
+                    signature: text(if signature.is_empty() { name } else { signature }),
+                    file: self.files.get(&file).map(|path| path.to_string()),
+                    line: Some(line).filter(|&line| line != 0),
+                };
+                self.symbols
+                    .insert(id, functions.intern(path.map_or("", String::as_str), function));
+            }
+            Record::RegionSymbol { region, symbol } => {
+                drop(self.code.regions.insert(region, self.function(symbol)))
+            }
+            Record::SiteFrames { site, frames } => {
+                let ids: Vec<u32> = frames.iter().collect();
+                let frame = |&[symbol, file, line]: &[u32; 3]| Frame {
+                    function: self.function(symbol),
+                    position: self
+                        .files
+                        .get(&file)
+                        .filter(|_| line != 0)
+                        .map(|path| (path.clone(), line)),
+                };
+                self.code.sites.insert(site, ids.as_chunks().0.iter().map(frame).collect());
+            }
+            Record::Gap { kind, count, message } => {
+                self.gaps.add(&text(kind), count, text(message))
+            }
+            _ => {}
+        }
+    }
+
+    fn function(&self, symbol: u32) -> FunctionId {
+        self.symbols.get(&symbol).copied().unwrap_or(FunctionId::UNKNOWN)
+    }
+}

@@ -1,0 +1,285 @@
+//! A whole run, put together from its images.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use skewline_format::live::state;
+use skewline_format::manifest;
+use skewline_sys::process::Machine;
+
+use crate::fate::Reaping;
+use crate::image::Image;
+use crate::naming::Namer;
+use crate::process::Contents;
+use crate::roles::{self, Evidence};
+use crate::{Clock, Directory, Fate, Functions, Gaps, OpenError, Process, clock, signal_name};
+
+pub struct Run {
+    pub path: PathBuf,
+    pub command: Vec<String>,
+    /// The requests that were in force, such as `cpu@500Hz`.
+    pub sources: Vec<String>,
+    /// Those that did work, by rank and then by start.
+    pub processes: Vec<Process>,
+    /// The programs that only started others, or ended at once.
+    pub left_out: Vec<String>,
+    /// From the first start to the last end, of any process.
+    pub duration_ns: u64,
+    pub functions: Functions,
+    pub gaps: Gaps,
+}
+
+impl Run {
+    /// Finishes what can be finished; where the directory is read-only, reads it as it is.
+    pub fn open(path: &Path) -> Result<Run, OpenError> {
+        let (directory, namer, machine) =
+            (Directory::open(path)?, Namer::default(), Machine::this());
+        let _ = directory.finish_with(&namer, |_| true);
+        let mut run = Run {
+            path: path.to_owned(),
+            command: directory.values(manifest::COMMAND),
+            sources: directory.values(manifest::SOURCE),
+            processes: Vec::new(),
+            left_out: Vec::new(),
+            duration_ns: 0,
+            functions: Functions::default(),
+            gaps: Gaps::default(),
+        };
+        if !directory.has_manifest() {
+            run.gaps.damaged(
+                skewline_format::files::MANIFEST,
+                "it is missing or damaged, so the command is not known",
+            );
+        }
+        let mut images: Vec<Image> = directory
+            .image_stems()
+            .par_iter()
+            .map(|stem| Image::load(&directory, stem, &machine))
+            .collect();
+        let clocks = clock::align(&images, &machine);
+        let mut contents: Vec<Contents> = images
+            .iter_mut()
+            .map(|image| Contents::read(image, &namer, &mut run.functions))
+            .collect();
+        run.functions.tell_overloads_apart();
+        let mut reapings = directory.noted_exits(&mut run.gaps);
+        reapings.extend(
+            contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.reapings)),
+        );
+        let family = Family::new(&images, reapings);
+        family.report_unmeasured(&mut run.gaps);
+        let assemble =
+            |((image, contents), clock)| assemble(image, contents, clock, &family, &mut run.gaps);
+        let (processes, evidence): (Vec<_>, Vec<_>) =
+            images.into_iter().zip(contents).zip(clocks).map(assemble).unzip();
+        run.duration_ns = processes
+            .iter()
+            .map(|process| process.clock.time_ns(process.end_ticks))
+            .max()
+            .unwrap_or(0);
+        for (is_shown, process) in roles::workers(&processes, &evidence).into_iter().zip(processes)
+        {
+            if is_shown { run.processes.push(process) } else { run.left_out.push(process.program) }
+        }
+        run.processes.sort_by_key(|process| {
+            (
+                process.rank.is_none(),
+                process.rank,
+                process.clock.time_ns(process.start_ticks),
+                process.pid,
+            )
+        });
+        run.report_fates();
+        Ok(run)
+    }
+
+    pub fn has_source(&self, name: &str) -> bool {
+        self.sources.iter().any(|request| request.split(['@', ':']).next() == Some(name))
+    }
+
+    fn report_fates(&mut self) {
+        let mut groups = BTreeMap::<Fate, Vec<String>>::new();
+        for process in self.processes.iter().filter(|process| process.fate.is_cut_short()) {
+            groups.entry(process.fate).or_default().push(process.label());
+        }
+        for (fate, labels) in groups {
+            let (is, was) = if labels.len() == 1 { ("is", "was") } else { ("are", "were") };
+            let (kind, what) = match fate {
+                Fate::Killed(Some(signal)) if fate.is_crash() => {
+                    ("killed", format!("crashed with {}", signal_name(signal)))
+                }
+                Fate::Killed(Some(signal)) => {
+                    ("killed", format!("{was} killed by {}", signal_name(signal)))
+                }
+                Fate::Killed(None) => {
+                    ("killed", format!("{was} killed or crashed, by a signal that no parent saw"))
+                }
+                Fate::Running => ("running", format!("{is} still running")),
+                _ => (
+                    "running",
+                    format!("{is} still running on another machine, or {was} killed there"),
+                ),
+            };
+            let more = labels
+                .len()
+                .checked_sub(5)
+                .filter(|&more| more > 0)
+                .map(|more| format!(" and {more} more"))
+                .unwrap_or_default();
+            self.gaps.add(
+                kind,
+                labels.len() as u64,
+                format!("{}{more} {what}", labels[..labels.len().min(5)].join(", ")),
+            );
+        }
+    }
+}
+
+type Pid = (String, u32);
+
+/// What the images of a run know about one another.
+struct Family {
+    images: FxHashSet<(Pid, u64, u32)>,
+    parents: FxHashSet<Pid>,
+    reapings: FxHashMap<Pid, Vec<Reaping>>,
+}
+
+impl Family {
+    fn new(images: &[Image], all: Vec<Reaping>) -> Family {
+        let identities = || images.iter().map(|image| &image.identity);
+        let mut reapings = FxHashMap::<Pid, Vec<Reaping>>::default();
+        all.into_iter().for_each(|reaping| {
+            reapings.entry((reaping.host_key.clone(), reaping.pid)).or_default().push(reaping)
+        });
+        Family {
+            images: identities()
+                .map(|id| ((id.host_key.clone(), id.pid), id.birth, id.image))
+                .collect(),
+            parents: identities().map(|id| (id.host_key.clone(), id.parent_pid)).collect(),
+            reapings,
+        }
+    }
+
+    /// A pid may have been used again, so this is the first note after the image started.
+    fn reaping(&self, image: &Image) -> Option<&Reaping> {
+        let start_ns = image.identity.start.map_or(0, |start| start.monotonic_ns);
+        let notes = self.reapings.get(&(image.identity.host_key.clone(), image.identity.pid))?;
+        notes
+            .iter()
+            .filter(|note| note.monotonic_ns >= start_ns)
+            .min_by_key(|note| note.monotonic_ns)
+    }
+
+    fn report_unmeasured(&self, gaps: &mut Gaps) {
+        let measured: FxHashSet<&Pid> = self.images.iter().map(|(pid, ..)| pid).collect();
+        // These are the statuses of a child whose `exec` failed.
+        let has_run = |note: &Reaping| !matches!(note.fate(), Fate::Exited(126 | 127 | 255));
+        let count = self
+            .reapings
+            .iter()
+            .filter(|(pid, notes)| !measured.contains(pid) && notes.iter().any(has_run))
+            .count();
+        if count > 0 {
+            let message = "processes ran but left no record: they are static or set-user-id, could not write here, or their files are gone";
+            gaps.add("unmeasured-process", count as u64, message);
+        }
+    }
+}
+
+fn assemble(
+    image: Image,
+    contents: Contents,
+    clock: Clock,
+    family: &Family,
+    gaps: &mut Gaps,
+) -> (Process, Evidence) {
+    let (identity, outcome) = (&image.identity, image.outcome);
+    let pid = (identity.host_key.clone(), identity.pid);
+    let has_successor =
+        family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)));
+    let reaping = family.reaping(&image);
+    let fate = Fate::of(&image, has_successor, reaping);
+    let threads: Vec<_> = contents.threads.into_values().collect();
+    let first_ticks = threads.iter().map(|thread| thread.start_ticks).min();
+    let start_ticks =
+        identity.start.map(|start| start.ticks).or(first_ticks).unwrap_or(clock.ticks(0));
+    let chunks = threads
+        .iter()
+        .flat_map(|thread| thread.events.last().into_iter().chain(thread.samples.last()));
+    let seen = chunks
+        .map(|chunk| chunk.header.last_ticks)
+        .chain(threads.iter().map(|thread| thread.end_ticks.unwrap_or(thread.start_ticks)));
+    let told_ns = match fate {
+        Fate::Running => Some(skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
+        _ => reaping
+            .filter(|_| outcome.state == state::RUNNING && !has_successor)
+            .map(|reaping| reaping.monotonic_ns),
+    };
+    let end_ticks = seen
+        .chain([start_ticks, outcome.end_ticks])
+        .chain(told_ns.map(|ns| clock.ticks_at_monotonic(ns)))
+        .max()
+        .unwrap_or(start_ticks);
+    let is_starter = fate == Fate::Replaced || family.parents.contains(&pid);
+    let process = Process {
+        host: identity.host.clone(),
+        pid: identity.pid,
+        rank: identity.rank,
+        program: identity.program.clone(),
+        fate,
+        clock,
+        start_ticks,
+        end_ticks,
+        is_recorded_to_end: outcome.failure == 0,
+        threads,
+        file_name: image.file_name(),
+        code: contents.code,
+        source: image.source,
+    };
+    gaps.merge(&image.gaps);
+    gaps.merge(&contents.gaps);
+    if outcome.state == state::REPLACED && !has_successor {
+        let message = format!(
+            "{} ran unmeasured: it is static or set-user-id, or it ended as it started",
+            contents.exec_path
+        );
+        gaps.add("unmeasured-process", 1, message);
+    }
+    report_losses(&process, &outcome, gaps);
+    (process, Evidence { cpu_ns: outcome.cpu_ns, is_starter })
+}
+
+fn report_losses(process: &Process, outcome: &skewline_format::live::HeaderCopy, gaps: &mut Gaps) {
+    if outcome.failure != 0 {
+        let (cause, seconds) = (
+            std::io::Error::from_raw_os_error(outcome.failure as i32),
+            process.clock.time_ns(outcome.failure_ticks) as f64 / 1e9,
+        );
+        gaps.add(
+            "lost-events",
+            1,
+            format!("{} stopped recording at {seconds:.3} s: {cause}", process.label()),
+        );
+    }
+    if outcome.lost_events > 0 {
+        gaps.add("lost-events", outcome.lost_events, "events were dropped: they came in a signal handler that interrupted another event, or in a thread without buffers");
+    }
+    if outcome.unmatched_exits > 0 {
+        gaps.add("unmatched-exits", outcome.unmatched_exits, "functions returned that were not open, as happens with coroutines; call paths around them are wrong");
+    }
+    // Threads that are running when the process ends have each used a little since their last sample.
+    let unseen_ns = outcome.used_cpu_ns.saturating_sub(outcome.cpu_ns);
+    if unseen_ns > (outcome.used_cpu_ns / 10).max(50_000_000) {
+        gaps.add(
+            "unsampled-time",
+            1,
+            format!(
+                "{} used {:.2} s of CPU time in threads that were not being sampled",
+                process.label(),
+                unseen_ns as f64 / 1e9
+            ),
+        );
+    }
+}
