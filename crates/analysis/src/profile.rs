@@ -153,6 +153,11 @@ impl<'a> Profile<'a> {
         part
     }
 
+    /// If not, no CPU time is known.
+    pub fn is_sampled(&self) -> bool {
+        self.run.has_source("cpu") || self.threads.iter().any(|(.., totals)| totals.cpu_ns > 0)
+    }
+
     pub fn sum(&self, value: impl Fn(&ThreadTotals) -> u64) -> u64 {
         self.threads.iter().fold(0, |sum, (.., totals)| sum.saturating_add(value(totals)))
     }

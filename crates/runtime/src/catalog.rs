@@ -10,26 +10,26 @@ use crate::sources::SOURCES;
 
 const ANSWER_BYTES: usize = 4096;
 
-/// Writes source number `index` as a C string of tab-separated fields: name, usage, summary,
-/// `default` or `request`, `full` or `limited` or `missing`, reason. False if there is none.
+/// Writes source number `index` as a C string of tab-separated fields: name, usage, summary, and
+/// `default` or `request`. False if there is none.
 #[unsafe(no_mangle)]
 extern "C" fn skewline_describe_source(index: usize, answer: &mut [u8; ANSWER_BYTES]) -> bool {
-    let Some(source) = SOURCES.get(index) else { return false };
-    let about = source.describe();
-    let (state, reason) = match source.availability() {
-        Availability::Full => ("full", ""),
-        Availability::Limited(reason) => ("limited", reason),
-        Availability::Missing(reason) => ("missing", reason),
-    };
+    let Some(about) = SOURCES.get(index).map(|source| source.describe()) else { return false };
     let when = if about.is_default { "default" } else { "request" };
-    reply(
-        answer,
-        format_args!(
-            "{}\t{}\t{}\t{when}\t{state}\t{reason}",
-            about.name, about.usage, about.summary
-        ),
-    );
+    reply(answer, format_args!("{}\t{}\t{}\t{when}", about.name, about.usage, about.summary));
     true
+}
+
+/// 0 if the source works in full here, 1 if it is limited and 2 if it is missing; writes why.
+#[unsafe(no_mangle)]
+extern "C" fn skewline_probe_source(index: usize, answer: &mut [u8; ANSWER_BYTES]) -> u32 {
+    let (state, reason) = match SOURCES[index].availability() {
+        Availability::Full => (0, ""),
+        Availability::Limited(reason) => (1, reason),
+        Availability::Missing(reason) => (2, reason),
+    };
+    reply(answer, format_args!("{reason}"));
+    state
 }
 
 /// Whether a source accepts `request`; if not, writes why.

@@ -194,7 +194,7 @@ impl Contents {
                     .insert(id, functions.intern(path.map_or("", String::as_str), function));
             }
             Record::RegionSymbol { region, symbol } => {
-                drop(self.code.regions.insert(region, self.function(symbol)))
+                self.code.regions.insert(region, self.function(symbol));
             }
             Record::SiteFrames { site, frames } => {
                 let ids: Vec<u32> = frames.iter().collect();

@@ -40,8 +40,13 @@ impl Next {
     }
 }
 
+/// The definition that the program itself is bound to; 0 if there is none in the global scope.
+pub fn lookup_global(name: &CStr) -> usize {
+    lookup(libc::RTLD_DEFAULT, name)
+}
+
 /// `dlsym`, leaving no error behind for the program's next `dlerror`.
-pub fn lookup(handle: *mut c_void, name: &CStr) -> usize {
+fn lookup(handle: *mut c_void, name: &CStr) -> usize {
     // SAFETY: callers pass a handle from `dlopen` or a pseudo-handle, and `name` is terminated.
     keeping_errno(|| unsafe {
         let address = libc::dlsym(handle, name.as_ptr()) as usize;

@@ -131,7 +131,7 @@ impl Writer<'_> {
         let cost_ns = workers.iter().fold(0u64, |sum, worker| sum.saturating_add(worker.asleep_ns));
         let all_ns = cost_ns.saturating_add(self.profile.sum(|totals| totals.cpu_ns));
         let most = workers.iter().max_by_key(|worker| worker.asleep_ns)?;
-        (self.profile.run.has_source("cpu") && share(cost_ns, all_ns) >= 0.2 && cost_ns > 10_000_000).then(|| Finding {
+        (self.profile.is_sampled() && share(cost_ns, all_ns) >= 0.2 && cost_ns > 10_000_000).then(|| Finding {
             kind: "asleep",
             finding: format!("Working threads are asleep for {} ({} of their time), the longest in {}.", duration(cost_ns), percent(cost_ns, all_ns), most.label),
             cost_ns,

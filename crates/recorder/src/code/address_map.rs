@@ -140,8 +140,8 @@ impl<V: Copy + 'static> Writer<V> {
         // SAFETY: the pages are new; zeroed entries are vacant.
         unsafe { table.write(Table { mask: capacity - 1 }) };
         let old = core::mem::replace(self, Self { table, capacity, used: 0, value: PhantomData });
-        // SAFETY: only the writer changes values.
         old.entries().try_for_each(|entry| {
+            // SAFETY: only the writer changes values.
             self.insert(entry.address.load(Relaxed), unsafe { *entry.value.get() })
         })
     }

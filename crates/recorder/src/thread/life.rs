@@ -166,12 +166,8 @@ impl Thread {
         // The name is read under the lock, so that a rename is either seen here or finds the entry.
         let mut table = self.process.threads.0.lock(&blocked);
         // SAFETY: `pthread_self` only reads the thread pointer.
-        let _ = table.running.push(Entry {
-            thread: self,
-            id,
-            tid,
-            handle: unsafe { libc::pthread_self() },
-        });
+        let handle = unsafe { libc::pthread_self() };
+        let _ = table.running.push(Entry { thread: self, id, tid, handle });
         let name = process::thread_name();
         self.name.set(name);
         let start = Record::ThreadStart {

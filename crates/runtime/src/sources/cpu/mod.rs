@@ -78,7 +78,7 @@ impl Source for Cpu {
             Availability::Full
         } else {
             Availability::Limited(
-                "perf events are denied, so the rate is at most that of the kernel's tick",
+                "perf events are denied, so the rate is at most that of the kernel's tick; set kernel.perf_event_paranoid to 2, and let a container call perf_event_open",
             )
         }
     }

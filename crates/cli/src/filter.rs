@@ -1,0 +1,38 @@
+//! `--filter`: checking the file, and answering the runtime when it meets a module.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use skewline_filter::{Filter, Subject};
+use skewline_format::files;
+use skewline_store::Directory;
+use skewline_symbols::{Module, ModuleId};
+
+/// The file's bytes, and its rules.
+pub fn read(path: &Path) -> Result<(Vec<u8>, Filter)> {
+    let bytes = std::fs::read(path)
+        .with_context(|| format!("cannot read the filter {}", path.display()))?;
+    let filter = Filter::parse(&bytes).with_context(|| path.display().to_string())?;
+    Ok((bytes, filter))
+}
+
+/// Writes the address ranges that the run's filter excludes in `module`.
+pub fn apply(module: PathBuf, ranges: &Path) -> Result<()> {
+    let directory = Directory::open(ranges.parent().context("the ranges belong in a run")?)?;
+    let (_, filter) = read(&directory.path.join(files::FILTER))?;
+    let module = Module::open(&ModuleId { path: module, ..ModuleId::default() })?;
+    let excluded = module.functions(filter.uses_files()).into_iter().filter(|(_, function)| {
+        filter.excludes(&Subject {
+            name: &function.name,
+            signature: &function.signature,
+            mangled: &function.mangled,
+            file: function.file.as_deref(),
+        })
+    });
+    let bytes: Vec<u8> = excluded
+        .flat_map(|(range, _)| [range.start, range.end])
+        .flat_map(u64::to_le_bytes)
+        .collect();
+    Ok(directory.write_atomically(ranges, |file| file.write_all(&bytes))?)
+}

@@ -1,0 +1,66 @@
+//! The `skewline` command.
+
+mod demo;
+mod doctor;
+mod filter;
+mod list;
+mod report;
+mod run;
+mod runtime;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Measures parallel programs and says where their time goes.
+#[derive(Parser)]
+#[command(version, after_help = "Start with: skewline run -- mpirun -n 4 ./app")]
+enum Command {
+    /// Measure a command and its descendants, then print a summary
+    Run(run::Options),
+    /// Measure a small built-in threaded program with a planted imbalance
+    Demo(demo::Options),
+    /// Report on a run, finished or still going
+    Report(report::Options),
+    /// List what can be measured here, and why not
+    List(list::Options),
+    /// Check this machine, and say how to mend what limits measurement
+    Doctor,
+    #[command(hide = true)]
+    DemoProgram { bodies: usize },
+    #[command(hide = true)]
+    ApplyFilter { module: PathBuf, ranges: PathBuf },
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let is_run = matches!(command, Command::Run(_));
+    let done = |()| ExitCode::SUCCESS;
+    let result = match command {
+        Command::Run(options) => run::run(&options),
+        Command::Demo(options) => demo::demo(options).map(done),
+        Command::Report(options) => report::report(&options).map(done),
+        Command::List(options) => list::list(&options).map(done),
+        Command::Doctor => doctor::doctor(),
+        Command::DemoProgram { bodies } => {
+            demo::program(bodies);
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::ApplyFilter { module, ranges } => filter::apply(module, &ranges).map(done),
+    };
+    result.unwrap_or_else(|error| {
+        if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        warn(format_args!("{error:#}"));
+        if is_run { run::failure_status(&error) } else { ExitCode::FAILURE }
+    })
+}
+
+/// Unlike `eprintln!`, this does not panic if stderr is gone.
+fn warn(message: impl std::fmt::Display) {
+    let line = format!("skewline: {}\n", report::text::printable(&message.to_string()));
+    let _ = io::stderr().write_all(line.as_bytes());
+}

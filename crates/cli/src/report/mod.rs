@@ -1,0 +1,78 @@
+//! `skewline report`. Each view gives rows for programs, and text for people.
+
+mod narrowing;
+pub mod table;
+pub mod text;
+mod views;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use skewline_analysis::{Profile, Selection};
+use skewline_format::files;
+use skewline_store::{Directory, Run};
+
+use narrowing::Narrowing;
+use table::Format;
+use text::Page;
+use views::View;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The run directory [default: the newest one here]
+    #[arg(value_name = "DIR")]
+    directory: Option<PathBuf>,
+    #[arg(long, default_value = "summary")]
+    view: View,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Print every row as text too, not only the costliest
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+pub fn report(options: &Options) -> Result<()> {
+    let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
+    let profile = Profile::new(&run, &options.narrowing.selection(&run)?);
+    let mut out = BufWriter::new(io::stdout().lock());
+    if options.format == Format::Text {
+        let mut page = Page::new(&mut out, text::width_of(io::stdout()), options.all);
+        options.view.write_text(&profile, &mut page)?;
+    } else {
+        options.view.table(&profile).write(options.format, &profile.gaps, &mut out)?;
+    }
+    Ok(out.flush()?)
+}
+
+pub fn summary_text(path: &Path, width: usize) -> Result<String> {
+    let (run, mut text) = (open(path)?, Vec::new());
+    View::Summary.write_text(
+        &Profile::new(&run, &Selection::default()),
+        &mut Page::new(&mut text, width, false),
+    )?;
+    Ok(String::from_utf8(text)?)
+}
+
+fn open(path: &Path) -> Result<Run> {
+    // The log of each process that is still running is held open.
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    Ok(Run::open(path)?)
+}
+
+fn newest_run() -> Result<PathBuf> {
+    let entries = std::fs::read_dir(".").context("cannot read the current directory")?;
+    let paths = entries.flatten().map(|entry| PathBuf::from(entry.file_name())).chain([".".into()]);
+    let started = |path: PathBuf| {
+        let time = std::fs::metadata(path.join(files::MANIFEST)).ok()?.modified().ok()?;
+        Directory::open(&path).is_ok().then_some((time, path))
+    };
+    let newest = paths.filter_map(started).max().map(|(_, path)| path);
+    newest.context(
+        "there is no run in this directory; name one, or make one with `skewline run -- COMMAND`",
+    )
+}

@@ -1,0 +1,52 @@
+//! Time by call path.
+
+use std::io;
+
+use skewline_analysis::{NodeId, Profile};
+
+use super::measures::{COLUMNS, Cells, HEADINGS};
+use super::names;
+use crate::report::table::Table;
+use crate::report::text::{Page, shortened};
+
+/// Deeper rows state their depth instead of moving further right.
+const MAX_INDENT: usize = 30;
+const USUAL_ROWS: usize = 100;
+
+pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
+    let (tree, functions, cells) = (&profile.tree, &profile.run.functions, Cells::new(profile));
+    let totals = tree.totals();
+    let rows = tree.in_order(&totals, functions).into_iter().map(move |(id, _)| {
+        let values = cells.values(&functions[tree[id].function], tree[id].own, totals[id.index()]);
+        std::iter::once(names(&tree.path(id), functions)).chain(values).collect()
+    });
+    Table::new(&[&["path"], &COLUMNS[..]].concat(), rows)
+}
+
+pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
+    let (tree, functions, cells) = (&profile.tree, &profile.run.functions, Cells::new(profile));
+    let totals = tree.totals();
+    let mut rows = tree.in_order(&totals, functions);
+    let all = rows.len();
+    let cost = |id: NodeId| totals[id.index()].cpu_ns.max(totals[id.index()].timed_ns);
+    if !page.shows_all && all > USUAL_ROWS {
+        // A caller costs at least as much as its callee, so what stays is still a tree.
+        let mut costs: Vec<u64> = rows.iter().map(|&(id, _)| cost(id)).collect();
+        let least = *costs.select_nth_unstable(all - USUAL_ROWS).1;
+        rows.retain(|&(id, _)| cost(id) >= least.max(cost(NodeId::ROOT) / 500));
+        rows.truncate(2 * USUAL_ROWS);
+    }
+    let room = if page.shows_all { usize::MAX } else { page.width * 2 / 3 };
+    let texts = |&(id, depth): &(NodeId, usize)| {
+        let level = if depth > MAX_INDENT { format!("[{depth}] ") } else { String::new() };
+        let name = shortened(&functions[tree[id].function].name, room);
+        let mut texts = cells.texts(tree[id].own, totals[id.index()]);
+        texts.push(format!("{}{level}{name}", " ".repeat(depth.min(MAX_INDENT))));
+        texts
+    };
+    page.grid(
+        &[&HEADINGS[..], &["call path"]].concat(),
+        &rows.iter().map(texts).collect::<Vec<_>>(),
+    )?;
+    page.note_hidden(all - rows.len(), "paths")
+}

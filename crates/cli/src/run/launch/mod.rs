@@ -1,0 +1,57 @@
+//! Running the command with the runtime preloaded, and otherwise as it would have run alone.
+
+mod signals;
+mod witness;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+use anyhow::Result;
+use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
+
+use super::program::Unfit;
+use signals::Relay;
+
+/// The command's pid, and how it ended.
+pub(super) fn run_to_end(
+    words: &[OsString],
+    library: &Path,
+    directory: &Path,
+) -> Result<(u32, ExitStatus)> {
+    let mut command = Command::new(&words[0]);
+    command
+        .args(&words[1..])
+        .env(DIRECTORY_VARIABLE, directory)
+        .env("LD_PRELOAD", preload(library));
+    // AddressSanitizer otherwise refuses to start behind a preloaded library. Later options win.
+    let mut options = OsString::from("verify_asan_link_order=0");
+    options.extend(env::var_os("ASAN_OPTIONS").into_iter().flat_map(|theirs| [":".into(), theirs]));
+    command.env("ASAN_OPTIONS", options);
+    let relay = Relay::start(&mut command);
+    let mut child = command.spawn().map_err(|error| {
+        let reason = match error.kind() {
+            std::io::ErrorKind::NotFound => {
+                "cannot be started: its interpreter or loader is missing".to_owned()
+            }
+            _ => format!("cannot be started: {error}"),
+        };
+        Unfit::Refused(words[0].clone().into(), reason)
+    })?;
+    Ok((child.id(), relay.until_end(&mut child)?))
+}
+
+/// The user's libraries keep their place; the runtime of an outer `skewline run` gives way.
+fn preload(library: &Path) -> OsString {
+    let theirs = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let kept = theirs
+        .as_bytes()
+        .split(|byte| b": ".contains(byte))
+        .filter(|path| !path.is_empty() && !path.ends_with(RUNTIME_LIBRARY.as_bytes()));
+    kept.map(OsStr::from_bytes)
+        .chain([library.as_os_str()])
+        .collect::<Vec<_>>()
+        .join(OsStr::new(":"))
+}

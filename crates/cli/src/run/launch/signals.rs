@@ -1,0 +1,113 @@
+//! A signal that is sent to `skewline run` is meant for the program, which should get it once.
+
+use std::ffi::c_int;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use libc::{
+    SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGXCPU,
+};
+use skewline_sys::signal::{bit, change_mask};
+use skewline_sys::syscall;
+
+use super::witness::Witness;
+
+/// Those by which people and batch systems stop a job, or warn it.
+const RELAYED: u64 = bit(SIGHUP)
+    | bit(SIGINT)
+    | bit(SIGQUIT)
+    | bit(SIGTERM)
+    | bit(SIGUSR1)
+    | bit(SIGUSR2)
+    | bit(SIGALRM)
+    | bit(SIGURG)
+    | bit(SIGXCPU);
+
+static WAS_SIGPIPE_IGNORED: AtomicBool = AtomicBool::new(false);
+
+/// Rust ignores SIGPIPE before `main`, so a constructor notes what the program should inherit.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        WAS_SIGPIPE_IGNORED.store(set_ignored(SIGPIPE, true), Relaxed);
+    }
+    note
+};
+
+/// Returns whether it was ignored before.
+fn set_ignored(signal: c_int, is_ignored: bool) -> bool {
+    // SAFETY: neither action runs any code.
+    unsafe {
+        libc::signal(signal, if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL })
+            == libc::SIG_IGN
+    }
+}
+
+/// Takes one of the blocked `signals`. Without `wait`, only one that is pending.
+pub(super) fn take(signals: u64, wait: bool) -> Option<libc::siginfo_t> {
+    let zero = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let timeout = if wait { std::ptr::null() } else { &raw const zero };
+    // SAFETY: the information is plain data, and the set has the size that is passed.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        syscall!(libc::SYS_rt_sigtimedwait, &raw const signals, &raw mut info, timeout, 8).ok()?;
+        Some(info)
+    }
+}
+
+pub(super) struct Relay {
+    first_mask: u64,
+    witness: Option<Witness>,
+}
+
+impl Relay {
+    /// Holds signals back from here on, and has `command` start with them as we found them.
+    /// The calling thread must be the only one.
+    pub(super) fn start(command: &mut Command) -> Relay {
+        let first_mask = change_mask(libc::SIG_BLOCK, RELAYED | bit(SIGCHLD));
+        let was_sigchld_ignored = set_ignored(SIGCHLD, false);
+        let restore = move || {
+            set_ignored(SIGPIPE, WAS_SIGPIPE_IGNORED.load(Relaxed));
+            set_ignored(SIGCHLD, was_sigchld_ignored);
+            change_mask(libc::SIG_SETMASK, first_mask);
+            Ok(())
+        };
+        // SAFETY: the closure only makes system calls.
+        unsafe { command.pre_exec(restore) };
+        Relay { first_mask, witness: Witness::start(RELAYED) }
+    }
+
+    pub(super) fn until_end(mut self, child: &mut Child) -> io::Result<ExitStatus> {
+        let pid = child.id() as libc::pid_t;
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            let Some(info) =
+                take(RELAYED | bit(SIGCHLD), true).filter(|info| info.si_signo != SIGCHLD)
+            else {
+                continue;
+            };
+            let is_widespread =
+                self.witness.as_mut().is_some_and(|witness| witness.saw(info.si_signo));
+            // SAFETY: these signals carry a sender, or 0; the child is ours and not yet reaped.
+            unsafe {
+                let has_it = is_widespread && libc::getpgid(pid) == libc::getpgrp();
+                if !has_it && info.si_pid() != pid {
+                    libc::kill(pid, info.si_signo);
+                }
+            }
+        }
+    }
+}
+
+/// A further Ctrl-C ends `skewline` itself; the run then still reads.
+impl Drop for Relay {
+    fn drop(&mut self) {
+        while take(RELAYED, false).is_some() {}
+        change_mask(libc::SIG_SETMASK, self.first_mask);
+    }
+}

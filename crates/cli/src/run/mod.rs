@@ -1,0 +1,125 @@
+//! `skewline run`.
+
+mod directory;
+mod job;
+mod launch;
+mod program;
+mod sources;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitCode, ExitStatus};
+
+use anyhow::{Context, Result};
+use skewline_format::{files, manifest};
+use skewline_store::Directory;
+
+use crate::runtime::Runtime;
+use crate::{filter, report, warn};
+use job::Job;
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// Record into DIR, which must be new or empty [default: skewline-DATE-TIME]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Enable or configure a source, as in cpu@1kHz; see `skewline list sources`
+    #[arg(short, long, value_name = "SOURCE")]
+    pub enable: Vec<String>,
+    /// Disable a source
+    #[arg(short = 'x', long, value_name = "SOURCE")]
+    pub disable: Vec<String>,
+    /// Exclude instrumented functions, by a file in Score-P's filter syntax
+    #[arg(long, value_name = "FILE")]
+    pub filter: Option<PathBuf>,
+    /// Record every call, however hot
+    #[arg(long)]
+    pub keep_all: bool,
+    /// Print no summary
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Log the runtime's own steps to runtime.txt in the run directory
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// The command to measure, with its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+pub struct Measured {
+    pub path: PathBuf,
+    pub status: ExitStatus,
+    /// False for all ranks but the last, where each runs a `skewline` of its own.
+    is_whole: bool,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let Measured { path, status, is_whole } = measure(options, &Runtime::install()?)?;
+    // The program's status is passed on, whatever becomes of the summary.
+    if is_whole && !options.quiet {
+        match report::summary_text(&path, report::text::width_of(io::stderr())) {
+            Ok(text) => drop(io::stderr().write_all(format!("\n{text}").as_bytes())),
+            Err(error) => warn(format_args!("{error:#}")),
+        }
+    }
+    Ok(ExitCode::from(
+        status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    ))
+}
+
+/// As `env` and `timeout` do, these stay clear of the statuses that programs use.
+pub fn failure_status(error: &anyhow::Error) -> ExitCode {
+    ExitCode::from(error.downcast_ref().map_or(125, program::Unfit::status))
+}
+
+/// Everything that can be refused is refused before the directory is made.
+pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
+    let requests = sources::requests(&runtime.catalog, &options.enable, &options.disable)?;
+    let rules = options.filter.as_deref().map(filter::read).transpose()?;
+    program::check(&options.command[0])?;
+    let job = Job::around_us();
+    let manifest = manifest(options, &requests, job.as_ref())?;
+    let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
+    let directory = Directory::open(&std::path::absolute(&path)?)?;
+    if let Some((bytes, _)) = rules {
+        directory
+            .write_atomically(&directory.path.join(files::FILTER), |file| file.write_all(&bytes))
+            .context("cannot copy the filter to the run directory")?;
+    }
+    let (pid, status) = launch::run_to_end(&options.command, &runtime.path, &directory.path)?;
+    let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
+    if let Err(error) =
+        directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))
+    {
+        warn(format_args!(
+            "cannot finish {}: {error}; what was recorded can still be read",
+            path.display()
+        ));
+    }
+    let is_whole = job.is_none_or(|job| directory::is_last_rank(&directory, &job));
+    Ok(Measured { path, status, is_whole })
+}
+
+fn manifest(options: &Options, requests: &[String], job: Option<&Job>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut add = |key, value: &[u8]| bytes.extend(manifest::line(key, value));
+    add(manifest::HEADING, skewline_format::VERSION.to_string().as_bytes());
+    options.command.iter().for_each(|word| add(manifest::COMMAND, word.as_bytes()));
+    requests.iter().for_each(|request| add(manifest::SOURCE, request.as_bytes()));
+    job.inspect(|job| add(manifest::JOB, job.key.as_bytes()));
+    if options.filter.is_some() {
+        let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;
+        add(manifest::FILTER_HELPER, ourselves.as_os_str().as_bytes());
+    }
+    let is_monotonic = std::env::var_os("SKEWLINE_CLOCK").is_some_and(|clock| clock == "monotonic");
+    let switches = [
+        (manifest::KEEP_ALL, options.keep_all),
+        (manifest::VERBOSE, options.verbose),
+        (manifest::MONOTONIC_CLOCK, is_monotonic),
+    ];
+    switches.into_iter().filter(|&(_, is_on)| is_on).for_each(|(key, _)| add(key, b""));
+    Ok(bytes)
+}

@@ -1,0 +1,58 @@
+//! Where the library is kept, so that `LD_PRELOAD` can name it.
+
+use std::env;
+use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use rustix::process::geteuid;
+use skewline_format::{chunk, files};
+
+const LIBRARY: &[u8] = include_bytes!(env!("RUNTIME_PATH"));
+
+/// The home directory comes first: on a cluster, it is the one that every node sees.
+pub(super) fn directories() -> impl Iterator<Item = PathBuf> {
+    let variable = |name| env::var_os(name).map(PathBuf::from);
+    let private = format!("skewline-{}", geteuid().as_raw());
+    let candidates = [
+        variable("XDG_CACHE_HOME").map(|cache| cache.join("skewline")),
+        variable("HOME").map(|home| home.join(".cache/skewline")),
+        variable("TMPDIR").map(|temporary| temporary.join(&private)),
+        Some(Path::new("/tmp").join(&private)),
+    ];
+    candidates.into_iter().flatten().filter(|path| path.is_absolute())
+}
+
+pub(super) fn write_library(cache: &Path) -> Result<PathBuf> {
+    ensure!(
+        !cache.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)),
+        "LD_PRELOAD cannot hold a path with a space, colon or dollar sign"
+    );
+    let create = |path| DirBuilder::new().recursive(true).mode(0o700).create(path);
+    create(cache)?;
+    // Whoever can write here chooses code that runs in the measured program.
+    let (link, target) = (fs::symlink_metadata(cache)?, fs::metadata(cache)?);
+    ensure!(
+        [link.uid(), target.uid()] == [geteuid().as_raw(); 2] && target.mode() & 0o022 == 0,
+        "other users can write to it"
+    );
+    let directory =
+        cache.join(format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), chunk::checksum(LIBRARY)));
+    let path = directory.join(files::RUNTIME_LIBRARY);
+    let is_in_place = || fs::read(&path).is_ok_and(|bytes| bytes == LIBRARY);
+    if !is_in_place() {
+        create(&directory)?;
+        let mut file = tempfile::NamedTempFile::new_in(&directory)?;
+        file.write_all(LIBRARY)?;
+        // Another rank may have won the race, and be running from its copy.
+        if let Err(taken) = file.persist_noclobber(&path)
+            && !is_in_place()
+        {
+            taken.file.persist(&path)?;
+        }
+    }
+    Ok(path)
+}
