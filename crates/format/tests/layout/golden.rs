@@ -1,0 +1,132 @@
+//! The bytes of version 1, as `docs/format.md` gives them. Runs on disk hold these, so a change
+//! here needs a new version, unless it only adds a kind or a trailing field.
+
+use skewline_format::chunk::{self, Codec, Header, Lane};
+use skewline_format::files::Stem;
+use skewline_format::live::{self, HeaderCopy, WindowCopy};
+use skewline_format::manifest::{self, Manifest};
+use skewline_format::record::Record;
+use skewline_format::{SyncPoint, stream};
+
+use crate::support::{Values, encoded};
+
+fn assert_bytes(bytes: &[u8], hexadecimal: &str) {
+    let found: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    assert_eq!(found, hexadecimal.replace(' ', ""));
+}
+
+#[test]
+fn words() {
+    assert_bytes(&stream::word(0x0102, 0x0304).to_le_bytes(), "0403 0201");
+    assert_bytes(&stream::word(stream::EXIT, 0xffff).to_le_bytes(), "ffff 0000");
+}
+
+#[test]
+fn numbers() {
+    let record = Record::CpuTime { advance_ns: u64::MAX };
+    assert_bytes(&encoded(&record, 300), "0c00 09ff ac02 ffffffffffffffffff01");
+}
+
+/// A number holds its field's position, counted from 1; an odd one that is signed is inverted.
+#[test]
+fn records() {
+    let numbers = std::array::from_fn(|index| index as u64 + 1);
+    let values = Values { numbers, texts: ["a", "bb", "ccc"].map(Vec::from), ids: vec![1, 128] };
+    let expected = [
+        "0100 00ff 7f 000000",
+        "0200 01ff 7f 01 0000",
+        "0600 02ff 7f 01 03018001 0000",
+        "0900 08ff 7f 01 02 07 04 03018001 000000",
+        "0200 09ff 7f 01 0000",
+        "1200 10ff 7f 0161 026262 03 04 05 06 07 10 03636363 0a 0b 0000",
+        "0b00 11ff 7f 01 02 03 04 05 06 07 08 09 0a 00",
+        "0a00 18ff 7f 01 02 0161 026262 05 06 0000",
+        "0400 19ff 7f 01 02 03",
+        "0400 1aff 7f 01 02 03",
+        "0700 1bff 7f 01 02 03 04 0161 00",
+        "0400 1cff 7f 01 0161",
+        "0300 1dff 7f 01 02 00",
+        "0400 1eff 7f 01 02 03",
+        "0700 1fff 7f 0161 02 026262 00",
+        "0300 20ff 7f 0161 00",
+        "0400 30ff 7f 01 0161",
+        "0a00 31ff 7f 01 02 0161 026262 05 06 0000",
+        "0600 32ff 7f 01 03018001 0000",
+        "0300 33ff 7f 01 02 00",
+    ];
+    assert_eq!(values.records().len(), expected.len());
+    for (record, expected) in values.records().iter().zip(expected) {
+        assert_bytes(&encoded(record, 0x7f), expected);
+    }
+}
+
+#[test]
+fn chunk_header() {
+    let header = Header {
+        lane: Lane::SAMPLES,
+        codec: Codec::LZ4,
+        thread: 4,
+        sequence: 5,
+        stored_bytes: 6,
+        plain_bytes: 7,
+        first_ticks: 8,
+        last_ticks: 9,
+        sync: SyncPoint { ticks: 10, monotonic_ns: 11 },
+        checksum: chunk::checksum(b""),
+    };
+    // XXH3-64 of no bytes is 0x2d06800538d394c2.
+    let expected = "d3534b4c 0100 03 01 04000000 05000000 06000000 07000000 \
+        0800000000000000 0900000000000000 0a00000000000000 0b00000000000000 c294d338 98fe2025";
+    assert_bytes(&header.encode(), expected);
+}
+
+#[test]
+fn lanes_and_codecs() {
+    use Lane as L;
+    let lanes = [L::PROCESS, L::DEFINITIONS, L::EVENTS, L::SAMPLES, L::NAMES, L::INDEX, L::TRAILER];
+    assert_eq!(lanes.map(|lane| lane.0), [0, 1, 2, 3, 4, 5, 6]);
+    assert_eq!([Codec::PLAIN, Codec::LZ4, Codec::PLANES_LZ4].map(|codec| codec.0), [0, 1, 2]);
+}
+
+/// Every field reads as its own offset.
+#[test]
+fn live_file() {
+    let offsets = |holds: &dyn Fn(u8) -> bool| -> Vec<u8> {
+        (0..80).map(|offset| if holds(offset) { offset } else { 0 }).collect()
+    };
+    let header = HeaderCopy {
+        magic: 0,
+        state: 8,
+        exit_code: 12,
+        end_ticks: 16,
+        end_monotonic_ns: 24,
+        cpu_ns: 32,
+        used_cpu_ns: 40,
+        lost_events: 48,
+        unmatched_exits: 56,
+        failure_ticks: 64,
+        failure: 72,
+    };
+    assert_eq!(HeaderCopy::decode(&offsets(&|at| at % 8 == 0 || at == 12)), Some(header));
+    let window = WindowCopy {
+        used_bytes: 0,
+        capacity_bytes: 4,
+        lane: 8,
+        thread: 12,
+        sequence: 16,
+        first_ticks: 24,
+    };
+    assert_eq!(WindowCopy::decode(&offsets(&|at| at % 4 == 0 && at != 28)), Some(window));
+    assert_bytes(&live::MAGIC.to_le_bytes(), "d3534b4c 6c697665");
+    assert_eq!((live::HEADER_BYTES, live::WINDOW_HEADER_BYTES), (256, 64));
+}
+
+#[test]
+fn manifest_and_stem() {
+    let line: Vec<u8> = manifest::line(manifest::COMMAND, "50% é\n".as_bytes()).collect();
+    assert_eq!(line, "command 50%25 é%0A\n".as_bytes());
+    assert_eq!(Manifest(b"skewline-run 1\n").version(), Some(skewline_format::VERSION));
+    assert_eq!(Manifest(b"keep-all\n").value(manifest::KEEP_ALL), Some(&b""[..]));
+    let stem = Stem { host: b"node-7.lab", pid: 4711, birth: 98765, image: 1 };
+    assert_eq!(stem.to_string(), "node-7_lab-4711-98765-1");
+}

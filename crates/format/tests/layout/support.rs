@@ -1,0 +1,103 @@
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use skewline_format::Ids;
+use skewline_format::record::Record;
+use skewline_format::stream::{self, MAX_RECORD_BYTES};
+
+/// The same cases on every run, and no files left behind.
+pub fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+/// Every encoded length is as likely as any other, and so are the values at which it changes.
+pub fn number() -> impl Strategy<Value = u64> + Clone {
+    (prop_oneof![3 => any::<u64>(), 1 => Just(u64::MAX), 1 => Just(1 << 63)], 0..=64u32)
+        .prop_map(|(bits, shift)| bits.checked_shr(shift).unwrap_or(0))
+}
+
+/// Values for the fields of any record, by position.
+#[derive(Clone, Debug)]
+pub struct Values {
+    pub numbers: [u64; 11],
+    pub texts: [Vec<u8>; 3],
+    pub ids: Vec<u32>,
+}
+
+pub fn values() -> impl Strategy<Value = Values> {
+    let texts = prop::array::uniform(vec(any::<u8>(), 0..200));
+    (prop::array::uniform(number()), texts, vec(number().prop_map(|id| id as u32), 0..60))
+        .prop_map(|(numbers, texts, ids)| Values { numbers, texts, ids })
+}
+
+impl Values {
+    /// One record of each kind, in the order of their numbers.
+    #[rustfmt::skip]
+    pub fn records(&self) -> Vec<Record<'_>> {
+        use Record::*;
+        let (wide, narrow) = (self.numbers, self.numbers.map(|number| number as u32));
+        let signed = self.numbers.map(|number| number as i64 ^ -((number & 1) as i64));
+        let (text, ids) = (self.texts.each_ref().map(Vec::as_slice), Ids::Plain(&self.ids));
+        vec![
+            Elapse {},
+            Enter { region: narrow[0] },
+            Opening { depth: narrow[0], regions: ids },
+            Sample {
+                flags: narrow[0], weight_ns: wide[1], excess_ns: signed[2], kept: narrow[3],
+                sites: ids,
+            },
+            CpuTime { advance_ns: wide[0] },
+            Identity {
+                host: text[0], boot_id: text[1], pid_namespace: wide[2], pid: narrow[3],
+                parent_pid: narrow[4], birth: wide[5], image: narrow[6], rank: signed[7],
+                program: text[2], clock: narrow[9], realtime_ns: wide[10],
+            },
+            Outcome {
+                state: narrow[0], exit_code: narrow[1], end_ticks: wide[2],
+                end_monotonic_ns: wide[3], cpu_ns: wide[4], used_cpu_ns: wide[5],
+                lost_events: wide[6], unmatched_exits: wide[7], failure: narrow[8],
+                failure_ticks: wide[9],
+            },
+            Module {
+                id: narrow[0], role: narrow[1], path: text[0], build_id: text[1], size: wide[4],
+                modified_ns: wide[5],
+            },
+            Site { id: narrow[0], module: narrow[1], address: wide[2] },
+            FunctionRegion { id: narrow[0], module: narrow[1], address: wide[2] },
+            ThreadStart {
+                thread: narrow[0], tid: narrow[1], parent: narrow[2], ticks: wide[3], name: text[0],
+            },
+            ThreadName { thread: narrow[0], name: text[0] },
+            ThreadEnd { thread: narrow[0], ticks: wide[1] },
+            ChildEnded { pid: narrow[0], status: narrow[1], monotonic_ns: wide[2] },
+            Gap { kind: text[0], count: wide[1], message: text[1] },
+            Exec { path: text[0] },
+            File { id: narrow[0], path: text[0] },
+            Symbol {
+                id: narrow[0], module: narrow[1], name: text[0], signature: text[1],
+                file: narrow[4], line: narrow[5],
+            },
+            SiteFrames { site: narrow[0], frames: ids },
+            RegionSymbol { region: narrow[0], symbol: narrow[1] },
+        ]
+    }
+}
+
+pub fn encoded(record: &Record, ticks: u64) -> Vec<u8> {
+    let mut buffer = vec![0xaa; MAX_RECORD_BYTES];
+    let length = stream::encode(record, ticks, &mut buffer).expect("the record fits");
+    buffer.truncate(length);
+    buffer
+}
+
+/// A record of any kind with any body, as another release might write it.
+pub fn framed(kind: u8, body: &[u8]) -> Vec<u8> {
+    let mut bytes = [&(body.len() as u16).to_le_bytes(), &[kind, 0xff], body].concat();
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    bytes
+}
+
+/// The inverse of [`framed`].
+pub fn kind_and_body(bytes: &[u8]) -> (u8, &[u8]) {
+    (bytes[2], &bytes[4..][..u16::from_le_bytes([bytes[0], bytes[1]]).into()])
+}
