@@ -18,9 +18,10 @@ pub(crate) struct Scan {
 pub(crate) fn scan(file: &File) -> io::Result<Scan> {
     let (mut found, mut offset, length) = (Scan::default(), 0, file.metadata()?.len());
     let mut bytes = [0; HEADER_BYTES];
-    while offset + HEADER_BYTES as u64 <= length {
-        file.read_exact_at(&mut bytes, offset)?;
-        let Some(header) = Header::decode(&bytes) else {
+    while offset < length {
+        let bytes = &mut bytes[..(length - offset).min(HEADER_BYTES as u64) as usize];
+        file.read_exact_at(bytes, offset)?;
+        let Some(header) = Header::decode(bytes) else {
             // If the chunk before was cut short, the next one starts within its claimed length.
             let from = match found.chunks.last() {
                 Some(Chunk { place: Place::Offset(last), header })
@@ -31,7 +32,10 @@ pub(crate) fn scan(file: &File) -> io::Result<Scan> {
                 _ => offset + 1,
             };
             let next = next_header(file, from, length)?;
-            found.skipped_bytes += next.saturating_sub(offset);
+            // Less than a header at the end is an append that was cut short.
+            if bytes.len() == HEADER_BYTES {
+                found.skipped_bytes += next.saturating_sub(offset);
+            }
             offset = next;
             continue;
         };
