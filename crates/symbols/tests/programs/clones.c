@@ -7,7 +7,7 @@ __attribute__((noinline)) static int scaled(int n, int factor) {
     return sink * n / factor;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char **argv __attribute__((unused))) {
 #pragma omp parallel
     sink += 1;
     return scaled(argc, 7) + scaled(sink, 7);
