@@ -15,6 +15,9 @@ use crate::disk::{Payloads, plain_chunk};
 use crate::fate::Reaping;
 use crate::{Gaps, text};
 
+/// The stems that were finished together, one on each line, by which a lost trace is noticed.
+const ROSTER_SUFFIX: &str = "roster";
+
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error("{} does not exist", .0.display())]
@@ -92,12 +95,32 @@ impl Directory {
         names.filter_map(stem).collect()
     }
 
-    pub(crate) fn image_stems(&self) -> BTreeSet<String> {
+    fn image_stems(&self) -> BTreeSet<String> {
         self.stems(&[LOG_SUFFIX, LIVE_SUFFIX, TRACE_SUFFIX])
     }
 
     pub(crate) fn unfinished_stems(&self) -> BTreeSet<String> {
         self.stems(&[LOG_SUFFIX, LIVE_SUFFIX])
+    }
+
+    pub(crate) fn write_roster(&self, stems: &[String]) -> io::Result<()> {
+        let Some(first) = stems.first() else { return Ok(()) };
+        let lines: String = stems.iter().flat_map(|stem| [stem, "\n"]).collect();
+        self.write_atomically(&self.file(first, ROSTER_SUFFIX), |file| {
+            io::Write::write_all(file, lines.as_bytes())
+        })
+    }
+
+    /// The images that have files, and those that a roster says should have one.
+    pub(crate) fn expected_stems(&self) -> BTreeSet<String> {
+        let mut stems = self.image_stems();
+        for roster in self.stems(&[ROSTER_SUFFIX]) {
+            let lines = text(&read_small(&self.file(&roster, ROSTER_SUFFIX)).unwrap_or_default());
+            let whole = lines.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
+            let is_stem = |line: &&str| !line.contains('/') && Stem::parse(line).is_some();
+            stems.extend(whole.filter(is_stem).map(str::to_owned));
+        }
+        stems
     }
 
     /// How many commands that `skewline run` started here have ended.

@@ -32,10 +32,10 @@ impl Directory {
         is_wanted: impl Fn(Option<u32>) -> bool + Sync,
     ) -> io::Result<()> {
         let machine = Machine::this();
-        self.unfinished_stems().par_iter().try_for_each(|stem| {
+        let finish = |stem: &String| {
             let mut image = Image::load(self, stem, &machine);
             if image.liveness != Liveness::Ended || !is_wanted(image.identity.rank) {
-                return Ok(());
+                return Ok(None);
             }
             if !image.is_finished() {
                 self.write_atomically(&self.file(stem, TRACE_SUFFIX), |file| {
@@ -46,8 +46,11 @@ impl Directory {
                 // Another reader may have been quicker.
                 let _ = std::fs::remove_file(self.file(stem, suffix));
             }
-            Ok(())
-        })
+            Ok(Some(stem.clone()))
+        };
+        let stems = self.unfinished_stems();
+        let finished = stems.par_iter().map(finish).filter_map(Result::transpose);
+        self.write_roster(&finished.collect::<io::Result<Vec<_>>>()?)
     }
 }
 
@@ -57,7 +60,10 @@ fn write_trace(
     machine: &Machine,
     mut trace: TraceWriter,
 ) -> io::Result<()> {
-    let mut names = namer.names(image);
+    // What gives the events their meaning goes first, where it survives a copy that is cut short.
+    trace.add(&outcome_chunk(image, machine))?;
+    let names = namer.names(image);
+    add_names(&mut trace, &names, 0)?;
     let file_name = image.file_name();
     for batch in image.chunks.chunks(BATCH) {
         let packed = batch.par_iter().with_min_len(8).map_init(
@@ -73,16 +79,25 @@ fn write_trace(
             }
         }
     }
+    let mut gaps = Payloads::default();
     for gap in image.gaps.iter() {
-        names.push(&Record::Gap {
+        gaps.push(&Record::Gap {
             kind: gap.kind.as_bytes(),
             count: gap.count,
             message: gap.message.as_bytes(),
         });
     }
-    for (sequence, payload) in (0..).zip(&names.0) {
-        trace.add(&pack(Header { lane: Lane::NAMES, sequence, ..Header::default() }, payload))?;
-    }
+    add_names(&mut trace, &gaps, names.0.len() as u32)?;
+    trace.close()
+}
+
+fn add_names(trace: &mut TraceWriter, names: &Payloads, first_sequence: u32) -> io::Result<()> {
+    (first_sequence..).zip(&names.0).try_for_each(|(sequence, payload)| {
+        trace.add(&pack(Header { lane: Lane::NAMES, sequence, ..Header::default() }, payload))
+    })
+}
+
+fn outcome_chunk(image: &Image, machine: &Machine) -> (Header, Vec<u8>) {
     let HeaderCopy {
         magic: _,
         state,
@@ -110,9 +125,5 @@ fn write_trace(
         failure_ticks,
     });
     let sync = reading_now(image, machine).unwrap_or_default();
-    trace.add(&pack(
-        Header { lane: Lane::PROCESS, sequence: 1, sync, ..Header::default() },
-        &outcome.0[0],
-    ))?;
-    trace.close()
+    pack(Header { lane: Lane::PROCESS, sequence: 1, sync, ..Header::default() }, &outcome.0[0])
 }

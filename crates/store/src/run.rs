@@ -10,7 +10,7 @@ use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
 use crate::fate::Reaping;
-use crate::image::Image;
+use crate::image::{Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
@@ -54,7 +54,7 @@ impl Run {
             );
         }
         let mut images: Vec<Image> = directory
-            .image_stems()
+            .expected_stems()
             .par_iter()
             .map(|stem| Image::load(&directory, stem, &machine))
             .collect();
@@ -72,8 +72,12 @@ impl Run {
         family.report_unmeasured(&mut run.gaps);
         let assemble =
             |((image, contents), clock)| assemble(image, contents, clock, &family, &mut run.gaps);
+        // Of a file that is lost altogether there is only its gap; how its process ended is not known.
+        let is_known = |(process, _): &(Process, Evidence)| {
+            !process.threads.is_empty() || matches!(process.source, Source::Log(_))
+        };
         let (processes, evidence): (Vec<_>, Vec<_>) =
-            images.into_iter().zip(contents).zip(clocks).map(assemble).unzip();
+            images.into_iter().zip(contents).zip(clocks).map(assemble).filter(is_known).unzip();
         run.duration_ns = processes
             .iter()
             .map(|process| process.clock.time_ns(process.end_ticks))
@@ -182,7 +186,7 @@ impl Family {
             .filter(|(pid, notes)| !measured.contains(pid) && notes.iter().any(has_run))
             .count();
         if count > 0 {
-            let message = "processes ran but left no record: they are static or set-user-id, could not write here, or their files are gone";
+            let message = "processes ran but left no record: they are static or set-user-id, or could not write here";
             gaps.add("unmeasured-process", count as u64, message);
         }
     }
