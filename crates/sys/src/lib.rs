@@ -7,6 +7,7 @@
 
 pub mod arch;
 pub mod clock;
+mod exports;
 pub mod file;
 pub mod lock;
 pub mod memory;

@@ -5,6 +5,7 @@ use core::ffi::{CStr, c_void};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::exports::sole_definition;
 use crate::keeping_errno;
 use crate::memory::Vector;
 
@@ -57,6 +58,13 @@ fn lookup(handle: *mut c_void, name: &CStr) -> usize {
     })
 }
 
+static UNLOADS: AtomicUsize = AtomicUsize::new(0);
+
+/// Call this after a `dlclose`, which may have removed a [`Scoped`] function or its caller.
+pub fn note_unload() {
+    UNLOADS.fetch_add(1, Release);
+}
+
 /// Like [`Next`], for a function whose library may have been loaded with `RTLD_LOCAL`, as Python
 /// does. There may then be several, and each caller must reach the one that it was linked to.
 pub struct Scoped {
@@ -64,6 +72,8 @@ pub struct Scoped {
     definitions: [AtomicUsize; Scoped::DEFINITIONS],
     /// A caller's address times [`Scoped::DEFINITIONS`], plus the index of its definition.
     callers: [AtomicUsize; 256],
+    /// The value of [`UNLOADS`] for which the callers hold.
+    unloads: AtomicUsize,
 }
 
 impl Scoped {
@@ -74,19 +84,25 @@ impl Scoped {
             next: Next::new(name),
             definitions: [const { AtomicUsize::new(0) }; _],
             callers: [const { AtomicUsize::new(0) }; _],
+            unloads: AtomicUsize::new(0),
         }
     }
 
     pub fn address_for(&self, caller: usize) -> usize {
+        let unloads = UNLOADS.load(Acquire);
+        if self.unloads.load(Acquire) != unloads {
+            self.callers.iter().for_each(|place| place.store(0, Relaxed));
+            self.unloads.store(unloads, Release);
+        }
         let place = &self.callers[caller % 251];
         let known = place.load(Acquire);
         if known != 0 && known / Self::DEFINITIONS == caller {
             return self.definitions[known % Self::DEFINITIONS].load(Relaxed);
         }
-        if let address @ 1.. = self.next.address() {
-            return address;
-        }
-        let address = lookup_from(caller, self.next.name)
+        // The loader is asked last: a constructor may hold its lock while it waits for this thread.
+        let address = sole_definition(self.next.name)
+            .or_else(|| Some(self.next.address()).filter(|&address| address != 0))
+            .or_else(|| lookup_from(caller, self.next.name))
             .or_else(|| lookup_anywhere(self.next.name))
             .unwrap_or(0);
         let claim = |slot: &AtomicUsize| {
