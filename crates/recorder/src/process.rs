@@ -18,7 +18,7 @@ use skewline_sys::{Errno, Result, clock, memory, syscall};
 use crate::code::Code;
 use crate::output::{Output, Window};
 use crate::thread::Threads;
-use crate::{Config, Source, Thread, claimant};
+use crate::{Config, Recording, Source, Thread, claimant};
 
 /// The kernel clears this page in a forked child, however the child was made. The child then finds
 /// no process here, and so never writes to its parent's windows.
@@ -228,6 +228,9 @@ impl Process {
     /// needs flushing, and exit handlers may still run.
     pub fn end(&self, ending: Ending) {
         if !self.is_caller() {
+            if let Some(mut recording) = Recording::if_free() {
+                recording.end_vfork();
+            }
             return;
         }
         let blocked = Blocked::all();

@@ -40,6 +40,7 @@ real! {
     pthread_setname_np(handle: libc::pthread_t, name: *const c_char) -> c_int;
     prctl(option: c_int, a: c_ulong, b: c_ulong, c: c_ulong, d: c_ulong) -> c_int;
 
+    vfork();
     execve(path: *const c_char, arguments: Strings, environment: Strings) -> c_int;
     execvpe(file: *const c_char, arguments: Strings, environment: Strings) -> c_int;
     fexecve(descriptor: c_int, arguments: Strings, environment: Strings) -> c_int;
@@ -63,6 +64,7 @@ real! {
     __longjmp_chk(buffer: *mut c_void, value: c_int) -> !;
 
     sigaction(signal: c_int, action: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
+    __sigaction(signal: c_int, action: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
     signal(signal: c_int, handler: sighandler_t) -> sighandler_t;
     __sysv_signal(signal: c_int, handler: sighandler_t) -> sighandler_t;
     sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int;

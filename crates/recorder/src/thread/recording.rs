@@ -24,12 +24,14 @@ pub(super) struct Events {
     quick_bytes: u32,
     pub(super) window: Window,
     pub(super) calls: Calls,
+    /// How many calls were open at the thread's last `vfork`.
+    vfork_depth: usize,
 }
 
 impl Events {
     pub(super) fn new(window: Window) -> Result<Events> {
         let quick_bytes = if clock::uses_cycles() { window.capacity_bytes } else { 0 };
-        Ok(Events { quick_bytes, window, calls: Calls::new()? })
+        Ok(Events { quick_bytes, window, calls: Calls::new()?, vfork_depth: usize::MAX })
     }
 
     pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
@@ -143,6 +145,17 @@ impl Recording {
     /// Sets the innermost call's [`Call::jump_mark`].
     pub fn mark_jump(&mut self, stack_pointer: usize) {
         self.events().calls.top().jump_mark = stack_pointer as u32;
+    }
+
+    /// Call this before a `vfork`, whose child records as this thread.
+    pub fn mark_vfork(&mut self) {
+        self.events().vfork_depth = self.events().calls.depth();
+    }
+
+    /// Exits the calls that the child of a `vfork` has open, since it will not return from them.
+    pub(crate) fn end_vfork(&mut self) {
+        let depth = self.events().vfork_depth;
+        self.unwind_to(depth);
     }
 
     /// Enters a call in the usual case, and calls nothing. Otherwise use [`Recording::enter`].

@@ -1,13 +1,28 @@
-//! `exec` and `posix_spawn`. libc's variants call one another directly, so each needs a wrapper.
+//! `vfork`, `exec` and `posix_spawn`. libc's variants call one another directly, so each needs a
+//! wrapper.
 
 use core::ffi::{CStr, c_char, c_int};
 
 use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
-use skewline_recorder::{Ending, Process};
-use skewline_sys::export_with_list;
+use skewline_recorder::{Ending, Process, Recording};
+use skewline_sys::arch::Caller;
+use skewline_sys::{export_observed, export_with_list};
 
 use super::environment::{Environment, environ, with_runtime};
 use crate::real::{self, Strings};
+
+export_observed!(vfork => before_vfork);
+
+extern "C" fn before_vfork(_: Caller) -> usize {
+    mark_vfork();
+    real::next::vfork.address()
+}
+
+pub(super) fn mark_vfork() {
+    if let Some(mut recording) = Recording::if_free() {
+        recording.mark_vfork();
+    }
+}
 
 /// # Safety
 /// `path` is null or a C string, and `environment` is valid for `exec`.

@@ -91,6 +91,9 @@ unsafe extern "C" fn clone(
     let create = |start, argument| unsafe {
         real::clone(start, stack, flags, argument, parent_tid, tls, child_tid)
     };
+    if flags & libc::CLONE_VFORK != 0 {
+        super::exec::mark_vfork();
+    }
     let shares_slot =
         flags & (libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_SETTLS) == libc::CLONE_VM;
     if shares_slot && let Some(thread) = Thread::current() {

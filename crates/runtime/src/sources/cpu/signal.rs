@@ -58,9 +58,11 @@ fn adopt(mut theirs: libc::sigaction) -> c_int {
     } else {
         libc::SA_RESTART
     };
+    // libc's other name for the call passes a sanitizer by: its `sigaction` fails this early, or
+    // puts signals off until their context is stale.
     // SAFETY: the action is valid.
     unsafe {
-        real::sigaction(
+        real::__sigaction(
             SIGNAL,
             &action(handle as *const () as usize, flags | libc::SA_SIGINFO, u64::MAX),
             null_mut(),
@@ -73,7 +75,7 @@ pub(super) fn install() -> Result<(), &'static str> {
     if !IS_INSTALLED.load(SeqCst) {
         let mut before = their_action();
         // SAFETY: `before` is a valid place.
-        if unsafe { real::sigaction(SIGNAL, core::ptr::null(), &mut before) } != 0
+        if unsafe { real::__sigaction(SIGNAL, core::ptr::null(), &mut before) } != 0
             || adopt(before) != 0
         {
             return Err("its signal handler could not be installed");
