@@ -206,7 +206,7 @@ impl<'a> Profile<'a> {
         if unsampled_ns > (cpu_ns / 10).max(50_000_000) {
             let (time, share) =
                 (units::duration(unsampled_ns), units::percent(unsampled_ns, cpu_ns));
-            self.gaps.add("unsampled-time", 1, format!("{time} of CPU time ({share}) has no stack: threads were short-lived, or blocked signals"));
+            self.gaps.add("unsampled-time", 1, format!("{time} of CPU time ({share}) has no stack: threads ran only briefly at a time, or blocked signals"));
         }
     }
 }
