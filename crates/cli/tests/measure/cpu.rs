@@ -1,0 +1,172 @@
+//! The `cpu` source, on programs that are not instrumented and have no frame pointers.
+
+use crate::support::{Lab, Report, assert_ms};
+
+const PLAIN: &str = "gcc -O2 -fomit-frame-pointer";
+
+#[track_caller]
+fn assert_whole_stacks(tree: &Report) {
+    let partial = tree.rows.iter().filter(|row| row.key() == "[partial stack]");
+    let partial: u64 = partial.map(|row| row.number("total_samples")).sum();
+    assert!(100 * partial <= tree.sum("self_samples"), "{tree:#?}");
+}
+
+#[track_caller]
+fn assert_shares(lab: &Lab) {
+    let tree = lab.report("tree");
+    assert_whole_stacks(tree.assert_complete());
+    assert_ms(tree.row("main/solve/heavy"), "total_cpu_ns", 450);
+    assert_ms(tree.row("main/solve/inlined/light"), "total_cpu_ns", 150);
+    let cpu_ns = |path| tree.row(path).number("total_cpu_ns") as f64;
+    let share = cpu_ns("main/solve/heavy") / cpu_ns("main/solve");
+    assert!((0.69..0.81).contains(&share), "{tree:#?}");
+}
+
+#[test]
+fn finds_the_share_of_each_path() {
+    for compiler in [PLAIN, "clang -O2 -fomit-frame-pointer"] {
+        let lab = Lab::with(compiler, "shares.c");
+        lab.measure("-- ./shares");
+        assert_shares(&lab);
+    }
+}
+
+#[test]
+fn samples_at_the_chosen_rate() {
+    let lab = Lab::with(PLAIN, "shares.c");
+    lab.measure("-e cpu@50Hz -- ./shares");
+    let threads = lab.report("threads");
+    assert!((20..=40).contains(&threads.sum("samples")), "{threads:#?}");
+    assert_ms(lab.report("tree").row("main/solve"), "total_cpu_ns", 600);
+}
+
+#[test]
+fn can_be_turned_off() {
+    let lab = Lab::with(crate::support::TRACED, "recursion.c");
+    lab.measure("-x cpu -- ./recursion 1 0 50");
+    let flat = lab.report("flat");
+    assert!(flat.rows.iter().all(|row| row["total_samples"].is_null()), "{flat:#?}");
+    assert!(flat.row("bottom").number("self_ns") >= 49_000_000);
+}
+
+#[test]
+fn walks_deep_stacks() {
+    let lab = Lab::with(PLAIN, "recursion.c");
+    lab.measure("-- ./recursion 1500 0 200");
+    let tree = lab.report("tree");
+    assert_whole_stacks(&tree);
+    assert_ms(tree.row(&format!("main/{}bottom", "descend/".repeat(1500))), "total_cpu_ns", 200);
+}
+
+#[test]
+fn a_stack_that_is_too_deep_is_a_gap() {
+    let lab = Lab::with(PLAIN, "recursion.c");
+    lab.measure("-- ./recursion 20000 0 100");
+    let flat = lab.report("flat");
+    flat.gap("partial-stacks");
+    assert_ms(flat.row("bottom"), "total_cpu_ns", 100);
+}
+
+fn odd_frames(kind: &str) -> Lab {
+    let lab = Lab::with(PLAIN, "odd_frames.c");
+    lab.build_as(&format!("{PLAIN} -shared -fPIC"), "slow_start.c", "slow_start.so");
+    lab.measure(&format!("-- ./odd_frames {kind}"));
+    assert_whole_stacks(lab.report("tree").assert_complete());
+    lab
+}
+
+#[test]
+fn walks_through_a_signal_frame() {
+    let tree = odd_frames("handler").report("tree");
+    let handler = tree.only(|row| row.key().ends_with("/handler"));
+    assert!(handler.key().starts_with("main/interrupted/"), "{handler:?}");
+    assert_ms(handler, "total_cpu_ns", 200);
+}
+
+#[test]
+fn walks_out_of_the_vdso() {
+    let lab = odd_frames("vdso");
+    assert_ms(lab.report("tree").row("main/asks_time"), "total_cpu_ns", 300);
+    let flat = lab.report("flat");
+    let in_vdso = flat.rows.iter().filter(|row| row["module"] == "[vdso]");
+    assert!(in_vdso.map(|row| row.number("self_samples")).sum::<u64>() > 0, "{flat:#?}");
+}
+
+#[test]
+fn walks_through_the_loader() {
+    let tree = odd_frames("loader").report("tree");
+    let constructor = tree.only(|row| row.key().ends_with("/starts_slowly"));
+    assert!(constructor.key().starts_with("main/loads/dlopen/"), "{constructor:?}");
+    assert_ms(constructor, "total_cpu_ns", 200);
+}
+
+#[test]
+fn samples_libraries_as_they_start_before_main() {
+    let lab = Lab::new();
+    lab.build_as(&format!("{PLAIN} -shared -fPIC"), "slow_start.c", "slow_start.so");
+    lab.build("gcc -Wl,--no-as-needed ./slow_start.so", "calls.c");
+    lab.measure("-- ./calls 1");
+    assert_whole_stacks(&lab.report("tree"));
+    assert_ms(lab.report("flat").row("starts_slowly"), "total_cpu_ns", 200);
+}
+
+#[track_caller]
+fn assert_kernel_and_sleep(lab: &Lab) {
+    let (tree, threads) = (lab.report("tree"), lab.report("threads"));
+    assert_ms(tree.row("main/reads"), "total_cpu_ns", 300);
+    assert_ms(tree.row("main/reads/read/[kernel]"), "total_cpu_ns", 300);
+    assert_ms(tree.row("main/computes"), "total_cpu_ns", 300);
+    assert_ms(&threads.rows[0], "cpu_ns", 600);
+    assert_ms(&threads.rows[0], "kernel_ns", 300);
+    assert!(threads.rows[0].number("asleep_ns") >= 290_000_000, "{threads:#?}");
+    let summary = lab.report("summary");
+    assert!(summary.only(|row| row["kind"] == "kernel").text("finding").contains("reads"));
+    assert!(summary.only(|row| row["kind"] == "asleep").number("cost_ns") >= 290_000_000);
+}
+
+#[test]
+fn reports_time_in_the_kernel_and_asleep() {
+    let lab = Lab::with(PLAIN, "kernel.c");
+    lab.measure("-- ./kernel");
+    assert_kernel_and_sleep(&lab);
+}
+
+#[test]
+fn falls_back_to_timers() {
+    let lab = Lab::with("gcc", "deny_perf.c");
+    lab.build(PLAIN, "shares.c");
+    lab.stdout("./deny_perf skewline run -o run -e cpu@5kHz -- ./shares");
+    assert_shares(&lab);
+    assert!(lab.report("flat").gap("reduced-rate").contains("perf events were denied"));
+}
+
+#[test]
+fn timers_alone_see_the_kernel_too() {
+    let lab = Lab::with("gcc", "deny_perf.c");
+    lab.build(PLAIN, "kernel.c");
+    lab.stdout("./deny_perf skewline run -o run -- ./kernel");
+    assert_kernel_and_sleep(&lab);
+}
+
+#[test]
+fn leaves_a_program_its_own_sigprof_and_sigurg() {
+    let lab = Lab::with(PLAIN, "own_signals.c");
+    let stdout = lab.measure("-e cpu@1kHz -- ./own_signals").stdout;
+    let counts: Vec<u32> = stdout.split_whitespace().map(|count| count.parse().unwrap()).collect();
+    assert!(matches!(counts[..], [10..=40, 3]), "SIGPROF and SIGURG came {stdout}");
+    assert_ms(lab.report("tree").row("main/computes"), "total_cpu_ns", 300);
+}
+
+#[test]
+fn samples_a_thread_that_blocks_every_signal() {
+    let lab = Lab::with(PLAIN, "masked.c");
+    lab.measure("-- ./masked");
+    assert_ms(lab.report("tree").row("computes"), "total_cpu_ns", 200);
+}
+
+#[test]
+fn samples_a_program_built_with_a_sanitizer() {
+    let lab = Lab::with("gcc -O2 -fsanitize=address", "recursion.c");
+    assert_eq!(lab.measure("-q -- ./recursion 1 0 200").stderr, "");
+    assert_ms(lab.report("tree").assert_complete().row("main/descend/bottom"), "total_cpu_ns", 200);
+}

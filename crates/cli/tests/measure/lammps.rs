@@ -1,0 +1,79 @@
+//! Debian's stripped LAMMPS, on an input that gives rank 0 most of the atoms.
+
+use serde_json::json;
+
+use crate::support::{Job, Lab};
+use crate::tools::assert_fits_a_screen;
+
+/// Stays on this machine, and works as root and with fewer cores than ranks.
+const MPIRUN: &str = "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none \
+    --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n 2";
+const LAMMPS: &str = "lmp -in in.imbalanced -log none";
+const HOT_SPOT: &str = "LAMMPS_NS::PairLJCut::compute";
+
+/// Returns the summary that was printed.
+fn measure(line: &str) -> (Lab, String) {
+    let lab = Lab::new();
+    lab.copy("in.imbalanced");
+    // Launchers that start at the same moment race to create their shared session directory.
+    let finished = Job::start(lab.command(line).env("TMPDIR", lab.path(""))).finish().exits(0);
+    assert!(finished.stdout.contains("-4.380524"), "the result changed: {}", finished.stdout);
+    (lab, finished.stderr)
+}
+
+fn assert_diagnosis(lab: &Lab) {
+    let summary = lab.report("summary");
+    let first = summary.rows.iter().find(|row| row["kind"] == "hot-spot").unwrap();
+    assert!(first.text("finding").starts_with(HOT_SPOT), "{summary:#?}");
+    let imbalance = summary.only(|row| row["kind"] == "imbalance").text("finding");
+    assert!(imbalance.contains("ranks: rank 0") && imbalance.contains(HOT_SPOT), "{imbalance}");
+
+    let threads = lab.report("threads --thread 0");
+    assert_eq!(threads.assert_complete().column("rank"), json!([0, 1]));
+    assert_eq!(threads.column("program"), json!(["lmp", "lmp"]));
+
+    let [busy_ns, idle_ns] = [0, 1].map(|rank| {
+        let tree = lab.report(&format!("tree --rank {rank}"));
+        let partial = tree.rows.iter().filter(|row| row.key() == "[partial stack]");
+        assert!(
+            100 * partial.map(|row| row.number("total_samples")).sum::<u64>()
+                <= tree.sum("self_samples")
+        );
+        let hot =
+            tree.only(|row| row.key().ends_with(&format!("/LAMMPS_NS::Verlet::run/{HOT_SPOT}")));
+        assert!(hot.key().contains("/LAMMPS_NS::Input::file/"), "{hot:?}");
+        hot.number("total_cpu_ns")
+    });
+    assert!(busy_ns > 2 * idle_ns, "{busy_ns} and {idle_ns}");
+}
+
+#[test]
+fn outside_the_launcher() {
+    let (lab, summary) = measure(&format!("skewline run -o run -- {MPIRUN} {LAMMPS}"));
+    assert_diagnosis(&lab);
+    assert_fits_a_screen(&summary);
+    assert!(summary.contains("PairLJCut::compute") && summary.contains("Verlet::run"), "{summary}");
+    for rank in ["rank 0 ", "rank 1 "] {
+        assert!(summary.lines().any(|line| line.trim_start().starts_with(rank)), "{summary}");
+    }
+}
+
+#[test]
+fn inside_the_launcher() {
+    let (lab, _) = measure(&format!("{MPIRUN} skewline run -o run -- {LAMMPS}"));
+    assert_eq!(lab.run_files("log").len(), 0, "each rank finishes its own files");
+    assert_diagnosis(&lab);
+}
+
+#[test]
+fn a_second_launch_does_not_join_the_run_of_the_first() {
+    let lab = Lab::with(crate::support::TRACED, "calls.c");
+    let launch = |steps| {
+        let mut command = lab.command(&format!("{MPIRUN} skewline run -o run -- ./calls {steps}"));
+        Job::start(command.env("TMPDIR", lab.path(""))).finish()
+    };
+    launch(3).exits(0);
+    let refused = launch(100);
+    assert!(!refused.status.success() && refused.stderr.contains("already"), "{refused:#?}");
+    assert_eq!(lab.report("flat").row("step")["calls"], 6);
+}

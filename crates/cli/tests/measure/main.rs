@@ -1,0 +1,14 @@
+//! Measures small real programs whose answers are known, one hazard each.
+
+mod cpu;
+mod damage;
+mod endings;
+mod errors;
+mod filters;
+mod functions;
+mod lammps;
+mod names;
+mod processes;
+mod support;
+mod threads;
+mod tools;

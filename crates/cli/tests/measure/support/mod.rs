@@ -1,0 +1,7 @@
+mod job;
+mod lab;
+mod report;
+
+pub use job::{Finished, Job, wait_until};
+pub use lab::{Lab, SKEWLINE, TRACED, line_of};
+pub use report::{Report, Row, assert_ms};
