@@ -6,6 +6,8 @@
 
 use skewline_format::chunk::{self, Codec, Header, Lane};
 
+use super::lz4;
+
 /// The first `length` bytes of `buffer`, which only ever grows.
 pub(super) fn sized(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
     if buffer.len() < length {
@@ -70,8 +72,7 @@ impl Unpacker {
             return Some(stored);
         }
         let length = header.plain_bytes as usize;
-        let inflated = sized(&mut self.inflated, length);
-        (lz4_flex::block::decompress_into(stored, inflated).ok()? == length).then_some(())?;
+        let inflated = lz4::inflate(stored, length, &mut self.inflated)?;
         match header.codec {
             Codec::LZ4 => Some(inflated),
             Codec::PLANES_LZ4 if length.is_multiple_of(4) => {

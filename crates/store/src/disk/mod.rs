@@ -2,6 +2,7 @@
 
 mod codec;
 mod index;
+mod lz4;
 mod scan;
 mod windows;
 
