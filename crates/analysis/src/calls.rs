@@ -31,7 +31,7 @@ struct Node {
 
 struct Replay {
     nodes: Vec<Node>,
-    children: FxHashMap<(u32, u32), u32>,
+    children: FxHashMap<u64, u32>,
     current: u32,
     now: u64,
     events: u64,
@@ -94,14 +94,21 @@ impl Replay {
         if node.last_region == region { node.last_child } else { self.find_child(parent, region) }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn find_child(&mut self, parent: u32, region: u32) -> u32 {
-        let child = *self.children.entry((parent, region)).or_insert_with(|| {
-            self.nodes.push(Node { parent, region, ..Node::default() });
-            self.nodes.len() as u32 - 1
-        });
+        let key = u64::from(parent) << 32 | u64::from(region);
+        let known = self.children.get(&key).copied();
+        let child = known.unwrap_or_else(|| self.add_child(key, parent, region));
         let node = &mut self.nodes[parent as usize];
         (node.last_region, node.last_child) = (region, child);
+        child
+    }
+
+    #[cold]
+    fn add_child(&mut self, key: u64, parent: u32, region: u32) -> u32 {
+        let child = self.nodes.len() as u32;
+        self.nodes.push(Node { parent, region, ..Node::default() });
+        self.children.insert(key, child);
         child
     }
 
@@ -147,20 +154,26 @@ impl Replay {
     }
 
     /// The inner loop, for a chunk that lies wholly in the window.
+    #[inline(never)]
     fn words(&mut self, decoder: &mut Decoder) {
         let (mut current, mut now, mut events) = (self.current, self.now, 0);
-        decoder.words(|region, ticks| {
+        // Loaded one exit ahead, so that a run of short calls does not wait on each lookup in turn.
+        let mut caller = self.nodes[current as usize].parent;
+        // A copy stays in registers.
+        let mut rest = decoder.clone();
+        rest.words(|region, ticks| {
             now = now.wrapping_add(ticks);
             events += 1;
             let node = &mut self.nodes[current as usize];
             node.ticks = node.ticks.wrapping_add(ticks);
             if region == EXIT {
-                current = node.parent;
+                (current, caller) = (caller, self.nodes[caller as usize].parent);
             } else {
-                current = self.child(current, region);
+                (caller, current) = (current, self.child(current, region));
                 self.nodes[current as usize].calls += 1;
             }
         });
+        *decoder = rest;
         (self.current, self.now) = (current, now);
         self.events += events;
     }
