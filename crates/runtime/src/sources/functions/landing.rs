@@ -32,11 +32,12 @@ struct Bytes {
 }
 
 impl Bytes {
+    fn peek(&mut self) -> Option<u8> {
+        self.memory.word(self.address & !7).map(|word| word.to_ne_bytes()[self.address & 7])
+    }
+
     fn byte(&mut self) -> Option<u8> {
-        self.address += 1;
-        self.memory
-            .word((self.address - 1) & !7)
-            .map(|word| word.to_ne_bytes()[(self.address - 1) & 7])
+        self.peek().inspect(|_| self.address += 1)
     }
 
     /// A LEB128 number and its width in bits.
@@ -78,6 +79,8 @@ impl Handler {
     }
 
     /// Whether this handler would catch the same exception from the call before `return_address`.
+    /// `None` in code from gcc, which needs no help, and where an outer handler of the same type
+    /// would mislead.
     pub(super) fn covers(&self, return_address: usize) -> Option<bool> {
         const OMITTED: u8 = 0xff;
         const LEB128: u8 = 1;
@@ -90,6 +93,8 @@ impl Handler {
         }
         (table.byte()? == LEB128).then_some(())?;
         let actions = table.unsigned()?.checked_add(table.address)?;
+        // clang's first entry starts with the function, and gcc's after its prologue.
+        (table.peek()? == 0).then_some(())?;
         while table.address < actions {
             let (first, length, _landing_pad, action) =
                 (table.unsigned()?, table.unsigned()?, table.unsigned()?, table.unsigned()?);
