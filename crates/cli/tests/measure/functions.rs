@@ -1,6 +1,6 @@
 //! The `functions` source: exact counts and nesting.
 
-use crate::support::{Lab, TRACED};
+use crate::support::{Job, Lab, TRACED};
 
 /// Builds and measures `source` with each compiler, with and without optimisation.
 fn with_each(compilers: &[&str], source: &str, command: &str, check: impl Fn(&Lab)) {
@@ -102,6 +102,21 @@ fn nests_after_exceptions() {
     });
 }
 
+/// In the tables that clang writes, the two handlers cannot be told apart.
+#[test]
+fn an_inlined_handler_is_not_taken_for_its_callers() {
+    with_each(&["g++"], "nested_try.cpp", "./nested_try", |lab| {
+        lab.report("tree").assert_complete().assert_calls(&[
+            ("main", 1),
+            ("main/inner", 1),
+            ("main/inner/thrower", 1),
+            ("main/inner/mark", 1),
+            ("main/thrower", 1),
+            ("main/mark", 1),
+        ]);
+    });
+}
+
 fn assert_jumps(lab: &Lab) {
     lab.report("tree").assert_complete().assert_calls(&[
         ("main", 1),
@@ -153,6 +168,18 @@ fn records_on_after_a_jump_out_of_an_event() {
 }
 
 #[test]
+fn each_call_of_a_signal_handler_is_recorded_or_counted_as_lost() {
+    let lab = Lab::with(TRACED, "ticking.c");
+    let stdout = lab.measure("-- ./ticking").stdout;
+    let counts: Vec<u64> = stdout.split_whitespace().map(|count| count.parse().unwrap()).collect();
+    let flat = lab.report("flat");
+    let lost = flat.gaps.iter().filter(|gap| gap["kind"] == "lost-events");
+    let lost_calls = lost.map(|gap| gap.number("count")).sum::<u64>() / 2;
+    let handled = flat.calls().get("handler").copied().unwrap_or(0);
+    assert_eq!([flat.row("work").number("calls"), handled + lost_calls], counts[..], "{flat:#?}");
+}
+
+#[test]
 fn keeps_a_deep_recursion_across_chunks() {
     let lab = Lab::with(TRACED, "recursion.c");
     lab.measure("-x cpu -- ./recursion 50000 2000000 0");
@@ -175,14 +202,17 @@ fn loses_nothing_in_many_chunks() {
 }
 
 #[test]
-fn times_calls_by_the_wall_clock() {
+fn times_calls_by_the_cycle_counter_or_the_system_clock() {
     let lab = Lab::with(TRACED, "phases.c");
-    let start = std::time::Instant::now();
-    lab.measure("-- ./phases");
-    let elapsed_ns = start.elapsed().as_nanos() as u64;
-    let flat = lab.report("flat");
-    assert!(flat.row("rest").number("self_ns") >= 199_000_000, "{flat:#?}");
-    assert!(flat.row("main").number("total_ns") < elapsed_ns, "{flat:#?}");
+    for clock in ["", "monotonic"] {
+        let start = std::time::Instant::now();
+        Job::start(lab.run_command("-- ./phases").env("SKEWLINE_CLOCK", clock)).finish().exits(0);
+        let elapsed_ns = start.elapsed().as_nanos() as u64;
+        let flat = lab.report("flat");
+        flat.assert_calls(&[("main", 1), ("early", 200_000), ("rest", 1), ("late", 300_000)]);
+        assert!(flat.row("rest").number("self_ns") >= 199_000_000, "{flat:#?}");
+        assert!(flat.row("main").number("total_ns") < elapsed_ns, "{flat:#?}");
+    }
 }
 
 #[test]

@@ -2,12 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{Job, Lab};
+use crate::support::{Lab, OPEN_MPI};
 use crate::tools::assert_fits_a_screen;
 
-/// Stays on this machine, and works as root and with fewer cores than ranks.
-const MPIRUN: &str = "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none \
-    --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n 2";
 const LAMMPS: &str = "lmp -in in.imbalanced -log none";
 const HOT_SPOT: &str = "LAMMPS_NS::PairLJCut::compute";
 
@@ -15,8 +12,7 @@ const HOT_SPOT: &str = "LAMMPS_NS::PairLJCut::compute";
 fn measure(line: &str) -> (Lab, String) {
     let lab = Lab::new();
     lab.copy("in.imbalanced");
-    // Launchers that start at the same moment race to create their shared session directory.
-    let finished = Job::start(lab.command(line).env("TMPDIR", lab.path(""))).finish().exits(0);
+    let finished = lab.start(line).wait().exits(0);
     assert!(finished.stdout.contains("-4.380524"), "the result changed: {}", finished.stdout);
     (lab, finished.stderr)
 }
@@ -49,7 +45,7 @@ fn assert_diagnosis(lab: &Lab) {
 
 #[test]
 fn outside_the_launcher() {
-    let (lab, summary) = measure(&format!("skewline run -o run -- {MPIRUN} {LAMMPS}"));
+    let (lab, summary) = measure(&format!("skewline run -o run -- {OPEN_MPI} -n 2 {LAMMPS}"));
     assert_diagnosis(&lab);
     assert_fits_a_screen(&summary);
     assert!(summary.contains("PairLJCut::compute") && summary.contains("Verlet::run"), "{summary}");
@@ -60,20 +56,7 @@ fn outside_the_launcher() {
 
 #[test]
 fn inside_the_launcher() {
-    let (lab, _) = measure(&format!("{MPIRUN} skewline run -o run -- {LAMMPS}"));
+    let (lab, _) = measure(&format!("{OPEN_MPI} -n 2 skewline run -o run -- {LAMMPS}"));
     assert_eq!(lab.run_files("log").len(), 0, "each rank finishes its own files");
     assert_diagnosis(&lab);
-}
-
-#[test]
-fn a_second_launch_does_not_join_the_run_of_the_first() {
-    let lab = Lab::with(crate::support::TRACED, "calls.c");
-    let launch = |steps| {
-        let mut command = lab.command(&format!("{MPIRUN} skewline run -o run -- ./calls {steps}"));
-        Job::start(command.env("TMPDIR", lab.path(""))).finish()
-    };
-    launch(3).exits(0);
-    let refused = launch(100);
-    assert!(!refused.status.success() && refused.stderr.contains("already"), "{refused:#?}");
-    assert_eq!(lab.report("flat").row("step")["calls"], 6);
 }

@@ -7,6 +7,7 @@ mod errors;
 mod filters;
 mod functions;
 mod lammps;
+mod launchers;
 mod names;
 mod processes;
 mod support;

@@ -14,6 +14,10 @@ use super::{Finished, Job, Report};
 pub const SKEWLINE: &str = env!("CARGO_BIN_EXE_skewline");
 /// The usual way to build a program for the `functions` source.
 pub const TRACED: &str = "gcc -O2 -finstrument-functions";
+/// These launchers stay on loopback, and work as root and with fewer cores than ranks.
+pub const OPEN_MPI: &str = "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none \
+    --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
+pub const MPICH: &str = "mpirun.mpich -launcher fork -iface lo -hosts 127.0.0.1";
 
 fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
@@ -75,6 +79,8 @@ impl Lab {
             line.split_whitespace().map(|word| if word == "skewline" { SKEWLINE } else { word });
         let mut command = Command::new(words.next().unwrap());
         command.args(words).current_dir(&self.0);
+        // Open MPI's launchers race to create a session directory if they share a place for it.
+        command.env("TMPDIR", self.0.path());
         // SAFETY: both calls are safe after a fork. Only root may make the first, and only root needs to.
         unsafe {
             command.pre_exec(|| {

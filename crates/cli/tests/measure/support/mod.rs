@@ -3,5 +3,5 @@ mod lab;
 mod report;
 
 pub use job::{Finished, Job, wait_until};
-pub use lab::{Lab, SKEWLINE, TRACED, line_of};
+pub use lab::{Lab, MPICH, OPEN_MPI, SKEWLINE, TRACED, line_of};
 pub use report::{Report, Row, assert_ms};
