@@ -56,6 +56,39 @@ impl Bench {
         }
         results
     }
+
+    /// The same, but a round runs all contenders at once on one core. The scheduler then
+    /// interleaves them every few milliseconds, so their CPU times compare far more closely.
+    pub fn share_a_core<T: Send, const N: usize>(
+        &self,
+        default_rounds: usize,
+        contenders: [&(dyn Fn() -> T + Sync); N],
+    ) -> [Vec<T>; N] {
+        let mut results = [const { Vec::new() }; N];
+        for _ in 0..self.rounds.unwrap_or(default_rounds) {
+            // SAFETY: the call takes nothing.
+            let core = unsafe { libc::sched_getcpu() } as usize;
+            std::thread::scope(|scope| {
+                for (contender, results) in contenders.iter().zip(&mut results) {
+                    scope.spawn(move || {
+                        pin_to(core);
+                        results.push(contender());
+                    });
+                }
+            });
+        }
+        results
+    }
+}
+
+/// Holds for the calling thread and the commands that it starts.
+fn pin_to(core: usize) {
+    // SAFETY: zeros are an empty set, and the size is its own.
+    unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(core, &mut cores);
+        assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
+    }
 }
 
 const SKEWLINE: &str = env!("CARGO_BIN_EXE_skewline");

@@ -4,12 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::bench::{self, Bench, Report};
-use crate::command::{Finished, run};
+use crate::command::{Finished, Timed, run};
 use crate::series::Series;
 use crate::table::{Row, print_title};
 
-/// The difference is small, so the rounds are many and short.
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 21;
 const PHASES: u64 = 50;
 
 struct Round {
@@ -28,45 +27,46 @@ struct Samples {
 pub fn measure(bench: &Bench) {
     let program = bench.compile("gcc", "stacks", &["-fomit-frame-pointer"]);
     let (command, handler) = (bench::workload(&program, PHASES, 1), bench.library("empty_handler"));
+    let skewline = || with_skewline(bench.folder().path(), &command);
+    let empty_handler = || with_empty_handler(&handler, &command);
+    let nothing =
+        || Round { finished: bench::run_preloaded(None, &command), samples: Samples::default() };
     let [ours, empty, alone, perf] = bench.interleave(
         ROUNDS,
-        [
-            &|| with_skewline(bench.folder().path(), &command),
-            &|| with_empty_handler(&handler, &command),
-            &|| Round {
-                finished: bench::run_preloaded(None, &command),
-                samples: Samples::default(),
-            },
-            &|| with_perf(bench.folder().path(), &command),
-        ],
+        [&skewline, &empty_handler, &nothing, &|| with_perf(bench.folder().path(), &command)],
     );
-    let rate_hz = |round: &Round| round.samples.count / round.finished.timed().thread_cpu_ns * 1e9;
+    // One run differs from the next by several points, which hides a difference of one. The second
+    // empty handler shows how much of that is left on a shared core.
+    let [shared_ours, shared_empty, control] =
+        bench.share_a_core(2 * ROUNDS, [&skewline, &empty_handler, &empty_handler]);
     for (name, rounds) in [("Skewline", &ours), ("the handler", &empty), ("perf", &perf)] {
-        let result = alone[0].finished.timed().result;
-        assert!(rounds.iter().all(|round| round.finished.timed().result == result));
-        let rate_hz = Series::of(rounds, rate_hz).median();
-        assert!((950.0..1050.0).contains(&rate_hz), "{name} sampled at {rate_hz:.0} Hz");
+        check(name, rounds, &alone[0]);
     }
+    check("Skewline on a shared core", &shared_ours, &alone[0]);
+    check("the handler on a shared core", &shared_empty, &alone[0]);
 
     print_title("Sampling at 1 kHz, up to 200 frames deep");
-    let excess = |rounds: &[Round], base: &[Round], value: fn(&Finished) -> f64| {
+    let excess = |rounds: &[Round], base: &[Round], value: fn(Timed) -> f64| {
         Series::paired(rounds, base, |round, base| {
-            100.0 * (value(&round.finished) / value(&base.finished) - 1.0)
+            100.0 * (value(round.finished.timed()) / value(base.finished.timed()) - 1.0)
         })
     };
-    let wall = |finished: &Finished| finished.timed().wall_ns;
+    let (wall, cpu) = (|timed: Timed| timed.wall_ns, |timed: Timed| timed.thread_cpu_ns);
     Row::new("Slowdown of the thread", "%", excess(&ours, &alone, wall))
         .beside("empty handler", excess(&empty, &alone, wall))
         .beside("perf", excess(&perf, &alone, wall))
         .print();
     Row::new("  beyond an empty handler", "%", excess(&ours, &empty, wall))
         .beside("perf", excess(&perf, &empty, wall))
-        .at_most(1.0)
         .print();
-    let cpu = |finished: &Finished| finished.timed().thread_cpu_ns;
-    Row::new("  the same in CPU time", "%", excess(&ours, &empty, cpu))
-        .beside("perf", excess(&perf, &empty, cpu))
-        .print();
+    Row::new(
+        "  the same in CPU time, sharing a core",
+        "%",
+        excess(&shared_ours, &shared_empty, cpu),
+    )
+    .beside("another empty handler", excess(&control, &shared_empty, cpu))
+    .at_most(1.0)
+    .print();
     let bytes = |round: &Round| round.samples.bytes / round.samples.count;
     Row::new("Finished directory per sample", " B", Series::of(&ours, bytes))
         .beside("perf", Series::of(&perf, bytes))
@@ -77,6 +77,15 @@ pub fn measure(bench: &Bench) {
         .beside("perf", Series::of(&perf, whole))
         .at_least(99.0)
         .print();
+}
+
+/// A sampler that takes too few samples would look cheap.
+fn check(name: &str, rounds: &[Round], alone: &Round) {
+    let result = alone.finished.timed().result;
+    assert!(rounds.iter().all(|round| round.finished.timed().result == result));
+    let rate_hz = |round: &Round| round.samples.count / round.finished.timed().thread_cpu_ns * 1e9;
+    let rate_hz = Series::of(rounds, rate_hz).median();
+    assert!((950.0..1050.0).contains(&rate_hz), "{name} sampled at {rate_hz:.0} Hz");
 }
 
 fn with_skewline(directory: &Path, command: &[String]) -> Round {
