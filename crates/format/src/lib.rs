@@ -10,11 +10,12 @@ pub mod chunk;
 pub mod files;
 pub mod live;
 pub mod manifest;
+pub mod mpi;
 pub mod record;
 pub mod stream;
 mod wire;
 
-pub use wire::Ids;
+pub use wire::{Ids, Wide};
 
 /// The format version. Adding a record kind, a lane or a trailing field does not change it.
 pub const VERSION: u16 = 1;

@@ -3,7 +3,7 @@
 //! A kind's number and the order of its fields never change; new fields go at the end. Ids count
 //! from 1 within a process, and 0 means none.
 
-use crate::wire::{Field, Ids, Reader, Writer};
+use crate::wire::{Field, Ids, Reader, Wide, Writer};
 
 macro_rules! records {
     ($($(#[$doc:meta])* $kind:literal $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {
@@ -46,6 +46,9 @@ records! {
     /// The calls that are open, outermost first; `regions` stops at [`MAX_OPENING_DEPTH`].
     /// It starts every chunk in which `depth` is not 0.
     2 Opening { depth: u32, regions: Ids<'a> }
+    /// `count` calls of `region` that found nothing to do, over the `span_ticks` from here on. They
+    /// took `inside_ticks`; `spin_ticks` more passed in gaps too short for any work.
+    3 Polls { region: u32, count: Wide, inside_ticks: Wide, spin_ticks: Wide, span_ticks: Wide }
 
     // The samples lane.
 
@@ -88,6 +91,10 @@ records! {
     31 Gap { kind: &'a [u8], count: u64, message: &'a [u8] }
     /// The process is about to try to replace itself with `path`.
     32 Exec { path: &'a [u8] }
+    /// A call path: `parent`, then a call from `site`.
+    33 CallPath { id: u32, parent: u32, site: u32 }
+    /// A region that is a library's function, called by way of `path`. `flags` are a sample's.
+    34 CallRegion { id: u32, name: &'a [u8], path: u32, flags: u32 }
 
     // The names lane, added when a process is finished.
 
@@ -98,6 +105,34 @@ records! {
     /// A symbol, a file and a line for the function at a site and for each one inlined there.
     50 SiteFrames { site: u32, frames: Ids<'a> }
     51 RegionSymbol { region: u32, symbol: u32 }
+
+    // MPI, in the definitions lane. The constants are in `crate::mpi`.
+
+    /// The process's place in `MPI_COMM_WORLD`. `job` is what the launcher calls the job, if known.
+    64 MpiWorld { rank: u32, ranks: u32, job: &'a [u8] }
+    /// A communicator, window or file, made from `parent`. A copy has no members of its own.
+    65 Communicator { id: u32, parent: u32, tag: i64, flags: u32 }
+    /// More members of one of a communicator's lists: triples of first rank, step and count.
+    66 Members { communicator: u32, list: u32, runs: Ids<'a> }
+
+    // MPI, in the events lane. Each is about the innermost open call. `request` is the library's
+    // handle, or 0 if the call itself completes the operation.
+
+    72 Send { communicator: u32, peer: u32, tag: u32, bytes: u64, request: u64, flags: u32 }
+    /// `peer` and `tag` are -1 for any.
+    73 Receive { communicator: u32, peer: i64, tag: i64, request: u64, flags: u32 }
+    /// An operation has completed. `peer` and `tag` are those of its status, or -1 if not read.
+    74 Done { request: u64, peer: i64, tag: i64, flags: u32 }
+    75 Request { request: u64, action: u32 }
+    /// `bytes` are this rank's contribution; `root` is -1 if there is none.
+    76 Collective { communicator: u32, pattern: u32, root: i64, bytes: u64, request: u64, flags: u32 }
+    /// A one-sided transfer.
+    77 Access { window: u32, kind: u32, peer: u32, bytes: u64 }
+    /// One-sided synchronisation; `peer` is -1 for all.
+    78 Epoch { window: u32, action: u32, peer: i64 }
+    79 FileAccess { file: u32, kind: u32, bytes: u64 }
+    /// The call returned an error, and did only what `Done` records say.
+    80 Failed {}
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -104,6 +104,21 @@ impl<'a> Field<'a> for &'a [u8] {
     }
 }
 
+/// A number that always takes eight bytes, so that it can be changed in place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wide(pub u64);
+
+impl Field<'_> for Wide {
+    fn put(&self, writer: &mut Writer) {
+        self.0.to_le_bytes().into_iter().for_each(|byte| writer.byte(byte));
+    }
+    fn get(reader: &mut Reader) -> Option<Self> {
+        let (bytes, rest) = reader.0.split_first_chunk()?;
+        reader.0 = rest;
+        Some(Wide(u64::from_le_bytes(*bytes)))
+    }
+}
+
 /// A list of numbers in a record.
 #[derive(Clone, Copy, Debug)]
 pub enum Ids<'a> {

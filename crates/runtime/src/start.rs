@@ -42,6 +42,8 @@ unsafe fn start(program: *const c_char, environment: Environment) {
     if HAS_STARTED.swap(true, Relaxed) {
         return;
     }
+    // Nothing has been loaded with `dlopen` yet.
+    crate::sources::unbind_absent_functions(skewline_sys::symbol::lookup_next);
     let Some(directory) = environment.get(DIRECTORY_VARIABLE) else { return };
     // SAFETY: see above.
     let program = if program.is_null() { c"" } else { unsafe { CStr::from_ptr(program) } };

@@ -15,6 +15,7 @@ pub mod process;
 pub mod signal;
 pub mod symbol;
 pub mod text;
+pub mod weak;
 
 /// The reason that a system call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,6 +28,13 @@ pub fn allocate(bytes: usize) -> Result<NonNull<u8>> {
     map(0, bytes, READ_WRITE, ANONYMOUS, -1, 0)
 }
 
+/// Zeroed words for the rest of the process's life.
+pub fn zeroed_words(count: usize) -> Result<&'static mut [usize]> {
+    let start = allocate(count.saturating_mul(size_of::<usize>()))?.cast();
+    // SAFETY: the pages are new, large enough, and never unmapped.
+    Ok(unsafe { core::slice::from_raw_parts_mut(start.as_ptr(), count) })
+}
+
 /// Moves `value` to pages of its own for the rest of the process's life.
 pub fn leak<T>(value: T) -> Result<&'static mut T> {
     let place = allocate(size_of::<T>())?.cast::<T>();

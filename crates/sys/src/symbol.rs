@@ -41,6 +41,41 @@ impl Next {
     }
 }
 
+/// Like [`Next`], for a function of a library that is loaded once, but perhaps with `RTLD_LOCAL`.
+pub struct Anywhere(Next);
+
+impl Anywhere {
+    pub const fn new(name: &'static str) -> Anywhere {
+        Anywhere(Next::new(name))
+    }
+
+    pub const fn name(&self) -> &'static CStr {
+        self.0.name
+    }
+
+    /// 0 if no library has it.
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        match self.0.address.load(Relaxed) {
+            0 => self.resolve(),
+            address => address,
+        }
+    }
+
+    #[cold]
+    fn resolve(&self) -> usize {
+        let address =
+            lookup_next(self.0.name).or_else(|| lookup_anywhere(self.0.name)).unwrap_or(0);
+        self.0.address.store(address, Relaxed);
+        address
+    }
+}
+
+/// The definition after ours in the global scope.
+pub fn lookup_next(name: &CStr) -> Option<usize> {
+    Some(lookup(libc::RTLD_NEXT, name)).filter(|&address| address != 0)
+}
+
 /// The definition that the program itself is bound to; 0 if there is none in the global scope.
 pub fn lookup_global(name: &CStr) -> usize {
     lookup(libc::RTLD_DEFAULT, name)
@@ -134,10 +169,15 @@ pub fn lookup_anywhere(name: &CStr) -> Option<usize> {
 /// Looks `name` up in the library that holds `address` and in its dependencies, passing over our
 /// own wrapper. The library that has the name stays loaded.
 pub fn lookup_from(address: usize, name: &CStr) -> Option<usize> {
-    let base = |address| library_at(address).map(|info| info.dli_fbase);
-    let found = with_library(address, 0, |user| lookup(user, name))?;
-    (base(found)? != base(lookup_from as *const () as usize)?).then_some(())?;
+    let found =
+        with_library(address, 0, |user| lookup(user, name)).filter(|&found| !is_ours(found))?;
     with_library(found, libc::RTLD_NODELETE, |_| found)
+}
+
+/// Whether `address` lies in the library that this code is part of.
+pub fn is_ours(address: usize) -> bool {
+    let base = |address| library_at(address).map(|info| info.dli_fbase);
+    base(address) == base(is_ours as *const () as usize)
 }
 
 fn library_at(address: usize) -> Option<libc::Dl_info> {

@@ -8,6 +8,8 @@ use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
+use skewline_sys::lock::Lock;
+use skewline_sys::signal::Blocked;
 use skewline_sys::{Result, memory};
 
 const VACANT: usize = 0;
@@ -28,7 +30,7 @@ struct Table {
 /// A table with one vacant entry, of any type.
 static EMPTY: [Table; 2] = [Table { mask: 0 }, Table { mask: 0 }];
 
-fn empty() -> *mut Table {
+const fn empty() -> *mut Table {
     EMPTY.as_ptr().cast_mut()
 }
 
@@ -68,7 +70,7 @@ unsafe fn get<V: Copy + 'static>(table: *const Table, address: usize) -> Option<
 pub(super) struct Reader<V>(AtomicPtr<Table>, PhantomData<V>);
 
 impl<V: Copy + 'static> Reader<V> {
-    pub(super) fn new() -> Self {
+    pub(super) const fn new() -> Self {
         Self(AtomicPtr::new(empty()), PhantomData)
     }
 
@@ -95,9 +97,13 @@ pub(super) struct Writer<V> {
 // SAFETY: the table is shared only through atomics.
 unsafe impl<V: Send> Send for Writer<V> {}
 
+impl<V> Writer<V> {
+    const EMPTY: Self = Self { table: empty(), capacity: 0, used: 0, value: PhantomData };
+}
+
 impl<V> Default for Writer<V> {
     fn default() -> Self {
-        Self { table: empty(), capacity: 0, used: 0, value: PhantomData }
+        Self::EMPTY
     }
 }
 
@@ -150,6 +156,32 @@ impl<V: Copy + 'static> Writer<V> {
         for entry in self.entries().filter(|entry| range.contains(&entry.address.load(Relaxed))) {
             entry.address.store(REMOVED, Release);
         }
+    }
+}
+
+/// Both ends of a map, for a source that keeps something for each of a library's handles.
+pub struct AddressMap<V>(Reader<V>, Lock<Writer<V>>);
+
+impl<V: Copy + 'static> AddressMap<V> {
+    #[allow(clippy::new_without_default, reason = "it is only ever a static")]
+    pub const fn new() -> Self {
+        Self(Reader::new(), Lock::new(Writer::EMPTY))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, address: usize) -> Option<V> {
+        self.0.get(address)
+    }
+
+    /// Replaces or removes an entry, which no other thread may be asking for.
+    pub fn set(&self, address: usize, value: Option<V>, blocked: &Blocked) -> Result<()> {
+        let mut writer = self.1.lock(blocked);
+        if writer.get(address).is_some() {
+            writer.remove(&(address..address + 1));
+        }
+        value.map_or(Ok(()), |value| writer.insert(address, value))?;
+        self.0.follow(Some(&writer));
+        Ok(())
     }
 }
 

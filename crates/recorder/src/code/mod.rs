@@ -5,8 +5,10 @@ mod address_map;
 mod elf;
 mod maps;
 mod modules;
+mod paths;
 
 use core::ops::Range;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use skewline_format::record::{Record, sample_flags};
 use skewline_sys::lock::Lock;
@@ -15,6 +17,7 @@ use skewline_sys::signal::Blocked;
 use skewline_unwind::{Cursor, Memory, Rule, Step};
 
 use crate::Process;
+pub use address_map::AddressMap;
 use address_map::{Reader, Writer};
 pub use modules::Module;
 use modules::Modules;
@@ -32,6 +35,8 @@ pub struct Code {
     functions: Reader<u32>,
     sites: Reader<Site>,
     known: Lock<Known>,
+    /// Counts the calls of `dlclose`, after each of which an address may mean something else.
+    pub(crate) era: AtomicU32,
 }
 
 #[derive(Default)]
@@ -39,6 +44,7 @@ struct Known {
     modules: Modules,
     functions: Writer<u32>,
     sites: Writer<Site>,
+    paths: paths::Paths,
     last_region: u32,
     last_site: u32,
     /// Calls of `dlclose` that are under way.
@@ -66,7 +72,12 @@ impl Known {
 
 impl Code {
     pub(crate) fn new() -> Code {
-        Code { functions: Reader::new(), sites: Reader::new(), known: Lock::new(Known::default()) }
+        Code {
+            functions: Reader::new(),
+            sites: Reader::new(),
+            known: Lock::new(Known::default()),
+            era: AtomicU32::new(0),
+        }
     }
 
     /// While a library is being unloaded, its addresses may already be another's. The readers
@@ -138,12 +149,14 @@ impl Code {
         Some(site)
     }
 
-    /// Fills `sites`, innermost first. Returns their number, and the sample's flags.
+    /// Fills `sites`, innermost first, and shows `visit` each frame. Returns their number, and the
+    /// sample's flags.
     pub(crate) fn walk(
         &self,
         process: &Process,
         mut cursor: Cursor,
         sites: &mut [u32],
+        mut visit: impl FnMut(&Cursor),
         blocked: &Blocked,
     ) -> (usize, u32) {
         struct Stack(CheckedReader);
@@ -162,6 +175,7 @@ impl Code {
                 return (depth, sample_flags::PARTIAL);
             };
             *place = site.id;
+            visit(&cursor);
             let tables = || self.known.lock(blocked).module_at(process, address, blocked).tables;
             match cursor.step(site.rule, tables, &mut stack) {
                 Step::Caller => {}
@@ -198,6 +212,7 @@ impl Code {
         };
         update(|known| known.unloads += 1);
         let result = unload();
+        self.era.fetch_add(1, Relaxed);
         update(|known| {
             known.modules.drop_unloaded(Known::forget(&mut known.functions, &mut known.sites));
             known.unloads -= 1;

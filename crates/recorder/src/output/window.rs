@@ -43,7 +43,7 @@ impl Window {
     }
 
     #[inline(always)]
-    fn payload(&mut self) -> &mut [u8] {
+    pub(crate) fn payload(&mut self) -> &mut [u8] {
         // SAFETY: see `new`.
         unsafe {
             core::slice::from_raw_parts_mut(
@@ -96,7 +96,13 @@ impl Window {
     /// Writes a record, unless it does not fit. Time never runs backwards in a lane.
     #[inline]
     pub(crate) fn push(&mut self, record: &Record, ticks: u64) -> bool {
-        let (used_bytes, step) = (self.used_bytes(), ticks.saturating_sub(self.last_ticks));
+        self.push_after(record, ticks.saturating_sub(self.last_ticks))
+    }
+
+    /// Writes a record `step` ticks after the last event. Inlined, it encodes just that kind.
+    #[inline(always)]
+    pub(crate) fn push_after(&mut self, record: &Record, step: u64) -> bool {
+        let used_bytes = self.used_bytes();
         let room = self.payload().get_mut(used_bytes as usize..).unwrap_or_default();
         let Some(bytes) = stream::encode(record, step, room) else { return false };
         self.shared().used_bytes.store(used_bytes + bytes as u32, Release);

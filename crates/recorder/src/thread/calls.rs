@@ -17,6 +17,15 @@ pub struct Call {
     pub jump_mark: u32,
 }
 
+impl Call {
+    /// The `function` of a library's call that a wrapper has entered.
+    pub(super) const WRAPPED: usize = usize::MAX;
+
+    pub fn is_wrapped(&self) -> bool {
+        self.function == Call::WRAPPED
+    }
+}
+
 /// A stack whose bottom element matches no function, so that there always is a top.
 pub(super) struct Calls {
     top: NonNull<Call>,

@@ -148,6 +148,8 @@ impl Thread {
                 handover: Cell::new([0; 2]),
                 source_words: Cell::new([0; PER_THREAD_WORDS]),
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
+                wrapped: UnsafeCell::default(),
+                scratch: Cell::default(),
             });
             Ok(place.as_ref())
         }

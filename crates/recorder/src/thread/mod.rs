@@ -2,16 +2,19 @@
 
 mod calls;
 mod life;
+mod path_cache;
+mod polls;
 mod recording;
 mod samples;
+mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
 use core::ffi::c_void;
 use core::sync::atomic::AtomicUsize;
 
-use skewline_sys::arch;
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::Text;
+use skewline_sys::{arch, memory};
 
 use crate::Process;
 use crate::source::PER_THREAD_WORDS;
@@ -49,6 +52,9 @@ pub struct Thread {
     pub handover: Cell<[usize; 2]>,
     pub(crate) source_words: Cell<[u64; PER_THREAD_WORDS]>,
     samples: UnsafeCell<samples::Samples>,
+    /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
+    wrapped: UnsafeCell<wrapped::Wrapped>,
+    scratch: Cell<&'static mut [usize]>,
 }
 
 impl Thread {
@@ -74,6 +80,18 @@ impl Thread {
     /// Counts from 1 in the order of creation.
     pub fn id(&self) -> u32 {
         self.id.get()
+    }
+
+    /// Lends `body` room for `words` with whatever they last held, or `None` if there is no memory.
+    pub fn with_scratch<T>(&self, words: usize, body: impl FnOnce(Option<&mut [usize]>) -> T) -> T {
+        let mut scratch = self.scratch.take();
+        if scratch.len() < words {
+            // Sizes double, so what is left behind is less than what is in use.
+            scratch = memory::zeroed_words(words.next_power_of_two().max(512)).unwrap_or(scratch);
+        }
+        let result = body(scratch.get_mut(..words));
+        self.scratch.set(scratch);
+        result
     }
 
     /// Runs `body` on a stack of our own: the program's may have little room left.

@@ -75,8 +75,9 @@ impl Thread {
         self.gate.store(&raw const *self.process as usize, Relaxed);
     }
 
+    /// For the calling thread only.
     #[inline(always)]
-    pub(super) fn try_record(&'static self) -> Option<Recording> {
+    pub fn try_record(&'static self) -> Option<Recording> {
         let gate = self.gate.load(Relaxed);
         if gate != Process::running().map_or(0, |process| &raw const *process as usize) {
             return None;
@@ -132,7 +133,7 @@ impl Recording {
     }
 
     #[inline(always)]
-    fn events(&mut self) -> &mut Events {
+    pub(super) fn events(&mut self) -> &mut Events {
         // SAFETY: the gate admits one `Recording` at a time.
         unsafe { &mut *self.thread.events.get() }
     }
@@ -184,7 +185,11 @@ impl Recording {
     }
 
     pub fn enter(&mut self, call: Call) {
-        if self.make_room() && self.write(call.region, clock::ticks()) {
+        self.enter_at(call, clock::ticks());
+    }
+
+    pub(super) fn enter_at(&mut self, call: Call, ticks: u64) {
+        if self.make_room() && self.write(call.region, ticks) {
             // SAFETY: the stack is not full.
             unsafe { self.events().calls.push(call) };
         }
@@ -209,12 +214,12 @@ impl Recording {
 
     /// Takes over the calls that were open in the parent at a fork. They are not counted again.
     pub(super) fn inherit(&mut self, calls: &[Call]) {
-        if calls.is_empty() {
+        if calls.iter().all(Call::is_wrapped) {
             return;
         }
         let (thread, blocked) = (self.thread, Blocked::all());
         thread.on_own_stack(&blocked, || {
-            for &call in calls {
+            for &call in calls.iter().filter(|call| !call.is_wrapped()) {
                 let region = thread.process.code.function(
                     thread.process,
                     call.function,
@@ -250,7 +255,7 @@ impl Recording {
     }
 
     #[cold]
-    fn start_chunk(&mut self) -> bool {
+    pub(super) fn start_chunk(&mut self) -> bool {
         let (thread, blocked) = (self.thread, Blocked::all());
         let events = self.events();
         let is_started = thread.on_own_stack(&blocked, || {

@@ -47,7 +47,8 @@ impl Thread {
         // SAFETY: only this thread uses its samples, and no handler can run.
         let Samples { window, stacks: [last, sites], last_depth } =
             unsafe { &mut *self.samples.get() };
-        let (depth, stack_flags) = self.process.code.walk(self.process, cursor, sites, blocked);
+        let (depth, stack_flags) =
+            self.process.code.walk(self.process, cursor, sites, |_| {}, blocked);
         let sites = &mut sites[..depth];
         sites.reverse();
         let flags = if sample.in_kernel { sample_flags::KERNEL } else { 0 } | stack_flags;

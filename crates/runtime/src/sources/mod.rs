@@ -2,7 +2,10 @@
 
 mod cpu;
 mod functions;
+mod mpi;
 
 use skewline_recorder::Source;
 
-pub static SOURCES: &[&dyn Source] = &[&functions::Functions, &cpu::Cpu];
+pub use mpi::unbind_absent_functions;
+
+pub static SOURCES: &[&dyn Source] = &[&functions::Functions, &cpu::Cpu, &mpi::Mpi];

@@ -1,0 +1,63 @@
+//! Call paths, and the regions that are a library's function at the end of one.
+
+use core::ffi::CStr;
+
+use skewline_format::record::Record;
+use skewline_sys::signal::Blocked;
+
+use super::Code;
+use super::address_map::Writer;
+use crate::Process;
+
+#[derive(Default)]
+pub(super) struct Paths {
+    /// By parent and site.
+    paths: Writer<u32>,
+    /// By path and name.
+    regions: Writer<u32>,
+    last_path: u32,
+}
+
+/// The id under a key of two halves, which gets the next one and a definition if it is new.
+fn intern<'a>(
+    (ids, last_id): (&mut Writer<u32>, &mut u32),
+    [high, low]: [u32; 2],
+    definition: impl FnOnce(u32) -> Record<'a>,
+    process: &Process,
+    blocked: &Blocked,
+) -> Option<u32> {
+    let key = (high as usize) << 32 | low as usize;
+    ids.get(key).or_else(|| {
+        process.define(&definition(*last_id + 1), blocked).then(|| *last_id += 1)?;
+        ids.insert(key, *last_id).inspect_err(|&errno| process.output.fail(errno)).ok()?;
+        Some(*last_id)
+    })
+}
+
+impl Code {
+    /// The region of `name` called by way of `sites`, innermost first. `None` once recording has
+    /// failed.
+    pub(crate) fn call_region(
+        &self,
+        process: &Process,
+        name: &'static CStr,
+        (sites, flags): (&[u32], u32),
+        blocked: &Blocked,
+    ) -> Option<u32> {
+        let known = &mut *self.known.lock(blocked);
+        let Paths { paths, regions, last_path } = &mut known.paths;
+        let path = sites.iter().rev().try_fold(0, |parent, &site| {
+            intern(
+                (paths, last_path),
+                [parent, site],
+                |id| Record::CallPath { id, parent, site },
+                process,
+                blocked,
+            )
+        })?;
+        // All names lie in one library, so the low halves of their addresses differ.
+        let key = [path, name.as_ptr() as u32];
+        let definition = |id| Record::CallRegion { id, name: name.to_bytes(), path, flags };
+        intern((regions, &mut known.last_region), key, definition, process, blocked)
+    }
+}

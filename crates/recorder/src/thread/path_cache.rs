@@ -1,0 +1,125 @@
+//! Knowing a call's whole path without walking the stack.
+//!
+//! A walk notes where each return address lay. If, at a later call from the same depth, all those
+//! words still hold the same values, the path is the same: that costs a load per frame. Where one
+//! differs, its place and value are the key of the next candidate.
+
+use skewline_sys::{Result, memory};
+
+const SLOTS: usize = 1 << 12;
+const ARENA_WORDS: usize = 1 << 17;
+
+/// A return address, and the word that holds it.
+pub(super) type Link = [usize; 2];
+
+/// Pairs of a key and where its entry starts in the arena; then the arena, in which an entry is a
+/// region, a count, and that many links from the inside out. When full, it starts afresh.
+#[derive(Default)]
+pub(super) struct PathCache {
+    words: &'static mut [Link],
+    entries: usize,
+    used: usize,
+}
+
+#[inline(always)]
+pub(super) fn key(before: usize, [first, second]: [usize; 2]) -> usize {
+    let mix =
+        |key: usize, word: usize| (key.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mix(mix(before, first), second) | 1
+}
+
+impl PathCache {
+    /// The slot that has `key`, or the vacant one that would. At most half are in use.
+    #[inline(always)]
+    fn slot(&self, key: usize) -> Option<usize> {
+        let slots = self.words.first_chunk::<SLOTS>()?;
+        (key >> 40..)
+            .map(|index| index % SLOTS)
+            .find(|&index| slots[index][0] == key || slots[index][0] == 0)
+    }
+
+    /// The region of the calling thread's present path, or else the key under which to add it.
+    ///
+    /// # Safety
+    /// `key` comes from the address of a live frame, as it did for the entries.
+    #[inline(always)]
+    pub(super) unsafe fn find(&self, mut key: usize) -> core::result::Result<u32, usize> {
+        loop {
+            let start = self
+                .slot(key)
+                .map(|slot| self.words[slot][1])
+                .filter(|&start| start != 0)
+                .ok_or(key)?;
+            let [region, count] = self.words[start];
+            // SAFETY: a word is read only if all inner frames are as they were, so its frame exists.
+            let read = |word: usize| unsafe { (word as *const usize).read_volatile() };
+            match self.words[start + 1..][..count]
+                .iter()
+                .find(|&&[value, word]| read(word) != value)
+            {
+                None => return Ok(region as u32),
+                Some(&[_, word]) => key = self::key(key, [word, read(word)]),
+            }
+        }
+    }
+
+    /// Room for up to `most` links of a new entry, and whether earlier entries were dropped for it.
+    pub(super) fn room(&mut self, most: usize) -> Result<(&mut [Link], bool)> {
+        if self.words.is_empty() {
+            self.words = memory::zeroed_words(2 * SLOTS + ARENA_WORDS)?.as_chunks_mut().0;
+            self.used = SLOTS;
+        }
+        let is_full = 2 * self.entries >= SLOTS || self.used + 1 + most > self.words.len();
+        if is_full {
+            self.clear();
+        }
+        Ok((&mut self.words[self.used + 1..][..most], is_full))
+    }
+
+    /// Keeps the first `count` links that were written to the room.
+    pub(super) fn add(&mut self, key: usize, region: u32, count: usize) {
+        if let Some(slot) = self.slot(key) {
+            self.words[self.used] = [region as usize, count];
+            self.words[slot] = [key, self.used];
+            self.used += 1 + count;
+            self.entries += 1;
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        if core::mem::take(&mut self.entries) > 0 {
+            self.words[..SLOTS].fill([0; 2]);
+            self.used = SLOTS;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_apart_paths_that_differ_in_any_frame() {
+        let (mut cache, mut stack) = (PathCache::default(), [0usize; 3]);
+        let words = stack.as_mut_ptr();
+        for round in 0..2 {
+            for region in 0..27 {
+                // SAFETY: the words are those of `stack`.
+                let links = [1, 3, 9].map(|place| unsafe {
+                    let (value, word) = (region / place % 3, words.add(place.ilog(3) as usize));
+                    word.write(value);
+                    [value, word as usize]
+                });
+                // SAFETY: as above.
+                match unsafe { cache.find(key(0, [1, 2])) } {
+                    Ok(found) => assert_eq!((round, found as usize), (1, region)),
+                    Err(key) => {
+                        assert_eq!(round, 0);
+                        cache.room(3).unwrap().0.copy_from_slice(&links);
+                        cache.add(key, region as u32, 3);
+                    }
+                }
+            }
+        }
+    }
+}

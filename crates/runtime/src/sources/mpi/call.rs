@@ -1,0 +1,249 @@
+//! An MPI call in progress: its arguments by role, and the way to its records.
+
+use core::ffi::c_int;
+
+use skewline_format::mpi::operation_flags::PERSISTENT;
+use skewline_format::record::Record;
+use skewline_recorder::{Recording, Thread};
+use skewline_sys::clock;
+
+use super::abi::{Abi, Handle};
+use super::function::{Function, MAX_ARGUMENTS, Role};
+use super::library;
+
+/// The methods trust the arguments as far as the library does, except that they pass over null.
+pub struct Call<'a> {
+    pub function: &'static Function,
+    pub abi: &'static Abi,
+    pub thread: &'static Thread,
+    arguments: &'a mut [usize],
+    real: usize,
+    region: u32,
+}
+
+/// # Safety
+/// `real` is an MPI function, and these are valid arguments for it, with one spare word.
+#[inline(always)]
+pub unsafe fn forward(real: usize, arguments: &[usize]) -> c_int {
+    type Word = usize;
+    type Short = unsafe extern "C" fn(Word, Word, Word, Word, Word, Word, Word) -> c_int;
+    type Long = unsafe extern "C" fn(
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+        Word,
+    ) -> c_int;
+    let word = |index: usize| arguments[index.min(arguments.len() - 1)];
+    // SAFETY: a function ignores arguments beyond its own.
+    unsafe {
+        if arguments.len() <= 8 {
+            let [a, b, c, d, e, f, g] = core::array::from_fn(word);
+            core::mem::transmute::<usize, Short>(real)(a, b, c, d, e, f, g)
+        } else {
+            let [a, b, c, d, e, f, g, h, i, j, k, l, m] =
+                core::array::from_fn::<_, MAX_ARGUMENTS, _>(word);
+            core::mem::transmute::<usize, Long>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m)
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    /// Enters the call's region, unless it is a poll. `None` if it cannot be recorded.
+    ///
+    /// # Safety
+    /// `arguments` are the program's, lie in the wrapper's frame, and are valid for `real`.
+    #[inline(always)]
+    pub unsafe fn begin(
+        mut recording: Recording,
+        function: &'static Function,
+        abi: &'static Abi,
+        real: usize,
+        arguments: &'a mut [usize],
+    ) -> Option<Call<'a>> {
+        let anchor = arguments.as_ptr() as usize;
+        // SAFETY: see above.
+        let region = unsafe { recording.call_region(function.name(), anchor) }?;
+        if !function.is_poll {
+            recording.enter_call(region, anchor);
+        }
+        Some(Call { function, abi, thread: recording.thread, arguments, real, region })
+    }
+
+    /// Makes the real call.
+    #[inline(always)]
+    pub fn forward(&self) -> c_int {
+        // SAFETY: see `begin`.
+        unsafe { forward(self.real, self.arguments) }
+    }
+
+    /// Makes the real call of a poll. If it has found something, enters its region as of its start
+    /// and returns the result with true; otherwise it is only counted.
+    #[inline(always)]
+    pub fn poll(&self, has_found: impl FnOnce() -> bool) -> (c_int, bool) {
+        let start_ticks = clock::ticks();
+        let result = self.forward();
+        let is_event = result != 0 || has_found();
+        match self.recording() {
+            Some(mut recording) if is_event => {
+                recording.enter_call_at(self.region, self.arguments.as_ptr() as usize, start_ticks)
+            }
+            Some(mut recording) => recording.fold_poll(self.region, start_ticks, clock::ticks()),
+            None => {}
+        }
+        (result, is_event)
+    }
+
+    /// Makes the real call and exits its region. The details are noted before a call that may
+    /// block, so that they survive a hang, and after any other, when its request is known.
+    #[inline(always)]
+    pub fn run(&self, note_details: impl Fn(Operation)) -> c_int {
+        let is_blocking = !self.function.is_poll && !self.has(Role::request);
+        if is_blocking {
+            note_details(Operation { request: 0, flags: 0 });
+        }
+        let (result, is_event) = if self.function.is_poll {
+            self.poll(|| self.is_flagged())
+        } else {
+            (self.forward(), true)
+        };
+        if is_event {
+            if result == 0 && !is_blocking {
+                let flags = if self.function.is_persistent { PERSISTENT } else { 0 };
+                note_details(Operation {
+                    request: self.pointed_handle(Role::request).unwrap_or(0) as u64,
+                    flags,
+                });
+            }
+            self.end(result == 0);
+        }
+        result
+    }
+
+    #[inline(always)]
+    pub fn end(&self, has_succeeded: bool) {
+        if !has_succeeded {
+            self.note_rare(&Record::Failed {});
+        }
+        if let Some(mut recording) = self.recording() {
+            recording.exit_call();
+        }
+    }
+
+    #[inline(always)]
+    fn recording(&self) -> Option<Recording> {
+        self.thread.try_record()
+    }
+
+    #[inline(always)]
+    pub fn note(&self, record: &Record) {
+        if let Some(mut recording) = self.recording() {
+            recording.note(record);
+        }
+    }
+
+    #[inline(never)]
+    pub fn note_rare(&self, record: &Record) {
+        self.note(record);
+    }
+
+    #[inline(always)]
+    pub fn word(&self, role: Role) -> Option<usize> {
+        self.arguments.get(self.function.place(role)).copied()
+    }
+
+    #[inline(always)]
+    pub fn has(&self, role: Role) -> bool {
+        self.word(role).is_some()
+    }
+
+    pub fn replace(&mut self, role: Role, word: usize) {
+        self.arguments[self.function.place(role)] = word;
+    }
+
+    #[inline(always)]
+    pub fn int(&self, role: Role) -> Option<i32> {
+        self.word(role).map(|word| word as i32)
+    }
+
+    #[inline(always)]
+    pub fn handle(&self, role: Role) -> Option<Handle> {
+        self.word(role).map(|word| self.abi.handle(word))
+    }
+
+    #[inline(always)]
+    pub fn count(&self, role: Role) -> Option<u64> {
+        let is_large = self.function.is_large || self.has(Role::partitions);
+        self.word(role)
+            .map(|word| if is_large { word as i64 } else { (word as i32).into() }.max(0) as u64)
+    }
+
+    #[inline(always)]
+    pub fn pointer(&self, role: Role) -> Option<usize> {
+        self.word(role).filter(|&address| address != 0)
+    }
+
+    #[inline(always)]
+    pub fn int_at(&self, role: Role, index: usize) -> Option<i32> {
+        // SAFETY: see `begin`.
+        self.pointer(role).map(|array| unsafe { *(array as *const i32).add(index) })
+    }
+
+    pub fn count_at(&self, role: Role, index: usize) -> Option<u64> {
+        // SAFETY: see `begin`.
+        let large = || self.pointer(role).map(|array| unsafe { *(array as *const i64).add(index) });
+        let count =
+            if self.function.is_large { large() } else { self.int_at(role, index).map(i64::from) };
+        count.map(|count| count.max(0) as u64)
+    }
+
+    #[inline(always)]
+    pub fn handle_at(&self, role: Role, index: usize) -> Option<Handle> {
+        // SAFETY: see `begin`.
+        self.pointer(role).map(|array| unsafe { self.abi.handle_at(array, index) })
+    }
+
+    #[inline(always)]
+    pub fn pointed_handle(&self, role: Role) -> Option<Handle> {
+        self.handle_at(role, 0)
+    }
+
+    #[inline(always)]
+    pub fn is_flagged(&self) -> bool {
+        self.int_at(Role::flag, 0).is_none_or(|flag| flag != 0)
+    }
+
+    /// An invalid datatype must be left for the real call to complain about.
+    #[inline(always)]
+    pub fn bytes(&self, count: u64, datatype: Option<Handle>) -> u64 {
+        let mut size = 0;
+        if let Some(datatype) = datatype
+            .filter(|&datatype| count > 0 && datatype != 0 && datatype != self.abi.null_datatype)
+        {
+            // SAFETY: see `begin`.
+            unsafe { library::Type_size_x(datatype, &mut size) };
+        }
+        count.saturating_mul(size.max(0) as u64)
+    }
+
+    /// Those of `count`, or of one item, of `datatype`.
+    #[inline(always)]
+    pub fn data_bytes(&self) -> u64 {
+        self.bytes(self.count(Role::count).unwrap_or(1), self.handle(Role::datatype))
+    }
+}
+
+/// How an operation's record is tied to its completion.
+#[derive(Clone, Copy)]
+pub struct Operation {
+    pub request: u64,
+    pub flags: u32,
+}

@@ -1,0 +1,91 @@
+//! Collectives, and reading and writing files.
+
+use core::ffi::c_int;
+
+use skewline_format::mpi::pattern;
+use skewline_format::record::Record;
+
+use super::call::{Call, Operation};
+use super::communicators::{self, Communicator};
+use super::function::{Role, Spread};
+
+#[inline(never)]
+pub fn collective(call: &Call, pattern: u32, spread: Spread) -> c_int {
+    let communicator = communicators::of(call);
+    call.run(|Operation { request, flags }| {
+        if let Some(communicator) = communicator {
+            let (root, bytes) = (
+                call.int(Role::root).unwrap_or(-1).max(-1).into(),
+                contribution(call, communicator, pattern, spread),
+            );
+            call.note(&Record::Collective {
+                communicator: communicator.id,
+                pattern,
+                root,
+                bytes,
+                request,
+                flags,
+            });
+        }
+    })
+}
+
+/// For a collective without data or root.
+pub fn note(call: &Call, communicator: u32, pattern: u32, Operation { request, flags }: Operation) {
+    call.note_rare(&Record::Collective {
+        communicator,
+        pattern,
+        root: -1,
+        bytes: 0,
+        request,
+        flags,
+    });
+}
+
+/// The bytes that this rank sends. Arguments that the standard ignores on it may hold anything.
+fn contribution(call: &Call, communicator: Communicator, pattern: u32, spread: Spread) -> u64 {
+    let root = call.int(Role::root);
+    let sends = match pattern {
+        pattern::FROM_ROOT if communicator.is_inter => root == Some(call.abi.root),
+        pattern::FROM_ROOT => root == Some(communicator.rank as i32),
+        _ => root.is_none_or(|root| root >= 0),
+    };
+    let [count, counts, datatype, datatypes] = if call.word(Role::buffer) == Some(call.abi.in_place)
+    {
+        [Role::in_count, Role::in_counts, Role::in_datatype, Role::in_datatypes]
+    } else {
+        [Role::count, Role::counts, Role::datatype, Role::datatypes]
+    };
+    let blocks = match spread {
+        _ if !sends => return 0,
+        Spread::One => communicator.rank..communicator.rank + 1,
+        Spread::EachPeer if pattern == pattern::NEIGHBOURS => 0..communicator.neighbours,
+        Spread::EachPeer => 0..communicator.peers,
+        Spread::EachMember => 0..communicator.members,
+    };
+    let count_of = |block: u32| call.count_at(counts, block as usize).unwrap_or(0);
+    if call.has(datatypes) {
+        let bytes = |block| call.bytes(count_of(block), call.handle_at(datatypes, block as usize));
+        return blocks.map(bytes).fold(0, u64::saturating_add);
+    }
+    let items = match call.count(count) {
+        Some(count) => count.saturating_mul(blocks.len() as u64),
+        None => blocks.map(count_of).fold(0, u64::saturating_add),
+    };
+    call.bytes(items, call.handle(datatype))
+}
+
+#[inline(never)]
+pub fn file_access(call: &Call, kind: u32, is_collective: bool) -> c_int {
+    let file = communicators::of(call);
+    call.run(|operation| {
+        call.note_rare(&Record::FileAccess {
+            file: file.map_or(0, |file| file.id),
+            kind,
+            bytes: call.data_bytes(),
+        });
+        if let Some(file) = file.filter(|_| is_collective) {
+            note(call, file.id, pattern::LOOSE, operation);
+        }
+    })
+}

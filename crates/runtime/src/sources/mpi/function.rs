@@ -1,0 +1,184 @@
+//! What the table says about a function, and the macro that turns a row into wrappers.
+
+use core::ffi::CStr;
+
+use skewline_sys::symbol::Anywhere;
+
+/// No MPI function has more.
+pub const MAX_ARGUMENTS: usize = 13;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Only the call and its time are recorded.
+    Plain,
+    Init,
+    Finalize,
+    Session,
+    /// Not recorded: a library calls it when it is loaded into a job that is already running.
+    Newcomer,
+    /// A send, a receive or both, by the arguments that it has; with the operations' flags.
+    Message(u32),
+    Start,
+    FreeRequest,
+    Cancel,
+    Complete(Completes),
+    /// With its pattern.
+    Collective(u32, Spread),
+    Create(Creates),
+    Free,
+    /// With what it does, unless its `op` says otherwise.
+    Access(u32),
+    /// With its step.
+    Epoch(u32),
+    /// With its direction, and whether it is collective.
+    File(u32, bool),
+}
+
+/// Which of its requests a Wait or Test completes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Completes {
+    All,
+    Any,
+    Some,
+}
+
+/// How many blocks of data a rank contributes to a collective.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spread {
+    One,
+    /// One for each rank of the other group, or for each neighbour.
+    EachPeer,
+    EachMember,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Creates {
+    /// All of `comm` take part, and get the same members again.
+    Copy,
+    /// All of `comm` take part.
+    Part,
+    /// Only the new members take part.
+    Apart,
+    /// It joins two groups, which have different parents.
+    Bridge,
+}
+
+macro_rules! roles {
+    ($($role:ident)*) => {
+        /// The arguments that mean something to us, as the table names them.
+        #[derive(Clone, Copy)]
+        #[allow(non_camel_case_types)]
+        pub enum Role { $($role),* }
+
+        const ROLES: &[&str] = &[$(stringify!($role)),*];
+    };
+}
+
+roles! {
+    comm win file new_comm new_win new_file group
+    buffer count counts datatype datatypes in_count in_counts in_datatype in_datatypes partitions
+    peer tag source in_tag root op lock
+    request status flag index indices done
+}
+
+pub struct Function {
+    /// The next `MPI_` and `PMPI_` definitions. The former may be another tool's wrapper.
+    pub real: [Anywhere; 2],
+    pub kind: Kind,
+    /// A `_c` form, whose counts have 64 bits.
+    pub is_large: bool,
+    pub is_persistent: bool,
+    /// It returns at once, and may have found nothing to do.
+    pub is_poll: bool,
+    /// Each role's place among the arguments, or `u8::MAX`.
+    places: [u8; ROLES.len()],
+}
+
+const fn has_at(text: &str, offset: usize, part: &str) -> bool {
+    let (text, part, mut index) = (text.as_bytes(), part.as_bytes(), 0);
+    while index < part.len() && offset + index < text.len() && text[offset + index] == part[index] {
+        index += 1;
+    }
+    index == part.len()
+}
+
+const fn ends_with(text: &str, end: &str) -> bool {
+    text.len() >= end.len() && has_at(text, text.len() - end.len(), end)
+}
+
+impl Function {
+    /// `name` starts with `PMPI_` and ends in a NUL.
+    pub const fn new(name: &'static str, kind: Kind, arguments: &[&str]) -> Function {
+        assert!(arguments.len() <= MAX_ARGUMENTS);
+        let (mut places, mut place) = ([u8::MAX; ROLES.len()], 0);
+        while place < arguments.len() {
+            let (argument, mut role) = (arguments[place], 0);
+            while role < ROLES.len()
+                && !(argument.len() == ROLES[role].len() && has_at(argument, 0, ROLES[role]))
+            {
+                role += 1;
+            }
+            if role < ROLES.len() {
+                places[role] = place as u8;
+            } else {
+                assert!(has_at(argument, 0, "_"), "an argument is a role, or starts with `_`");
+            }
+            place += 1;
+        }
+        Function {
+            real: [Anywhere::new(name.split_at(1).1), Anywhere::new(name)],
+            kind,
+            is_large: ends_with(name, "_c\0"),
+            is_persistent: ends_with(name, "_init\0") || ends_with(name, "_init_c\0"),
+            is_poll: places[Role::flag as usize] != u8::MAX || ends_with(name, "Testsome\0"),
+            places,
+        }
+    }
+
+    #[inline(always)]
+    pub fn name(&self) -> &'static CStr {
+        self.real[0].name()
+    }
+
+    /// Beyond the arguments if the function has none with that role.
+    #[inline(always)]
+    pub fn place(&self, role: Role) -> usize {
+        self.places[role as usize].into()
+    }
+}
+
+/// Rows of `KIND => (ARGUMENTS) NAMES (MORE ARGUMENTS), NAMES (MORE ARGUMENTS);`.
+///
+/// Each function is exported as `MPI_` and as `PMPI_`, which is what most Fortran bindings call.
+/// All arguments are passed on as whole words, which is right for every interface.
+macro_rules! wrappers {
+    ($($kind:expr => $arguments:tt $($($name:ident)+ $(+ $more:tt)?),+;)*) => {
+        $($(wrappers!(@names $kind, $arguments, [$($more)?], $($name)+);)+)*
+    };
+    (@names $kind:expr, $arguments:tt, $more:tt, $($name:ident)+) => {
+        $(wrappers!(@function $name, $kind, $arguments, $more);)+
+    };
+    (@function $name:ident, $kind:expr, ($($argument:ident)*), [$(($($more:ident)*))?]) => {
+        wrappers!(@export $name, $kind, $($argument)* $($($more)*)?);
+    };
+    (@export $name:ident, $kind:expr, $($argument:ident)*) => {
+        const _: () = {
+            static FUNCTION: Function =
+                Function::new(concat!("PMPI_", stringify!($name), "\0"), $kind, &[$(stringify!($argument)),*]);
+
+            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
+            unsafe extern "C" fn plain($($argument: usize),*) -> core::ffi::c_int {
+                // SAFETY: the program's own call. The last word gives even an empty list an address.
+                unsafe { intercept(&FUNCTION, false, &mut [$($argument,)* 0]) }
+            }
+
+            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
+            unsafe extern "C" fn profiling($($argument: usize),*) -> core::ffi::c_int {
+                // SAFETY: as above.
+                unsafe { intercept(&FUNCTION, true, &mut [$($argument,)* 0]) }
+            }
+        };
+    };
+}
+
+pub(super) use wrappers;

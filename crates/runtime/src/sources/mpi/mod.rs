@@ -1,0 +1,53 @@
+//! Every MPI call, for any of the three binary interfaces and with no MPI headers.
+//!
+//! `table` lists the functions and exports their wrappers, which all lead to `intercept`. That
+//! records the call, and has the file for its kind add the details. The runtime sends no messages
+//! and remembers no requests: handles go into the run, and the analysis follows them.
+
+mod abi;
+mod call;
+mod collectives;
+mod communicators;
+mod completion;
+mod function;
+mod intercept;
+mod library;
+mod messages;
+mod one_sided;
+mod startup;
+mod table;
+
+use core::ffi::CStr;
+
+use skewline_recorder::{Description, Process, Source};
+
+pub struct Mpi;
+
+impl Source for Mpi {
+    fn describe(&self) -> Description {
+        Description {
+            name: "mpi",
+            usage: "mpi",
+            summary: "MPI calls and messages under Open MPI, MPICH and the standard ABI; needs no rebuild",
+            is_default: true,
+        }
+    }
+
+    fn start_process(
+        &self,
+        _process: &'static Process,
+        _settings: &str,
+    ) -> Result<(), &'static str> {
+        intercept::OUTER_CALL.reserve()?;
+        startup::enable();
+        Ok(())
+    }
+}
+
+/// Stops our wrappers from posing as MPI functions that `lookup` does not find.
+pub fn unbind_absent_functions(lookup: fn(&CStr) -> Option<usize>) {
+    skewline_sys::weak::unbind(
+        |name| name.starts_with(b"MPI_") || name.starts_with(b"PMPI_"),
+        lookup,
+    );
+}
