@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, EXIT, Event};
 use skewline_store::disk::Chunk;
-use skewline_store::{Process, Thread};
+use skewline_store::{Functions, Process, Thread};
 
 use crate::profile::Part;
 use crate::selection::overlap;
+use crate::stacks::callers;
 use crate::{Measures, NodeId};
 
 /// A region that no process defines.
@@ -44,6 +45,7 @@ struct Replay {
 pub(crate) fn replay(
     process: &Process,
     thread: &Thread,
+    functions: &Functions,
     chunks: Range<usize>,
     window: Range<u64>,
 ) -> Part {
@@ -84,7 +86,7 @@ pub(crate) fn replay(
     if is_last && process.is_recorded_to_end {
         replay.pass(thread.end_ticks.unwrap_or(process.end_ticks).saturating_sub(replay.now));
     }
-    replay.into_part(process, is_last, part)
+    replay.into_part(process, functions, is_last, part)
 }
 
 impl Replay {
@@ -148,6 +150,9 @@ impl Replay {
                         .take(depth as usize);
                     self.current = regions.fold(0, |node, region| self.child(node, region.max(1)));
                 }
+                Event::Record(Record::Polls {
+                    region, count, inside_ticks, span_ticks, ..
+                }) => self.polls(region.max(1), count.0, inside_ticks.0, span_ticks.0),
                 Event::Record(_) => {}
             }
         }
@@ -178,6 +183,23 @@ impl Replay {
         self.events += events;
     }
 
+    /// The caller is given the whole span by the next event, so the polls' time is taken from it.
+    fn polls(&mut self, region: u32, count: u64, inside_ticks: u64, span_ticks: u64) {
+        let span = self.now..self.now.saturating_add(span_ticks.max(1));
+        let share = |value: u64| {
+            (u128::from(value) * u128::from(overlap(&self.window, span.clone()))
+                / u128::from(span_ticks.max(1))) as u64
+        };
+        let (calls, ticks) =
+            (share(count.min(span_ticks.max(1))), share(inside_ticks.min(span_ticks)));
+        let child = self.child(self.current, region) as usize;
+        self.nodes[child].calls = self.nodes[child].calls.saturating_add(calls);
+        self.nodes[child].ticks = self.nodes[child].ticks.wrapping_add(ticks);
+        let caller = &mut self.nodes[self.current as usize];
+        caller.ticks = caller.ticks.wrapping_sub(ticks);
+        self.events = self.events.saturating_add(calls.saturating_mul(2));
+    }
+
     fn pass(&mut self, ticks: u64) {
         let (node, then) = (&mut self.nodes[self.current as usize], self.now.saturating_add(ticks));
         node.ticks = node.ticks.wrapping_add(overlap(&self.window, self.now..then));
@@ -185,7 +207,13 @@ impl Replay {
     }
 
     /// Keeps the paths on which something happened in the window.
-    fn into_part(self, process: &Process, is_last: bool, mut part: Part) -> Part {
+    fn into_part(
+        self,
+        process: &Process,
+        functions: &Functions,
+        is_last: bool,
+        mut part: Part,
+    ) -> Part {
         let mut is_used = vec![false; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
             is_used[index] |= node.calls > 0 || node.ticks > 0;
@@ -195,9 +223,18 @@ impl Replay {
         for (index, node) in
             self.nodes.iter().enumerate().skip(1).filter(|&(index, _)| is_used[index])
         {
-            ids[index] =
-                part.tree.child(ids[node.parent as usize], process.function_of(node.region));
-            let timed_ns = process.clock.duration_ns(node.ticks);
+            // Between a wrapped call and the instrumented one around it lie the frames of its walk.
+            let (parent, walked) =
+                (ids[node.parent as usize], callers(process, functions, node.region));
+            let between =
+                match walked.iter().rposition(|&caller| caller == part.tree[parent].function) {
+                    _ if parent == NodeId::ROOT => &walked[..],
+                    Some(place) => &walked[place + 1..],
+                    None => &[],
+                };
+            let caller = part.tree.descend(parent, between);
+            ids[index] = part.tree.child(caller, process.function_of(node.region));
+            let timed_ns = process.clock.duration_ns((node.ticks as i64).max(0) as u64);
             part.tree.add(
                 ids[index],
                 Measures { is_timed: true, calls: node.calls, timed_ns, ..Measures::default() },
@@ -205,6 +242,7 @@ impl Replay {
         }
         part.totals.events = self.events;
         if is_last {
+            let is_outermost = self.nodes[self.current as usize].parent == 0;
             let open = std::iter::successors(Some(self.current), |&index| {
                 Some(self.nodes[index as usize].parent)
             });
@@ -212,6 +250,10 @@ impl Replay {
                 .take_while(|&index| index != 0)
                 .map(|index| process.function_of(self.nodes[index as usize].region))
                 .collect();
+            let innermost = self.nodes[self.current as usize].region;
+            part.totals.open_calls.extend(
+                callers(process, functions, innermost).into_iter().rev().filter(|_| is_outermost),
+            );
             part.totals.open_calls.reverse();
         }
         part

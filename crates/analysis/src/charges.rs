@@ -1,6 +1,6 @@
 //! Who a summary holds responsible for the time on a path.
 
-use skewline_store::{FunctionId, Functions};
+use skewline_store::{Function, FunctionId, Functions};
 
 use crate::{NodeId, Tree};
 
@@ -15,6 +15,12 @@ pub enum Activity {
     Other,
 }
 
+/// The frame of the call itself is gone where the library's function ended in a jump.
+fn is_mpi(function: &Function) -> bool {
+    let is_library = function.module.as_ref().is_some_and(|module| module.starts_with("libmpi"));
+    (function.is_mpi() || is_library) && !function.name.starts_with("MPI_Wti")
+}
+
 /// Each node with its activity, and the node that is charged for its own time.
 pub(crate) fn charges<'a>(
     tree: &'a Tree,
@@ -23,9 +29,8 @@ pub(crate) fn charges<'a>(
     let mut mpi_calls = vec![None];
     tree.ids().map(move |id| {
         let (parent, function) = (tree[id].parent, tree[id].function);
-        let is_mpi =
-            || ["MPI_", "PMPI_"].iter().any(|prefix| functions[function].name.starts_with(prefix));
-        let mpi_call = mpi_calls[parent.index()].or_else(|| is_mpi().then_some(id));
+        let mpi_call =
+            mpi_calls[parent.index()].or_else(|| is_mpi(&functions[function]).then_some(id));
         mpi_calls.push(mpi_call);
         match (function, mpi_call) {
             (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED, _) => (id, Activity::Other, id),

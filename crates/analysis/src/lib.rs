@@ -8,9 +8,11 @@
 mod calls;
 mod charges;
 mod flat;
+pub mod mpi;
 mod profile;
 mod samples;
 mod selection;
+mod stacks;
 pub mod summary;
 mod tree;
 pub mod units;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
 use crate::charges::{Activity, charges};
+use crate::mpi::Communication;
 use crate::selection::overlap;
 use crate::{Measures, Selection, Tree, calls, samples, units};
 
@@ -78,6 +79,8 @@ pub struct Profile<'a> {
     pub threads: Vec<(&'a Process, &'a Thread, ThreadTotals)>,
     /// The run's, and those that the pass found.
     pub gaps: Gaps,
+    /// See [`Profile::add_communication`].
+    pub communication: Option<Communication>,
     lines: Lines,
 }
 
@@ -113,6 +116,7 @@ impl<'a> Profile<'a> {
             tree: Tree::default(),
             threads,
             gaps: run.gaps.clone(),
+            communication: None,
             lines: Lines::default(),
         };
         for batch in work.chunks(8 * rayon::current_num_threads()) {
@@ -134,15 +138,28 @@ impl<'a> Profile<'a> {
         profile
     }
 
+    /// Follows the messages, if the run has MPI calls. That is a pass of its own.
+    pub fn add_communication(&mut self, selection: &Selection) {
+        self.communication = Communication::new(self.run, selection, &mut self.gaps);
+    }
+
     fn part(&self, index: usize, work: &Work, selection: &Selection) -> Part {
         let (process, thread, _) = self.threads[index];
         let mut part = match work {
-            Work::Calls(chunks) => {
-                calls::replay(process, thread, chunks.clone(), selection.ticks(process))
-            }
-            Work::Samples => {
-                samples::add_up(process, thread, &self.run.functions, selection.ticks(process))
-            }
+            Work::Calls(chunks) => calls::replay(
+                process,
+                thread,
+                &self.run.functions,
+                chunks.clone(),
+                selection.ticks(process),
+            ),
+            Work::Samples => samples::add_up(
+                process,
+                thread,
+                &self.run.functions,
+                selection.ticks(process),
+                |_, _| {},
+            ),
         };
         for (node, activity, charged) in charges(&part.tree, &self.run.functions)
             .filter(|&(node, ..)| part.tree[node].own != Measures::default())

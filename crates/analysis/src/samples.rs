@@ -7,13 +7,16 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_store::{FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
+use crate::stacks::{SCAFFOLDING_DEPTH, scaffolding, shown_at};
 use crate::{Measures, NodeId};
 
+/// `each` gets every sample's ticks and path.
 pub(crate) fn add_up(
     process: &Process,
     thread: &Thread,
     functions: &Functions,
     window: Range<u64>,
+    mut each: impl FnMut(u64, NodeId),
 ) -> Part {
     let (mut part, mut reader) = (Part::default(), process.reader());
     let mut stack =
@@ -45,6 +48,7 @@ pub(crate) fn add_up(
                     stack.sites.extend(sites.iter().take(MAX_SAMPLE_DEPTH - stack.sites.len()));
                     if window.contains(&now) {
                         last = stack.record(&mut part, flags, weight_ns.min(room_ns));
+                        each(now, last);
                         weights_ns = weights_ns.saturating_add(weight_ns.min(room_ns));
                     }
                     weight_ns.saturating_add_signed(excess_ns)
@@ -81,32 +85,9 @@ struct Stack<'a> {
 }
 
 impl Stack<'_> {
-    /// The frames that [`Stack::scaffolding`] looks at.
-    const SCAFFOLDING_DEPTH: usize = 4;
-
     fn keep(&mut self, depth: usize) {
         self.sites.truncate(depth);
-        self.nodes.truncate(if depth < Self::SCAFFOLDING_DEPTH { 0 } else { depth });
-    }
-
-    /// How many outer frames belong to libc's start of a process or thread. Without them, a
-    /// sampled path starts at `main` or the thread's function, as a path from events does.
-    fn scaffolding(&self) -> usize {
-        let function = |depth: usize| {
-            self.sites
-                .get(depth)
-                .map(|&site| &self.functions[self.process.frames_of(site)[0].function])
-        };
-        let is_libc = |depth| {
-            function(depth).and_then(|function| function.module.as_deref()).is_some_and(|module| {
-                ["libc.so", "libc-2.", "libpthread"].iter().any(|name| module.starts_with(name))
-            })
-        };
-        let entry = usize::from(
-            function(1).is_some_and(|function| function.name.starts_with("__libc_start_main")),
-        );
-        (entry + (entry..entry + 2).take_while(|&depth| is_libc(depth)).count())
-            .min(self.sites.len().saturating_sub(1))
+        self.nodes.truncate(if depth < SCAFFOLDING_DEPTH { 0 } else { depth });
     }
 
     fn record(&mut self, part: &mut Part, flags: u32, weight_ns: u64) -> NodeId {
@@ -120,18 +101,12 @@ impl Stack<'_> {
             self.nodes.clear();
         }
         if self.nodes.is_empty() && !is_partial {
-            self.nodes.resize(self.scaffolding(), root);
+            self.nodes.resize(scaffolding(self.process, self.functions, &self.sites), root);
         }
         for &site in &self.sites[self.nodes.len()..] {
-            // Our wrappers are not part of the program's paths.
-            let frames = self
-                .process
-                .frames_of(site)
-                .iter()
-                .filter(|frame| frame.function != FunctionId::RUNTIME);
+            let frames = shown_at(self.process, self.functions, site);
             let parent = self.nodes.last().copied().unwrap_or(root);
-            self.nodes
-                .push(frames.fold(parent, |node, frame| part.tree.child(node, frame.function)));
+            self.nodes.push(frames.fold(parent, |node, function| part.tree.child(node, function)));
         }
         let mut node = self.nodes.last().copied().unwrap_or(root);
         let innermost = self.sites.last().and_then(|&site| self.process.frames_of(site).last());

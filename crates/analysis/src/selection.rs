@@ -25,6 +25,10 @@ impl Selection {
         admits(&self.ranks, process.rank) && admits(&self.threads, Some(thread.number))
     }
 
+    pub(crate) fn window_ns(&self) -> Range<u64> {
+        self.since_ns.unwrap_or(0)..self.until_ns.unwrap_or(u64::MAX)
+    }
+
     /// The selected time in a process's own ticks.
     pub(crate) fn ticks(&self, process: &Process) -> Range<u64> {
         self.since_ns.map_or(0, |ns| process.clock.ticks(ns))

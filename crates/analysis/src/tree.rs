@@ -73,6 +73,10 @@ impl Tree {
         })
     }
 
+    pub(crate) fn descend(&mut self, from: NodeId, path: &[FunctionId]) -> NodeId {
+        path.iter().fold(from, |node, &function| self.child(node, function))
+    }
+
     pub(crate) fn add(&mut self, node: NodeId, measures: Measures) {
         self.nodes[node.index()].own += measures;
     }

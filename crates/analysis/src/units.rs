@@ -14,12 +14,27 @@ pub fn duration(ns: u64) -> String {
         .map(|(scale, unit, least)| (ns as f64 / scale, unit, least))
         .find(|&(value, _, least)| value >= least);
     match fitting {
-        Some((value, unit, _)) => {
-            format!("{value:.*} {unit}", usize::from(value < 99.95) + usize::from(value < 9.995))
-        }
+        Some((value, unit, _)) => three_digits(value, unit),
         None if ns == 0 => "0".to_owned(),
         None => format!("{ns} ns"),
     }
+}
+
+/// Such as `512 B` or `43.0 MB`.
+pub fn size(bytes: u64) -> String {
+    let units = [(1e15, "PB"), (1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    match units
+        .into_iter()
+        .map(|(scale, unit)| (bytes as f64 / scale, unit))
+        .find(|&(value, _)| value >= 0.9995)
+    {
+        Some((value, unit)) => three_digits(value, unit),
+        None => format!("{bytes} B"),
+    }
+}
+
+fn three_digits(value: f64, unit: &str) -> String {
+    format!("{value:.*} {unit}", usize::from(value < 99.95) + usize::from(value < 9.995))
 }
 
 /// With commas between thousands.

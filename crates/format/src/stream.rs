@@ -64,6 +64,11 @@ impl<'a> Decoder<'a> {
         self.rest.is_empty()
     }
 
+    /// A new decoder can go on from here.
+    pub fn remaining_bytes(&self) -> usize {
+        self.rest.len()
+    }
+
     /// Hands every enter and exit word up to the next record to `each`, as region and ticks. This
     /// is the quick way through a chunk: it builds no [`Event`].
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! From a process's ticks to nanoseconds since the start of the run.
 //!
 //! All processes of a host share one line through the host's first and last sync point, so their
-//! times compare exactly. Hosts are placed by their wall clocks.
+//! times compare exactly. Hosts are placed by their wall clocks, until messages correct that.
 
 use rustc_hash::FxHashMap;
 use skewline_format::SyncPoint;
@@ -12,13 +12,38 @@ use crate::image::Image;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
+    /// The same for processes that read the same clock.
+    pub domain: usize,
     anchor: SyncPoint,
     /// The run's time at the anchor.
     anchor_ns: i64,
     ns_per_tick: f64,
 }
 
+/// Moves each time `t` to `t + offset_ns + drift * t`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Correction {
+    pub offset_ns: f64,
+    pub drift: f64,
+}
+
+impl Correction {
+    pub fn at(self, time_ns: f64) -> f64 {
+        self.offset_ns + self.drift * time_ns
+    }
+}
+
 impl Clock {
+    pub(crate) fn corrected(self, correction: Correction) -> Clock {
+        let anchor_ns =
+            self.anchor_ns.saturating_add(correction.at(self.anchor_ns as f64).round() as i64);
+        Clock { anchor_ns, ns_per_tick: self.ns_per_tick * (1.0 + correction.drift), ..self }
+    }
+
+    pub(crate) fn anchor_ns(&self) -> i64 {
+        self.anchor_ns
+    }
+
     pub fn duration_ns(&self, ticks: u64) -> u64 {
         (ticks as f64 * self.ns_per_tick).round() as u64
     }
@@ -70,6 +95,7 @@ pub(crate) fn reading_now(image: &Image, machine: &Machine) -> Option<SyncPoint>
 /// A clock for each image.
 pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
     struct Host {
+        domain: usize,
         first: SyncPoint,
         last: SyncPoint,
         /// The wall clock at `first`.
@@ -86,8 +112,13 @@ pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
     for image in images {
         let now = if image.is_finished() { None } else { reading_now(image, machine) };
         for sync in image.sync_points().chain(now) {
-            let host =
-                hosts.entry(key(image)).or_insert(Host { first: sync, last: sync, realtime_ns: 0 });
+            let domain = hosts.len();
+            let host = hosts.entry(key(image)).or_insert(Host {
+                domain,
+                first: sync,
+                last: sync,
+                realtime_ns: 0,
+            });
             host.first = std::cmp::min_by_key(host.first, sync, |sync| sync.monotonic_ns);
             host.last = std::cmp::max_by_key(host.last, sync, |sync| sync.monotonic_ns);
         }
@@ -111,10 +142,16 @@ pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
         .unwrap_or(0);
     let clock = |image: &Image| {
         let Some(host) = hosts.get(&key(image)) else {
-            return Clock { anchor: SyncPoint::default(), anchor_ns: 0, ns_per_tick: 1.0 };
+            return Clock {
+                domain: hosts.len(),
+                anchor: SyncPoint::default(),
+                anchor_ns: 0,
+                ns_per_tick: 1.0,
+            };
         };
         let is_nanoseconds = image.identity.start.is_some() && !image.identity.counts_cycles;
         Clock {
+            domain: host.domain,
             anchor: host.first,
             anchor_ns: host.realtime_ns.saturating_sub(origin_ns).max(0),
             ns_per_tick: ns_per_tick(host.first, host.last)

@@ -19,13 +19,16 @@ impl FunctionId {
     pub const PARTIAL: FunctionId = FunctionId(3);
     /// CPU time for which there is no stack.
     pub const NOT_SAMPLED: FunctionId = FunctionId(4);
+    /// Time off the CPU.
+    pub const ASLEEP: FunctionId = FunctionId(5);
 
     pub fn is_stand_in(self) -> bool {
         (self.0 as usize) < STAND_INS.len()
     }
 }
 
-const STAND_INS: [&str; 5] = [UNKNOWN, RUNTIME, "[kernel]", "[partial stack]", "[not sampled]"];
+const STAND_INS: [&str; 6] =
+    [UNKNOWN, RUNTIME, "[kernel]", "[partial stack]", "[not sampled]", "[asleep]"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Function {
@@ -36,6 +39,12 @@ pub struct Function {
     pub signature: String,
     pub file: Option<String>,
     pub line: Option<u32>,
+}
+
+impl Function {
+    pub fn is_mpi(&self) -> bool {
+        self.name.starts_with("MPI_")
+    }
 }
 
 pub struct Functions {
@@ -56,17 +65,27 @@ impl Default for Functions {
 }
 
 impl Functions {
-    pub(crate) fn intern(&mut self, module_path: &str, function: Function) -> FunctionId {
+    /// An MPI function is the same whichever of its two names, and whichever module, has it.
+    pub(crate) fn intern(&mut self, module_path: &str, mut function: Function) -> FunctionId {
         if let Some(index) = STAND_INS.iter().position(|name| *name == function.name) {
             return FunctionId(index as u32);
         }
-        *self
-            .ids
-            .entry((module_path.to_owned(), function.signature.clone(), function.file.clone()))
-            .or_insert_with(|| {
-                self.all.push(function);
-                FunctionId(self.all.len() as u32 - 1)
-            })
+        if function.name.starts_with("PMPI_") {
+            function.name.remove(0);
+        }
+        let key = if function.is_mpi() {
+            function.signature.clone_from(&function.name);
+            (String::new(), function.name.clone(), None)
+        } else {
+            (module_path.to_owned(), function.signature.clone(), function.file.clone())
+        };
+        let id = *self.ids.entry(key).or_insert(FunctionId(self.all.len() as u32));
+        match self.all.get_mut(id.0 as usize) {
+            Some(known) if known.module.is_none() => *known = function,
+            Some(_) => {}
+            None => self.all.push(function),
+        }
+        id
     }
 
     pub(crate) fn tell_overloads_apart(&mut self) {

@@ -13,16 +13,18 @@ mod finish;
 mod functions;
 mod gaps;
 mod image;
+mod mpi;
 mod naming;
 mod process;
 mod roles;
 mod run;
 
-pub use clock::Clock;
+pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};
 pub use fate::{Fate, signal_name};
 pub use functions::{Function, FunctionId, Functions};
 pub use gaps::{Gap, Gaps};
+pub use mpi::{Communicator, Mpi};
 pub use process::{Frame, Process, Thread};
 pub use run::Run;
 

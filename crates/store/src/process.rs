@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use skewline_format::chunk::Lane;
-use skewline_format::record::Record;
+use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
 use skewline_format::stream::Decoder;
 
 use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
 use crate::image::{Image, Source};
 use crate::naming::Namer;
-use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, text};
+use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
 
 pub struct Process {
     pub host: String,
@@ -27,6 +27,8 @@ pub struct Process {
     /// False if recording stopped early, so that nothing is known after a thread's last event.
     pub is_recorded_to_end: bool,
     pub threads: Vec<Thread>,
+    /// `None` unless its MPI calls were recorded.
+    pub mpi: Option<Mpi>,
     /// The file that damage is blamed on.
     pub file_name: String,
     pub(crate) code: Code,
@@ -58,6 +60,10 @@ pub struct Frame {
 pub(crate) struct Code {
     regions: FxHashMap<u32, FunctionId>,
     sites: FxHashMap<u32, Box<[Frame]>>,
+    /// Parent and site.
+    paths: FxHashMap<u32, (u32, u32)>,
+    /// The path and flags of each region that is a wrapped call.
+    calls: FxHashMap<u32, (u32, u32)>,
 }
 
 impl Process {
@@ -79,6 +85,22 @@ impl Process {
             .map_or(&UNKNOWN, |frames| frames)
     }
 
+    /// The regions that are calls of a wrapped library.
+    pub fn call_regions(&self) -> impl Iterator<Item = u32> {
+        self.code.calls.keys().copied()
+    }
+
+    /// The sites that led to a wrapped call, outermost first, and whether outer ones are missing.
+    pub fn callers_of(&self, region: u32) -> Option<(Vec<u32>, bool)> {
+        let &(path, flags) = self.code.calls.get(&region)?;
+        let links = std::iter::successors(self.code.paths.get(&path), |(parent, _)| {
+            self.code.paths.get(parent)
+        });
+        let mut sites: Vec<u32> = links.map(|&(_, site)| site).take(MAX_SAMPLE_DEPTH).collect();
+        sites.reverse();
+        Some((sites, flags & sample_flags::PARTIAL != 0))
+    }
+
     /// Such as `rank 3` or `solver (pid 4711)`.
     pub fn label(&self) -> String {
         match self.rank {
@@ -93,6 +115,7 @@ impl Process {
 pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
+    pub(crate) mpi: Mpi,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
@@ -106,7 +129,7 @@ impl Contents {
     /// Takes the chunks of the threads out of `image`.
     pub(crate) fn read(image: &mut Image, namer: &Namer, functions: &mut Functions) -> Contents {
         let (mut contents, host_key) = (Contents::default(), image.identity.host_key.clone());
-        image.records(Lane::DEFINITIONS, |_, record| contents.define(record, &host_key));
+        image.records(Lane::DEFINITIONS, |_, record| contents.define(record, &host_key, functions));
         if image.is_finished() {
             image.records(Lane::NAMES, |_, record| contents.name(record, functions));
         } else {
@@ -152,7 +175,7 @@ impl Contents {
         })
     }
 
-    fn define(&mut self, record: Record, host_key: &str) {
+    fn define(&mut self, record: Record, host_key: &str, functions: &mut Functions) {
         match record {
             Record::Module { id, path, .. } => drop(self.module_paths.insert(id, text(path))),
             Record::ThreadStart { thread, tid, parent, ticks, name } => {
@@ -170,6 +193,16 @@ impl Contents {
                 .get_mut(&thread)
                 .into_iter()
                 .for_each(|thread| thread.end_ticks = Some(ticks)),
+            Record::CallPath { id, parent, site } => _ = self.code.paths.insert(id, (parent, site)),
+            Record::CallRegion { id, name, path, flags } => {
+                let function =
+                    Function { name: text(name), signature: text(name), ..Function::default() };
+                self.code.regions.insert(id, functions.intern("", function));
+                self.code.calls.insert(id, (path, flags));
+            }
+            Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
+                self.mpi.define(record)
+            }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {
                 self.gaps.add(&text(kind), count, text(message))

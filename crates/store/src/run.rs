@@ -14,7 +14,10 @@ use crate::image::{Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
-use crate::{Clock, Directory, Fate, Functions, Gaps, OpenError, Process, clock, signal_name};
+use crate::{
+    Clock, Correction, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
+    signal_name,
+};
 
 pub struct Run {
     pub path: PathBuf,
@@ -27,8 +30,12 @@ pub struct Run {
     pub left_out: Vec<String>,
     /// From the first start to the last end, of any process.
     pub duration_ns: u64,
+    /// How far times on different hosts may be off, once messages have been used to align them.
+    pub clock_error_ns: Option<u64>,
     pub functions: Functions,
     pub gaps: Gaps,
+    /// Of every process, those that are left out too.
+    ends: Vec<(Clock, u64)>,
 }
 
 impl Run {
@@ -44,8 +51,10 @@ impl Run {
             processes: Vec::new(),
             left_out: Vec::new(),
             duration_ns: 0,
+            clock_error_ns: None,
             functions: Functions::default(),
             gaps: Gaps::default(),
+            ends: Vec::new(),
         };
         if !directory.has_manifest() {
             run.gaps.damaged(
@@ -78,11 +87,8 @@ impl Run {
         };
         let (processes, evidence): (Vec<_>, Vec<_>) =
             images.into_iter().zip(contents).zip(clocks).map(assemble).filter(is_known).unzip();
-        run.duration_ns = processes
-            .iter()
-            .map(|process| process.clock.time_ns(process.end_ticks))
-            .max()
-            .unwrap_or(0);
+        run.ends = processes.iter().map(|process| (process.clock, process.end_ticks)).collect();
+        run.measure_duration();
         for (is_shown, process) in roles::workers(&processes, &evidence).into_iter().zip(processes)
         {
             if is_shown { run.processes.push(process) } else { run.left_out.push(process.program) }
@@ -97,6 +103,26 @@ impl Run {
         });
         run.report_fates();
         Ok(run)
+    }
+
+    fn measure_duration(&mut self) {
+        self.duration_ns =
+            self.ends.iter().map(|(clock, ticks)| clock.time_ns(*ticks)).max().unwrap_or(0);
+    }
+
+    /// Corrects the times of each [`Clock::domain`]. The run then starts at 0 again.
+    pub fn correct_clocks(&mut self, correction: impl Fn(usize) -> Correction) {
+        let starts = self
+            .ends
+            .iter()
+            .map(|(clock, _)| clock.corrected(correction(clock.domain)).anchor_ns());
+        let origin_ns = starts.min().unwrap_or(0) as f64;
+        let shown = self.processes.iter_mut().map(|process| &mut process.clock);
+        for clock in shown.chain(self.ends.iter_mut().map(|(clock, _)| clock)) {
+            let Correction { offset_ns, drift } = correction(clock.domain);
+            *clock = clock.corrected(Correction { offset_ns: offset_ns - origin_ns, drift });
+        }
+        self.measure_duration();
     }
 
     pub fn has_source(&self, name: &str) -> bool {
@@ -227,10 +253,13 @@ fn assemble(
         .max()
         .unwrap_or(start_ticks);
     let is_starter = fate == Fate::Replaced || family.parents.contains(&pid);
+    let mpi = Some(Mpi { parent_pid: identity.parent_pid, ..contents.mpi })
+        .filter(|mpi| mpi.rank < mpi.ranks);
     let process = Process {
         host: identity.host.clone(),
         pid: identity.pid,
-        rank: identity.rank,
+        rank: mpi.as_ref().map(|mpi| mpi.rank).or(identity.rank),
+        mpi,
         program: identity.program.clone(),
         fate,
         clock,

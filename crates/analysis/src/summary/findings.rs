@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use skewline_store::FunctionId;
 
-use super::{Activity, Basis, Spot, Summary, imbalance};
+use super::{Activity, Basis, Spot, Summary, imbalance, waits};
 use crate::Profile;
 use crate::units::{counted, duration, percent, share};
 
@@ -12,7 +12,7 @@ use crate::units::{counted, duration, percent, share};
 const NOTABLE: f64 = 0.05;
 
 pub struct Finding {
-    /// `hot-spot`, `imbalance`, `mpi`, `kernel`, `asleep` or `overhead`.
+    /// Such as `hot-spot` or `late-sender`; `docs/reports.md` lists them.
     pub kind: &'static str,
     pub finding: String,
     /// Summed over threads.
@@ -24,11 +24,24 @@ pub struct Finding {
 
 pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
-    let mut all = writer.hot_spots();
-    all.extend(imbalance::findings(summary, profile));
-    all.extend(
-        [writer.mpi(), writer.kernel(), writer.asleep(), writer.overhead()].into_iter().flatten(),
-    );
+    let mut all = Vec::from_iter(imbalance::across_threads(summary, profile));
+    all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
+    // Where ranks exchange messages, these say what is lost; the samples could only guess at it.
+    match profile
+        .communication
+        .as_ref()
+        .filter(|communication| communication.loads.len() > 1 || !communication.blocked.is_empty())
+    {
+        Some(communication) => all.extend(waits::findings(communication, profile.run)),
+        None => {
+            all.extend(writer.hot_spots());
+            all.extend(
+                [imbalance::across_ranks(summary, profile), writer.mpi(), writer.asleep()]
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+    }
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
     all
 }

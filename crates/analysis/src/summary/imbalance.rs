@@ -68,21 +68,24 @@ impl Imbalance<'_> {
     }
 }
 
-pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
+fn sample_ns(summary: &Summary, profile: &Profile) -> u64 {
     let samples = profile.sum(|totals| totals.samples);
-    let sample_ns = if summary.basis == Basis::Cpu { summary.total_ns / samples.max(1) } else { 0 };
+    if summary.basis == Basis::Cpu { summary.total_ns / samples.max(1) } else { 0 }
+}
+
+pub(super) fn across_ranks(summary: &Summary, profile: &Profile) -> Option<Finding> {
     let ranks: Vec<&Worker> =
         summary.workers.iter().filter(|worker| worker.rank.is_some()).collect();
-    let has_ranks = ranks.iter().any(|worker| worker.rank != ranks[0].rank);
-    let across_ranks = among(&ranks, sample_ns)
-        .filter(|_| has_ranks)
-        .map(|imbalance| imbalance.finding("ranks", profile));
-    let rows: Vec<&Row> = profile.threads.iter().collect();
+    ranks.iter().any(|worker| worker.rank != ranks[0].rank).then_some(())?;
+    Some(among(&ranks, sample_ns(summary, profile))?.finding("ranks", profile))
+}
+
+pub(super) fn across_threads(summary: &Summary, profile: &Profile) -> Option<Finding> {
+    let (rows, sample_ns) = (Vec::from_iter(&profile.threads), sample_ns(summary, profile));
     let processes = rows.chunk_by(|first, second| std::ptr::eq(first.0, second.0));
-    let across_threads = processes
+    processes
         .filter_map(|threads| within(threads, summary.basis, sample_ns, profile))
-        .max_by_key(|finding| finding.cost_ns);
-    across_ranks.into_iter().chain(across_threads).collect()
+        .max_by_key(|finding| finding.cost_ns)
 }
 
 /// Threads are peers if they ran the process's busiest function at the same time.

@@ -3,6 +3,7 @@
 
 mod findings;
 mod imbalance;
+mod waits;
 mod workers;
 
 use std::cmp::Reverse;
@@ -14,6 +15,7 @@ pub use crate::charges::Activity;
 use crate::charges::charges;
 use crate::{Measures, NodeId, Profile};
 pub use findings::Finding;
+pub use waits::{blocked_groups, rank_list};
 pub use workers::Worker;
 
 /// Which of the two kinds of time a summary speaks of.
@@ -56,7 +58,11 @@ pub struct Summary {
 impl Summary {
     pub fn new(profile: &Profile) -> Summary {
         const ENOUGH_SAMPLES: u64 = 25;
-        let has_events = profile.tree.ids().any(|id| profile.tree[id].own.is_timed);
+        let is_instrumented = |id| {
+            profile.tree[id].own.is_timed
+                && !profile.run.functions[profile.tree[id].function].is_mpi()
+        };
+        let has_events = profile.tree.ids().any(is_instrumented);
         let basis = if has_events && profile.sum(|totals| totals.samples) < ENOUGH_SAMPLES {
             Basis::Timed
         } else {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use skewline_analysis::{Profile, Selection};
+use skewline_analysis::{Selection, mpi};
 use skewline_format::files;
 use skewline_store::{Directory, Run};
 
@@ -37,7 +37,7 @@ pub struct Options {
 
 pub fn report(options: &Options) -> Result<()> {
     let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
-    let profile = Profile::new(&run, &options.narrowing.selection(&run)?);
+    let profile = options.view.profile(&run, &options.narrowing.selection(&run)?);
     let mut out = BufWriter::new(io::stdout().lock());
     if options.format == Format::Text {
         let mut page = Page::new(&mut out, text::width_of(io::stdout()), options.all);
@@ -51,7 +51,7 @@ pub fn report(options: &Options) -> Result<()> {
 pub fn summary_text(path: &Path, width: usize) -> Result<String> {
     let (run, mut text) = (open(path)?, Vec::new());
     View::Summary.write_text(
-        &Profile::new(&run, &Selection::default()),
+        &View::Summary.profile(&run, &Selection::default()),
         &mut Page::new(&mut text, width, false),
     )?;
     Ok(String::from_utf8(text)?)
@@ -61,7 +61,9 @@ fn open(path: &Path) -> Result<Run> {
     // The log of each process that is still running is held open.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    Ok(Run::open(path)?)
+    let mut run = Run::open(path)?;
+    mpi::align_clocks(&mut run);
+    Ok(run)
 }
 
 fn newest_run() -> Result<PathBuf> {

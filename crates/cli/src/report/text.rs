@@ -124,6 +124,11 @@ impl<'a> Page<'a> {
         self.line(line)
     }
 
+    /// How long a call path may be.
+    pub(super) fn path_room(&self) -> usize {
+        if self.shows_all { usize::MAX } else { 2 * self.width - 70 }
+    }
+
     /// How many of `rows` rows to print.
     pub(super) fn limit(&self, rows: usize, usual: usize) -> usize {
         if self.shows_all { rows } else { rows.min(usual) }

@@ -19,10 +19,13 @@ fn measure(line: &str) -> (Lab, String) {
 
 fn assert_diagnosis(lab: &Lab) {
     let summary = lab.report("summary");
-    let first = summary.rows.iter().find(|row| row["kind"] == "hot-spot").unwrap();
-    assert!(first.text("finding").starts_with(HOT_SPOT), "{summary:#?}");
-    let imbalance = summary.only(|row| row["kind"] == "imbalance").text("finding");
-    assert!(imbalance.contains("ranks: rank 0") && imbalance.contains(HOT_SPOT), "{imbalance}");
+    let first = summary.rows[0].text("finding");
+    assert!(
+        first.starts_with(
+            "Rank 1 waits for rank 0 in MPI_Send under LAMMPS_NS::CommBrick::reverse_comm"
+        ) && first.contains(&format!("while rank 0 computes in {HOT_SPOT}")),
+        "{summary:#?}"
+    );
 
     let threads = lab.report("threads --thread 0");
     assert_eq!(threads.assert_complete().column("rank"), json!([0, 1]));
@@ -59,4 +62,14 @@ fn inside_the_launcher() {
     let (lab, _) = measure(&format!("{OPEN_MPI} -n 2 skewline run -o run -- {LAMMPS}"));
     assert_eq!(lab.run_files("log").len(), 0, "each rank finishes its own files");
     assert_diagnosis(&lab);
+}
+
+#[test]
+fn samples_alone_find_the_hot_spot_and_the_imbalance() {
+    let (lab, _) = measure(&format!("skewline run -o run -x mpi -- {OPEN_MPI} -n 2 {LAMMPS}"));
+    let summary = lab.report("summary");
+    let first = summary.rows.iter().find(|row| row["kind"] == "hot-spot").unwrap();
+    assert!(first.text("finding").starts_with(HOT_SPOT), "{summary:#?}");
+    let imbalance = summary.only(|row| row["kind"] == "imbalance").text("finding");
+    assert!(imbalance.contains("ranks: rank 0") && imbalance.contains(HOT_SPOT), "{imbalance}");
 }

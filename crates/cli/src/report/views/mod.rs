@@ -1,16 +1,21 @@
 //! The views. A new one is a file here and a line in each match.
 
+mod critical_path;
 mod flat;
+mod lanes;
 mod measures;
+mod messages;
+mod mpi;
 mod summary;
 mod threads;
 mod tree;
+mod waits;
 
 use std::io;
 
 use serde_json::Value;
-use skewline_analysis::Profile;
-use skewline_store::{FunctionId, Functions};
+use skewline_analysis::{Profile, Selection};
+use skewline_store::{FunctionId, Functions, Run};
 
 use super::table::Table;
 use super::text::Page;
@@ -25,24 +30,52 @@ pub(super) enum View {
     Tree,
     /// Each thread, and how it ended
     Threads,
+    /// Messages and bytes between each pair of ranks
+    Messages,
+    /// Who waits for whom, where, and what the other does meanwhile
+    Waits,
+    /// The work that the end of the run had to wait for
+    CriticalPath,
+    /// Calls, time, waiting and bytes by MPI function
+    Mpi,
 }
 
 impl View {
+    pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
+        let mut profile = Profile::new(run, selection);
+        if !matches!(self, View::Flat | View::Tree | View::Threads) {
+            profile.add_communication(selection);
+        }
+        profile
+    }
+
     pub(super) fn table<'a>(self, profile: &'a Profile) -> Table<'a> {
         match self {
             View::Summary => summary::table(profile),
             View::Flat => flat::table(profile),
             View::Tree => tree::table(profile),
             View::Threads => threads::table(profile),
+            View::Messages => messages::table(profile),
+            View::Waits => waits::table(profile),
+            View::CriticalPath => critical_path::table(profile),
+            View::Mpi => mpi::table(profile),
         }
     }
 
     pub(super) fn write_text(self, profile: &Profile, page: &mut Page) -> io::Result<()> {
-        match self {
-            View::Summary => summary::write_text(profile, page),
-            View::Flat => flat::write_text(profile, page),
-            View::Tree => tree::write_text(profile, page),
-            View::Threads => threads::write_text(profile, page),
+        let functions = &profile.run.functions;
+        match (self, &profile.communication) {
+            (View::Summary, _) => summary::write_text(profile, page),
+            (View::Flat, _) => flat::write_text(profile, page),
+            (View::Tree, _) => tree::write_text(profile, page),
+            (View::Threads, _) => threads::write_text(profile, page),
+            (_, None) => page.line("The run has no MPI calls."),
+            (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
+            (View::Waits, Some(all)) => waits::write_text(&all.waits, functions, page),
+            (View::CriticalPath, Some(all)) => {
+                critical_path::write_text(&all.critical_path, functions, page)
+            }
+            (View::Mpi, Some(all)) => mpi::write_text(&all.functions, functions, page),
         }?;
         page.gaps(&profile.gaps)
     }
@@ -50,4 +83,9 @@ impl View {
 
 fn names(path: &[FunctionId], functions: &Functions) -> Value {
     path.iter().map(|&function| functions[function].name.as_str()).collect()
+}
+
+/// The thread is named only if it is not the first.
+fn who(rank: u32, thread: u32) -> String {
+    if thread == 0 { format!("rank {rank}") } else { format!("rank {rank} thread {thread}") }
 }

@@ -1,12 +1,15 @@
 //! One screen that says where the time goes.
 
+use std::collections::HashSet;
 use std::io;
 
 use serde_json::json;
 use skewline_analysis::Profile;
-use skewline_analysis::summary::{Activity, Basis, Spot, Summary, Worker};
+use skewline_analysis::mpi::{Communication, Load};
+use skewline_analysis::summary::{Activity, Basis, Spot, Summary, Worker, blocked_groups};
 use skewline_analysis::units::{counted, duration, percent, share};
 
+use super::lanes::{self, Lane};
 use crate::report::table::Table;
 use crate::report::text::{self, Page, bar, shortened};
 
@@ -14,18 +17,39 @@ pub(super) fn table<'a>(profile: &Profile) -> Table<'a> {
     let findings = Summary::new(profile).findings.into_iter();
     let rows =
         findings.map(|found| json!([found.finding, found.cost_ns, found.advice, found.kind]));
-    Table::new(&["finding", "cost_ns", "advice", "kind"], rows)
+    let mut table = Table::new(&["finding", "cost_ns", "advice", "kind"], rows);
+    let efficiency =
+        profile.communication.as_ref().and_then(|communication| communication.efficiency).map(
+            |efficiency| {
+                json!({
+                    "load_balance": efficiency.load_balance,
+                    "communication_efficiency": efficiency.communication,
+                    "parallel_efficiency": efficiency.parallel,
+                    "runtime_ns": efficiency.runtime_ns,
+                    "clock_error_ns": profile.run.clock_error_ns,
+                })
+            },
+        );
+    table.extra = Some(("efficiency", json!(efficiency)));
+    table
 }
 
 pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let summary = Summary::new(profile);
     let mut screen = Screen { profile, summary: &summary, page };
     screen.heading()?;
-    if summary.spots.iter().all(|spot| spot.activity == Activity::Other) {
-        screen.section("There are no samples and no calls: the program did too little work to see where it went.")?;
-    } else {
-        screen.functions()?;
-        screen.workers()?;
+    match profile.communication.as_ref().filter(|communication| communication.loads.len() > 1) {
+        Some(communication) => {
+            screen.functions(&[Activity::Compute, Activity::Kernel])?;
+            screen.ranks(communication)?;
+        }
+        None if summary.spots.iter().all(|spot| spot.activity == Activity::Other) => {
+            screen.section("There are no samples and no calls: the program did too little work to see where it went.")?;
+        }
+        None => {
+            screen.functions(&[Activity::Compute, Activity::Mpi, Activity::Kernel])?;
+            screen.workers()?;
+        }
     }
     screen.findings()?;
     screen.whereabouts()
@@ -71,7 +95,7 @@ impl Screen<'_, '_> {
         )
     }
 
-    fn functions(&mut self) -> io::Result<()> {
+    fn functions(&mut self, activities: &[Activity]) -> io::Result<()> {
         let summary = self.summary;
         let basis = if summary.basis == Basis::Cpu {
             "CPU time"
@@ -84,7 +108,9 @@ impl Screen<'_, '_> {
             (Activity::Kernel, "Kernel, by caller".to_owned(), 1, 0.05),
         ];
         let mut gap = true;
-        for (activity, title, usual, least) in groups {
+        for (activity, title, usual, least) in
+            groups.into_iter().filter(|group| activities.contains(&group.0))
+        {
             let most = self.page.limit(usize::MAX, usual);
             for (index, spot) in summary.spots_of(activity).take(most).enumerate() {
                 let part = share(spot.ns, summary.total_ns);
@@ -128,51 +154,55 @@ impl Screen<'_, '_> {
     }
 
     fn workers(&mut self) -> io::Result<()> {
-        const CELLS: usize = 20;
-        const USUAL: usize = 8;
-        let all = &self.summary.workers;
-        let parts = |worker: &Worker| {
-            [worker.compute_ns, worker.kernel_ns, worker.mpi_ns, worker.other_ns, worker.asleep_ns]
+        let lane = |worker: &Worker| Lane {
+            label: worker.label.clone(),
+            host: worker.host.clone(),
+            parts_ns: vec![
+                worker.compute_ns,
+                worker.kernel_ns,
+                worker.mpi_ns,
+                worker.other_ns,
+                worker.asleep_ns,
+            ],
         };
-        let length = |worker: &Worker| parts(worker).into_iter().fold(0, u64::saturating_add);
-        let Some(longest_ns) = all.iter().map(length).max().filter(|&ns| ns > 0) else {
-            return Ok(());
+        let lanes: Vec<Lane> = self.summary.workers.iter().map(lane).collect();
+        lanes::write(
+            "",
+            &["█ compute", "▓ kernel", "▒ MPI", "░ other", "· asleep"],
+            &lanes,
+            self.page,
+        )
+    }
+
+    fn ranks(&mut self, communication: &Communication) -> io::Result<()> {
+        let lane = |load: &Load| Lane {
+            label: format!("rank {}", load.rank),
+            host: load.host.clone(),
+            parts_ns: vec![load.useful_ns, load.transfer_ns, load.wait_ns],
         };
-        // Of many, the busiest and the idlest say the most.
-        let mut shown: Vec<usize> = (0..all.len()).collect();
-        if self.page.limit(all.len(), USUAL) < all.len() {
-            shown.sort_by_key(|&index| all[index].busy_ns());
-            shown.drain(USUAL / 2..all.len() - USUAL / 2);
-            shown.sort_unstable();
-        }
-        let has_hosts = all.iter().any(|worker| worker.host != all[0].host);
-        let row = |worker: &Worker| {
-            let (mut bar, mut sum_ns) = (String::new(), 0u64);
-            for (ns, shade) in parts(worker).into_iter().zip(['█', '▓', '▒', '░', '·']) {
-                sum_ns = sum_ns.saturating_add(ns);
-                let cells = (share(sum_ns, longest_ns) * CELLS as f64).round() as usize;
-                bar.extend(std::iter::repeat_n(shade, cells - bar.chars().count()));
-            }
-            let host = if has_hosts { worker.host.clone() } else { String::new() };
-            let times = parts(worker).map(|ns| {
-                if ns >= longest_ns.div_ceil(200) { duration(ns) } else { String::new() }
-            });
-            [format!("  {}", shortened(&worker.label, 32)), host, bar]
-                .into_iter()
-                .chain(times)
-                .collect()
-        };
-        self.page.line("")?;
-        let rows: Vec<_> = shown.iter().map(|&index| row(&all[index])).collect();
-        self.page.grid(
-            &["", "", "", ">█ compute", ">▓ kernel", ">▒ MPI", ">░ other", ">· asleep"],
-            &rows,
-        )?;
-        self.page.note_hidden(all.len() - shown.len(), "between these")
+        let lanes: Vec<Lane> = communication.loads.iter().map(lane).collect();
+        lanes::write("Ranks", &["█ outside MPI", "▒ in MPI", "░ waiting"], &lanes, self.page)?;
+        let Some(efficiency) = communication.efficiency else { return Ok(()) };
+        let [balance, transfer, parallel] =
+            [efficiency.load_balance, efficiency.communication, efficiency.parallel]
+                .map(|value| format!("{:.0}%", 100.0 * value));
+        let clocks = self
+            .profile
+            .run
+            .clock_error_ns
+            .map(|ns| format!("; clocks agree within {}", duration(ns.max(1))));
+        let text = format!(
+            "load balance {balance} × communication efficiency {transfer} = parallel efficiency {parallel}, over {}{}",
+            duration(efficiency.runtime_ns),
+            clocks.unwrap_or_default()
+        );
+        self.page.paragraph("  ", &text)
     }
 
     fn findings(&mut self) -> io::Result<()> {
-        let findings = &self.summary.findings;
+        // The next section says the same, with whole paths.
+        let findings: Vec<_> =
+            self.summary.findings.iter().filter(|found| found.kind != "blocked").collect();
         for (index, found) in findings.iter().take(self.page.limit(findings.len(), 3)).enumerate() {
             if index == 0 {
                 self.section("Findings")?;
@@ -187,11 +217,33 @@ impl Screen<'_, '_> {
 
     /// Where the threads of a killed or hung program are. Threads on one path share a line.
     fn whereabouts(&mut self) -> io::Result<()> {
+        let blocked = self
+            .profile
+            .communication
+            .as_ref()
+            .map_or(&[][..], |communication| &communication.blocked);
+        let in_mpi: HashSet<_> =
+            blocked.iter().map(|call| (Some(call.rank), call.thread)).collect();
         let mut groups = Vec::<(&[_], String, u64)>::new();
+        for (who, what, calls) in blocked_groups(blocked) {
+            groups.push((
+                &calls[0].path,
+                format!("{who}{what}, for {}", duration(calls[0].blocked_ns)),
+                0,
+            ));
+        }
+        let first_free = groups.len();
         for (process, thread, totals) in &self.profile.threads {
             let path = totals.last_path();
-            if process.fate.is_cut_short() && thread.end_ticks.is_none() && !path.is_empty() {
-                match groups.iter_mut().find(|(other, ..)| *other == path) {
+            // An MPI library's own threads do next to nothing.
+            let is_helper = process.mpi.is_some() && totals.events == 0 && totals.samples < 10;
+            let is_elsewhere = is_helper || in_mpi.contains(&(process.rank, thread.number));
+            if process.fate.is_cut_short()
+                && thread.end_ticks.is_none()
+                && !path.is_empty()
+                && !is_elsewhere
+            {
+                match groups[first_free..].iter_mut().find(|(other, ..)| *other == path) {
                     Some((.., others)) => *others += 1,
                     None => groups.push((
                         path,
@@ -201,7 +253,7 @@ impl Screen<'_, '_> {
                 }
             }
         }
-        let shown = self.page.limit(groups.len(), 4);
+        let shown = self.page.limit(groups.len(), 8);
         for (index, (path, label, others)) in groups[..shown].iter().enumerate() {
             if index == 0 {
                 self.section("Last seen")?;

@@ -50,12 +50,12 @@ fn contribution(call: &Call, communicator: Communicator, pattern: u32, spread: S
         pattern::FROM_ROOT => root == Some(communicator.rank as i32),
         _ => root.is_none_or(|root| root >= 0),
     };
-    let [count, counts, datatype, datatypes] = if call.word(Role::buffer) == Some(call.abi.in_place)
-    {
-        [Role::in_count, Role::in_counts, Role::in_datatype, Role::in_datatypes]
-    } else {
-        [Role::count, Role::counts, Role::datatype, Role::datatypes]
-    };
+    let [one_count, each_count, one_type, each_type] =
+        if call.word(Role::buffer) == Some(call.abi.in_place) {
+            [Role::in_count, Role::in_counts, Role::in_datatype, Role::in_datatypes]
+        } else {
+            [Role::count, Role::counts, Role::datatype, Role::datatypes]
+        };
     let blocks = match spread {
         _ if !sends => return 0,
         Spread::One => communicator.rank..communicator.rank + 1,
@@ -63,16 +63,16 @@ fn contribution(call: &Call, communicator: Communicator, pattern: u32, spread: S
         Spread::EachPeer => 0..communicator.peers,
         Spread::EachMember => 0..communicator.members,
     };
-    let count_of = |block: u32| call.count_at(counts, block as usize).unwrap_or(0);
-    if call.has(datatypes) {
-        let bytes = |block| call.bytes(count_of(block), call.handle_at(datatypes, block as usize));
+    let count_of = |block: u32| call.count_at(each_count, block as usize).unwrap_or(0);
+    if call.has(each_type) {
+        let bytes = |block| call.bytes(count_of(block), call.handle_at(each_type, block as usize));
         return blocks.map(bytes).fold(0, u64::saturating_add);
     }
-    let items = match call.count(count) {
+    let items = match call.count(one_count) {
         Some(count) => count.saturating_mul(blocks.len() as u64),
         None => blocks.map(count_of).fold(0, u64::saturating_add),
     };
-    call.bytes(items, call.handle(datatype))
+    call.bytes(items, call.handle(one_type))
 }
 
 #[inline(never)]

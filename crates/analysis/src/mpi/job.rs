@@ -1,0 +1,233 @@
+//! The ranks of a run, and which of their communicators are the same one.
+//!
+//! The runtime sends no messages, so processes never agree on ids. But the members of a
+//! communicator make it from the same parent, in the same order among those with these members.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use skewline_format::mpi::communicator_flags::{COPY, WINDOW};
+use skewline_store::{Mpi, Process, Run, Thread};
+
+use super::Rank;
+
+/// A rank of any of the run's worlds: the start of its world's range, plus its rank there.
+pub(super) type Peer = u32;
+/// A process outside the caller's world, such as one that was spawned.
+pub(super) const FOREIGN: Peer = Peer::MAX;
+/// No real job is larger; a file that says so is damaged.
+const MAX_RANKS: u32 = 1 << 24;
+
+/// A process whose MPI calls were recorded.
+pub(super) struct Member<'a> {
+    pub process: &'a Process,
+    pub peer: Peer,
+    pub rank: Rank,
+    /// Its threads among the job's.
+    pub threads: std::ops::Range<usize>,
+    pub communicators: FxHashMap<u32, Local>,
+}
+
+/// A communicator as one of its members sees it.
+#[derive(Clone)]
+pub(super) struct Local {
+    /// Its index among the job's groups.
+    pub group: usize,
+    /// What a rank in a call means.
+    pub peers: Arc<[Peer]>,
+    pub neighbours: Arc<[Peer]>,
+}
+
+pub(super) struct Group {
+    /// Of both sides, for an intercommunicator.
+    pub sides: [Arc<[Peer]>; 2],
+    /// How many members have defined it.
+    pub recorded: usize,
+    pub is_window: bool,
+}
+
+pub(super) struct Job<'a> {
+    pub run: &'a Run,
+    pub members: Vec<Member<'a>>,
+    /// Those that have events, each with the index of its member.
+    pub threads: Vec<(usize, &'a Thread)>,
+    pub groups: Vec<Group>,
+    /// The start of each world's range, and last the end of all.
+    starts: Vec<Peer>,
+    by_peer: FxHashMap<Peer, usize>,
+}
+
+/// Splits processes into worlds. A run may hold several launches, each with its own rank 0.
+fn worlds(run: &Run) -> Vec<Vec<(&Process, &Mpi)>> {
+    let mut all: Vec<_> =
+        run.processes.iter().filter_map(|process| Some((process, process.mpi.as_ref()?))).collect();
+    all.retain(|(_, mpi)| mpi.ranks <= MAX_RANKS);
+    all.sort_by_key(|(process, _)| process.clock.time_ns(process.start_ticks));
+    let mut siblings = FxHashMap::<_, u32>::default();
+    for (process, mpi) in &all {
+        *siblings.entry((&process.host, mpi.parent_pid, mpi.ranks)).or_default() += 1;
+    }
+    let (mut seen, mut worlds) = (FxHashMap::<_, usize>::default(), BTreeMap::<_, Vec<_>>::new());
+    for (process, mpi) in all {
+        // Without a name, a parent that has a whole world tells it; failing that, the order does.
+        let family = (&process.host, mpi.parent_pid, mpi.ranks);
+        let launch = (&mpi.job, mpi.ranks, Some(family).filter(|_| siblings[&family] == mpi.ranks));
+        let turn = *seen.entry((launch, mpi.rank)).and_modify(|turn| *turn += 1).or_default();
+        worlds.entry((launch, turn)).or_default().push((process, mpi));
+    }
+    worlds.into_values().collect()
+}
+
+impl<'a> Job<'a> {
+    pub fn new(run: &'a Run) -> Option<Job<'a>> {
+        let mut job = Job {
+            run,
+            members: Vec::new(),
+            threads: Vec::new(),
+            groups: Vec::new(),
+            starts: vec![0],
+            by_peer: FxHashMap::default(),
+        };
+        let mut start: Peer = 0;
+        for mut world in worlds(run) {
+            world.sort_by_key(|(_, mpi)| mpi.rank);
+            let mut identities =
+                Identities { start, ranks: world[0].1.ranks, ..Identities::default() };
+            let Some(end) = start.checked_add(identities.ranks + 1).map(|end| end - 1) else {
+                break;
+            };
+            for (process, mpi) in world {
+                let (index, first_thread) = (job.members.len(), job.threads.len());
+                job.threads.extend(
+                    process
+                        .threads
+                        .iter()
+                        .filter(|thread| !thread.events.is_empty())
+                        .map(|thread| (index, thread)),
+                );
+                job.by_peer.insert(start + mpi.rank, index);
+                job.members.push(Member {
+                    process,
+                    peer: start + mpi.rank,
+                    rank: mpi.rank,
+                    threads: first_thread..job.threads.len(),
+                    communicators: identities.identify(mpi, &mut job.groups),
+                });
+            }
+            job.starts.push(end);
+            start = end;
+        }
+        (!job.members.is_empty()).then_some(job)
+    }
+
+    /// `None` if the peer's calls were not recorded.
+    pub fn member_of(&self, peer: Peer) -> Option<usize> {
+        self.by_peer.get(&peer).copied()
+    }
+
+    fn start_of(&self, peer: Peer) -> Peer {
+        self.starts[self.starts.partition_point(|&start| start <= peer) - 1]
+    }
+
+    pub fn rank_of(&self, peer: Peer) -> Option<Rank> {
+        (peer != FOREIGN).then(|| peer - self.start_of(peer))
+    }
+
+    /// The peer that has `rank` in the same world as `member`.
+    pub fn fellow(&self, member: &Member, rank: i64) -> Peer {
+        let ranks = member.process.mpi.as_ref().map_or(0, |mpi| mpi.ranks);
+        u32::try_from(rank)
+            .ok()
+            .filter(|&rank| rank < ranks)
+            .map_or(FOREIGN, |rank| member.peer - member.rank + rank)
+    }
+
+    pub fn process_of(&self, thread: usize) -> &'a Process {
+        self.members[self.threads[thread].0].process
+    }
+
+    /// The rank and the thread's number.
+    pub fn name_of(&self, thread: usize) -> (Rank, u32) {
+        (self.members[self.threads[thread].0].rank, self.threads[thread].1.number)
+    }
+
+    /// Ranks of the run's worlds that left no MPI calls.
+    pub fn unrecorded(&self) -> u64 {
+        u64::from(*self.starts.last().unwrap_or(&0)) - self.members.len() as u64
+    }
+}
+
+/// An id, and the members.
+type List = (usize, Arc<[Peer]>);
+/// Parent, tag, flags and the ids of the two lists of members.
+type Recipe = (Option<usize>, i64, u32, [usize; 2]);
+
+/// What is known of one world's communicators.
+#[derive(Default)]
+struct Identities {
+    start: Peer,
+    ranks: u32,
+    lists: FxHashMap<Vec<[u32; 3]>, List>,
+    /// By recipe, and by how many a process had made to it before.
+    groups: FxHashMap<(Recipe, usize), usize>,
+}
+
+fn expand(runs: &[[u32; 3]]) -> impl Iterator<Item = u32> {
+    let run = |&[first, step, count]: &[u32; 3]| {
+        (0..count).map(move |index| first.wrapping_add(step.wrapping_mul(index)))
+    };
+    runs.iter().flat_map(run).take(MAX_RANKS as usize)
+}
+
+impl Identities {
+    /// All members of a communicator share one list, since they wrote the same runs.
+    fn list(&mut self, runs: &[[u32; 3]]) -> List {
+        let id = self.lists.len();
+        let peer = |rank| if rank < self.ranks { self.start + rank } else { FOREIGN };
+        self.lists
+            .entry(runs.to_vec())
+            .or_insert_with(|| (id, expand(runs).map(peer).collect()))
+            .clone()
+    }
+
+    fn identify(&mut self, mpi: &Mpi, groups: &mut Vec<Group>) -> FxHashMap<u32, Local> {
+        let (mut locals, mut made) =
+            (FxHashMap::<u32, Local>::default(), FxHashMap::<Recipe, usize>::default());
+        for (&id, communicator) in &mpi.communicators {
+            let parent = locals.get(&communicator.parent);
+            let [own, remote, neighbours] = &communicator.lists;
+            let mut sides = [self.list(own), self.list(remote)];
+            let peers = sides[usize::from(!remote.is_empty())].1.clone();
+            sides.sort_by_key(|(id, peers)| (peers.is_empty(), *id));
+            let recipe = (
+                parent.map(|parent| parent.group),
+                communicator.tag,
+                communicator.flags,
+                [sides[0].0, sides[1].0],
+            );
+            let turn = *made.entry(recipe).and_modify(|turn| *turn += 1).or_default();
+            let copied = parent.filter(|_| communicator.flags & COPY != 0);
+            let group = *self.groups.entry((recipe, turn)).or_insert_with(|| {
+                let sides = copied.map_or(sides.map(|(_, peers)| peers), |parent| {
+                    groups[parent.group].sides.clone()
+                });
+                groups.push(Group {
+                    sides,
+                    recorded: 0,
+                    is_window: communicator.flags & WINDOW != 0,
+                });
+                groups.len() - 1
+            });
+            groups[group].recorded += 1;
+            let local = copied.cloned().unwrap_or_else(|| {
+                let neighbours = expand(neighbours)
+                    .filter_map(|rank| peers.get(rank as usize).copied())
+                    .collect();
+                Local { group, peers, neighbours }
+            });
+            locals.insert(id, Local { group, ..local });
+        }
+        locals
+    }
+}

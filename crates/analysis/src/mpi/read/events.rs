@@ -1,0 +1,103 @@
+//! A thread's events, one at a time.
+
+use skewline_format::record::Record;
+use skewline_format::stream::{Decoder, Event};
+use skewline_store::{Process, Thread};
+
+/// It stops at the first damage: with calls missing, later ones would be matched wrongly.
+pub(in crate::mpi) struct Events<'a> {
+    process: &'a Process,
+    thread: &'a Thread,
+    next_chunk: usize,
+    payload: Vec<u8>,
+    offset: usize,
+    pub ticks: u64,
+    pub is_damaged: bool,
+}
+
+impl<'a> Events<'a> {
+    pub fn new(process: &'a Process, thread: &'a Thread) -> Events<'a> {
+        Events {
+            process,
+            thread,
+            next_chunk: 0,
+            payload: Vec::new(),
+            offset: 0,
+            ticks: 0,
+            is_damaged: false,
+        }
+    }
+
+    /// Whether the calls that are open after the last event were open until the thread's end.
+    pub fn is_whole(&self) -> bool {
+        !self.is_damaged && self.process.is_recorded_to_end
+    }
+
+    pub fn end_ns(&self) -> u64 {
+        self.process
+            .clock
+            .time_ns(self.thread.end_ticks.unwrap_or(self.process.end_ticks).max(self.ticks))
+    }
+
+    #[cold]
+    fn load(&mut self) -> Option<()> {
+        let chunk = self.thread.events.get(self.next_chunk).filter(|_| !self.is_damaged)?;
+        // A reader for each chunk keeps a job of many ranks from holding a file and buffers for each.
+        let mut reader = self.process.reader();
+        let payload =
+            reader.read(chunk).ok().filter(|_| chunk.header.sequence as usize == self.next_chunk);
+        self.is_damaged = payload.is_none();
+        payload?.clone_into(&mut self.payload);
+        (self.offset, self.ticks, self.next_chunk) =
+            (0, chunk.header.first_ticks, self.next_chunk + 1);
+        Some(())
+    }
+}
+
+impl Iterator for Events<'_> {
+    /// Records that borrow from their chunk come as `Elapse`.
+    type Item = Event<'static>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Event<'static>> {
+        while self.offset == self.payload.len() {
+            self.load()?;
+        }
+        let mut decoder = Decoder::new(&self.payload[self.offset..]);
+        let Some((ticks, event)) = decoder.next() else {
+            self.is_damaged = true;
+            return None;
+        };
+        self.offset = self.payload.len() - decoder.remaining_bytes();
+        self.ticks = self.ticks.saturating_add(ticks);
+        Some(match event {
+            Event::Enter(region) => Event::Enter(region),
+            Event::Exit => Event::Exit,
+            Event::Record(record) => Event::Record(detached(record)),
+        })
+    }
+}
+
+#[inline]
+fn detached(record: Record) -> Record<'static> {
+    macro_rules! copy {
+        ($($name:ident { $($field:ident)* })*) => {
+            match record {
+                $(Record::$name { $($field),* } => Record::$name { $($field),* },)*
+                _ => Record::Elapse {},
+            }
+        };
+    }
+    copy! {
+        Polls { region count inside_ticks spin_ticks span_ticks }
+        Send { communicator peer tag bytes request flags }
+        Receive { communicator peer tag request flags }
+        Done { request peer tag flags }
+        Request { request action }
+        Collective { communicator pattern root bytes request flags }
+        Access { window kind peer bytes }
+        Epoch { window action peer }
+        FileAccess { file kind bytes }
+        Failed {}
+    }
+}

@@ -1,0 +1,131 @@
+//! From a rank's events to its visits to MPI, in the order of time and in the whole job's terms.
+
+mod calls;
+mod events;
+mod requests;
+mod steps;
+
+use super::job::Peer;
+pub(super) use calls::Calls;
+pub(super) use events::Events;
+pub(super) use steps::Steps;
+
+/// Unique in the job. The upper bits are the index of the member.
+pub(super) type OperationId = u64;
+const SERIAL_BITS: u32 = 40;
+
+pub(super) fn member_with(id: OperationId) -> usize {
+    (id >> SERIAL_BITS) as usize
+}
+
+/// Messages are matched in order among those with the same channel.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Channel {
+    pub group: usize,
+    pub class: Class,
+    pub from: Peer,
+    pub to: Peer,
+    pub tag: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Class {
+    Message,
+    Partitioned,
+    /// A target has opened its window to an origin. This and the next behave as messages do.
+    Post,
+    Complete,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Operation {
+    Send {
+        channel: Channel,
+        bytes: u64,
+        can_wait: bool,
+    },
+    /// A peek leaves the message in its channel. If it `must_match`, it cannot end before the send.
+    Receive {
+        channel: Channel,
+        is_peek: bool,
+        must_match: bool,
+    },
+    /// A receive whose sender or tag never became known. `communicator` is the member's own id.
+    Wildcard {
+        communicator: u32,
+        channel: Channel,
+        has_peer: bool,
+        has_tag: bool,
+        is_peek: bool,
+    },
+    /// The members' collectives with the same `turn` belong together.
+    Collective {
+        communicator: u32,
+        turn: Turn,
+        pattern: u32,
+        root: Option<Peer>,
+        bytes: u64,
+    },
+}
+
+/// The group, 0 or the number of a persistent collective, and a count within that.
+pub(super) type Turn = (usize, u64, u64);
+
+/// What a call does to a window that is open to passive access.
+#[derive(Clone, Copy)]
+pub(super) struct Remote {
+    pub window: usize,
+    /// `None` for all.
+    pub target: Option<Peer>,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Deed {
+    Transfer { kind: u32, bytes: u64 },
+    Lock { is_exclusive: bool },
+    Unlock,
+    Flush,
+}
+
+/// Polls that found nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Polled {
+    pub region: u32,
+    pub count: u64,
+    pub start_ns: u64,
+    pub end_ns: u64,
+    /// Inside them, and between those that came in quick succession.
+    pub busy_ns: u64,
+}
+
+/// One MPI call.
+#[derive(Default)]
+pub(super) struct Visit {
+    /// Among the job's threads.
+    pub thread: usize,
+    pub region: u32,
+    /// When the thread began to wait: before `enter_ns` if it had been polling.
+    pub since_ns: u64,
+    pub enter_ns: u64,
+    /// The end of the process, if the call never returned.
+    pub exit_ns: u64,
+    pub has_returned: bool,
+    /// False if this only stands for the polls at the end of a thread.
+    pub is_call: bool,
+    /// Since the thread's last visit.
+    pub polls: Vec<Polled>,
+    pub begins: Vec<(OperationId, Operation)>,
+    /// The operations that it completes, or would have.
+    pub ends: Vec<OperationId>,
+    /// Those that nobody will wait for.
+    pub abandons: Vec<OperationId>,
+    pub remotes: Vec<Remote>,
+    pub file_bytes: u64,
+}
+
+pub(super) enum Step {
+    Enter(Visit),
+    /// The thread leaves the call that it entered last.
+    Exit(usize),
+}

@@ -1,0 +1,250 @@
+//! Following one process's request handles, and turning its records into operations.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use skewline_format::mpi::operation_flags::{BUFFERED, CANCELLED, PARTITIONED, PEEK, PERSISTENT};
+use skewline_format::mpi::{epoch, request_action};
+use skewline_format::record::Record;
+
+use super::{Channel, Class, Deed, Operation, OperationId, Remote, SERIAL_BITS, Visit};
+use crate::mpi::job::{FOREIGN, Job, Local, Member, Peer};
+
+/// What a status said.
+#[derive(Clone, Copy)]
+pub(super) struct Outcome {
+    pub peer: i64,
+    pub tag: i64,
+    pub is_cancelled: bool,
+}
+
+/// The one or two operations of a request.
+type Operations<T> = [Option<T>; 2];
+
+pub(super) struct Requests<'a> {
+    job: &'a Job<'a>,
+    member: &'a Member<'a>,
+    last_id: OperationId,
+    /// Libraries give one handle to all requests that are complete from the start.
+    active: FxHashMap<u64, VecDeque<Operations<OperationId>>>,
+    persistent: FxHashMap<u64, Operation>,
+    /// By thread: the requests of its open call, whose handles are valid only once that returns.
+    fresh: FxHashMap<usize, Vec<(u64, OperationId)>>,
+    /// The next turn in each group's series; the series `u64::MAX` counts the persistent ones.
+    turns: FxHashMap<(usize, u64), u64>,
+    /// The peers of each window's open epoch, by the step that opened it.
+    epochs: FxHashMap<(usize, u32), Vec<Peer>>,
+    /// Of the operations that the last visit ends.
+    pub outcomes: Vec<(OperationId, Outcome)>,
+}
+
+pub(super) fn peer_in(local: &Local, rank: i64) -> Peer {
+    usize::try_from(rank).ok().and_then(|rank| local.peers.get(rank)).copied().unwrap_or(FOREIGN)
+}
+
+impl<'a> Requests<'a> {
+    pub fn new(job: &'a Job<'a>, member: usize) -> Requests<'a> {
+        Requests {
+            job,
+            member: &job.members[member],
+            last_id: (member as u64) << SERIAL_BITS,
+            active: FxHashMap::default(),
+            persistent: FxHashMap::default(),
+            fresh: FxHashMap::default(),
+            turns: FxHashMap::default(),
+            epochs: FxHashMap::default(),
+            outcomes: Vec::new(),
+        }
+    }
+
+    pub fn enter(&mut self, visit: &mut Visit, details: &[Record]) {
+        self.outcomes.clear();
+        let has_failed = details.iter().any(|record| matches!(record, Record::Failed {}));
+        let has_results =
+            has_failed || details.iter().any(|record| matches!(record, Record::Done { .. }));
+        for &record in details {
+            match record {
+                Record::Done { request, peer, tag, flags } => {
+                    let first = if request == 0 { 0 } else { visit.ends.len() };
+                    visit.ends.extend(self.take(request));
+                    let outcome = Outcome { peer, tag, is_cancelled: flags & CANCELLED != 0 };
+                    self.outcomes.extend(visit.ends[first..].iter().map(|&id| (id, outcome)));
+                }
+                _ if has_failed => {}
+                Record::Request { request, action: request_action::AWAIT } if !has_results => {
+                    visit.ends.extend(self.take(request))
+                }
+                Record::Request { request, action: request_action::FREE } => {
+                    self.persistent.remove(&request);
+                    visit.abandons.extend(self.take(request));
+                }
+                Record::Request { request, action: request_action::START } => {
+                    if let Some(&operation) = self.persistent.get(&request) {
+                        self.begin(visit, operation, request);
+                    }
+                }
+                Record::FileAccess { bytes, .. } => visit.file_bytes = bytes,
+                _ => _ = self.describe(visit, record),
+            }
+        }
+    }
+
+    pub fn exit(&mut self, thread: usize) {
+        let Some(fresh) = self.fresh.get_mut(&thread) else { return };
+        for same in fresh.chunk_by(|first, second| first.0 == second.0) {
+            self.active
+                .entry(same[0].0)
+                .or_default()
+                .push_back([0, 1].map(|index| same.get(index).map(|&(_, id)| id)));
+        }
+        fresh.clear();
+    }
+
+    fn take(&mut self, request: u64) -> impl Iterator<Item = OperationId> + use<> {
+        let queue = self.active.get_mut(&request);
+        let taken = queue.and_then(VecDeque::pop_front).unwrap_or_default();
+        if self.active.len() > 1024 && self.active.get(&request).is_some_and(VecDeque::is_empty) {
+            self.active.remove(&request);
+        }
+        taken.into_iter().flatten()
+    }
+
+    fn next_turn(&mut self, group: usize, series: u64) -> u64 {
+        *self.turns.entry((group, series)).and_modify(|turn| *turn += 1).or_insert(1)
+    }
+
+    fn begin(&mut self, visit: &mut Visit, mut operation: Operation, request: u64) {
+        if let Operation::Collective { turn: (group, series, turn), .. } = &mut operation {
+            *turn = self.next_turn(*group, *series);
+        }
+        self.last_id += 1;
+        visit.begins.push((self.last_id, operation));
+        match request {
+            0 => visit.ends.push(self.last_id),
+            _ => self.fresh.entry(visit.thread).or_default().push((request, self.last_id)),
+        }
+    }
+
+    /// `None` if the record is of no use, or its communicator's definition is lost.
+    fn describe(&mut self, visit: &mut Visit, record: Record) -> Option<()> {
+        let (member, ours) = (self.member, self.member.peer);
+        let local = |id| member.communicators.get(&id);
+        let channel = |local: &Local, flags: u32, from, to, tag| {
+            let class = if flags & PARTITIONED == 0 { Class::Message } else { Class::Partitioned };
+            Channel { group: local.group, class, from, to, tag }
+        };
+        let (operation, request, flags) = match record {
+            Record::Send { communicator, peer, tag, bytes, request, flags } => {
+                let local = local(communicator)?;
+                let channel = channel(local, flags, ours, peer_in(local, peer.into()), tag);
+                (
+                    Operation::Send { channel, bytes, can_wait: flags & BUFFERED == 0 },
+                    request,
+                    flags,
+                )
+            }
+            Record::Receive { communicator, peer, tag, request, flags } => {
+                let (local, is_peek) = (local(communicator)?, flags & PEEK != 0);
+                let channel = channel(local, flags, peer_in(local, peer), ours, tag as u32);
+                let operation = match (peer >= 0, tag >= 0) {
+                    (true, true) => Operation::Receive { channel, is_peek, must_match: true },
+                    (has_peer, has_tag) => {
+                        Operation::Wildcard { communicator, channel, has_peer, has_tag, is_peek }
+                    }
+                };
+                (operation, request, flags)
+            }
+            Record::Collective { communicator, pattern, root, bytes, request, flags } => {
+                let local = local(communicator)?;
+                let series =
+                    if flags & PERSISTENT == 0 { 0 } else { self.next_turn(local.group, u64::MAX) };
+                let root = (root >= 0).then(|| peer_in(local, root));
+                (
+                    Operation::Collective {
+                        communicator,
+                        turn: (local.group, series, 0),
+                        pattern,
+                        root,
+                        bytes,
+                    },
+                    request,
+                    flags,
+                )
+            }
+            Record::Access { window, kind, peer, bytes } => {
+                let (window, target) =
+                    (local(window)?.group, Some(peer_in(local(window)?, peer.into())));
+                visit.remotes.push(Remote { window, target, deed: Deed::Transfer { kind, bytes } });
+                return Some(());
+            }
+            Record::Epoch { window, action, peer } => {
+                return self.synchronise(visit, local(window)?, action, peer);
+            }
+            _ => return None,
+        };
+        if flags & PERSISTENT == 0 {
+            self.begin(visit, operation, request);
+        } else {
+            self.persistent.insert(request, operation);
+        }
+        Some(())
+    }
+
+    /// An origin may block for the target's post in `MPI_Win_start`, or only when it completes.
+    fn synchronise(
+        &mut self,
+        visit: &mut Visit,
+        window: &Local,
+        action: u32,
+        peer: i64,
+    ) -> Option<()> {
+        let (group, ours) = (window.group, self.member.peer);
+        let send = |class, to| Operation::Send {
+            channel: Channel { group, class, from: ours, to, tag: 0 },
+            bytes: 0,
+            can_wait: false,
+        };
+        let receive = |class, from, is_peek| Operation::Receive {
+            channel: Channel { group, class, from, to: ours, tag: 0 },
+            is_peek,
+            must_match: class == Class::Complete,
+        };
+        let deed = match action {
+            epoch::POST | epoch::START => {
+                let peer = self.job.fellow(self.member, peer);
+                self.epochs.entry((group, action)).or_default().push(peer);
+                let operation = if action == epoch::POST {
+                    send(Class::Post, peer)
+                } else {
+                    receive(Class::Post, peer, true)
+                };
+                self.begin(visit, operation, 0);
+                return Some(());
+            }
+            epoch::COMPLETE => {
+                for target in self.epochs.remove(&(group, epoch::START))? {
+                    self.begin(visit, receive(Class::Post, target, false), 0);
+                    self.begin(visit, send(Class::Complete, target), 0);
+                }
+                return Some(());
+            }
+            epoch::WAIT => {
+                for origin in self.epochs.remove(&(group, epoch::POST))? {
+                    self.begin(visit, receive(Class::Complete, origin, false), 0);
+                }
+                return Some(());
+            }
+            epoch::LOCK_SHARED | epoch::LOCK_EXCLUSIVE => {
+                Deed::Lock { is_exclusive: action == epoch::LOCK_EXCLUSIVE }
+            }
+            epoch::UNLOCK => Deed::Unlock,
+            _ => Deed::Flush,
+        };
+        visit.remotes.push(Remote {
+            window: group,
+            target: (peer >= 0).then(|| peer_in(window, peer)),
+            deed,
+        });
+        Some(())
+    }
+}

@@ -1,0 +1,177 @@
+//! The threads of a process, merged into one sequence of entries to MPI and exits from it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use skewline_format::record::Record;
+
+use super::requests::{Outcome, Requests, peer_in};
+use super::{Calls, Channel, Operation, OperationId, Step, Visit};
+use crate::mpi::job::Job;
+
+struct Strand<'a> {
+    calls: Calls<'a>,
+    /// The call that it enters next; `None` while it is in one.
+    upcoming: Option<Visit>,
+    details: Vec<Record<'static>>,
+}
+
+struct Merged<'a> {
+    first_thread: usize,
+    strands: Vec<Strand<'a>>,
+    /// The time of each strand's next step.
+    queue: BinaryHeap<Reverse<(u64, usize)>>,
+    requests: Requests<'a>,
+}
+
+impl<'a> Merged<'a> {
+    fn new(job: &'a Job<'a>, member: usize) -> Merged<'a> {
+        let threads = job.members[member].threads.clone();
+        let strand =
+            |thread| Strand { calls: Calls::new(job, thread), upcoming: None, details: Vec::new() };
+        let mut merged = Merged {
+            first_thread: threads.start,
+            strands: threads.map(strand).collect(),
+            queue: BinaryHeap::new(),
+            requests: Requests::new(job, member),
+        };
+        (0..merged.strands.len()).for_each(|index| merged.read(index));
+        merged
+    }
+
+    fn read(&mut self, index: usize) {
+        let Strand { calls, upcoming, details } = &mut self.strands[index];
+        *upcoming = calls.next(details);
+        self.queue.extend(upcoming.as_ref().map(|visit| Reverse((visit.enter_ns, index))));
+    }
+
+    fn next(&mut self) -> Option<Step> {
+        let Reverse((_, index)) = self.queue.pop()?;
+        let Some(mut visit) = self.strands[index].upcoming.take() else {
+            self.requests.exit(self.first_thread + index);
+            self.read(index);
+            return Some(Step::Exit(self.first_thread + index));
+        };
+        self.requests.enter(&mut visit, &self.strands[index].details);
+        if visit.has_returned {
+            self.queue.push(Reverse((visit.exit_ns, index)));
+        }
+        Some(Step::Enter(visit))
+    }
+}
+
+/// Matching goes by the order in which receives were posted, but only its completion tells whom a
+/// wildcard matched, or that an operation was cancelled. So a second reading runs ahead for those.
+struct Scout<'a> {
+    merged: Merged<'a>,
+    sought: FxHashSet<OperationId>,
+    found: FxHashMap<OperationId, Option<Outcome>>,
+}
+
+pub(in crate::mpi) struct Steps<'a> {
+    job: &'a Job<'a>,
+    member: usize,
+    merged: Merged<'a>,
+    scout: Option<Scout<'a>>,
+    cancels: bool,
+}
+
+fn is_open_ended(operation: &Operation, cancels: bool) -> bool {
+    matches!(operation, Operation::Wildcard { .. })
+        || cancels && !matches!(operation, Operation::Collective { .. })
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(job: &'a Job<'a>, member: usize) -> Steps<'a> {
+        let process = job.members[member].process;
+        let cancels = process
+            .call_regions()
+            .any(|region| job.run.functions[process.function_of(region)].name == "MPI_Cancel");
+        Steps { job, member, merged: Merged::new(job, member), scout: None, cancels }
+    }
+
+    /// The time of the next step, and its thread if it is an exit.
+    pub fn peek(&self) -> Option<(u64, Option<usize>)> {
+        let &Reverse((time_ns, index)) = self.merged.queue.peek()?;
+        Some((
+            time_ns,
+            self.merged.strands[index]
+                .upcoming
+                .is_none()
+                .then_some(self.merged.first_thread + index),
+        ))
+    }
+
+    pub fn next(&mut self) -> Option<Step> {
+        let mut step = self.merged.next()?;
+        if let Step::Enter(visit) = &mut step {
+            visit.begins.retain_mut(|(id, operation)| {
+                !is_open_ended(operation, self.cancels) || self.settle(*id, operation)
+            });
+        }
+        Some(step)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.merged.strands.iter().all(|strand| strand.calls.events.is_whole())
+    }
+
+    /// Fills in what the operation's status will say. False if it is cancelled.
+    fn settle(&mut self, id: OperationId, operation: &mut Operation) -> bool {
+        let Some(outcome) = self.outcome_of(id) else { return true };
+        if let Operation::Wildcard { communicator, channel, has_peer, has_tag, is_peek } =
+            *operation
+            && outcome.peer >= 0
+        {
+            let from =
+                peer_in(&self.job.members[self.member].communicators[&communicator], outcome.peer);
+            let from = if has_peer { channel.from } else { from };
+            let tag = if has_tag { channel.tag } else { outcome.tag as u32 };
+            *operation = Operation::Receive {
+                channel: Channel { from, tag, ..channel },
+                is_peek,
+                must_match: true,
+            };
+        }
+        !outcome.is_cancelled
+    }
+
+    fn outcome_of(&mut self, id: OperationId) -> Option<Outcome> {
+        let new = || Scout {
+            merged: Merged::new(self.job, self.member),
+            sought: FxHashSet::default(),
+            found: FxHashMap::default(),
+        };
+        let Scout { merged, sought, found } = self.scout.get_or_insert_with(new);
+        loop {
+            if let Some(outcome) = found.remove(&id) {
+                return outcome;
+            }
+            let Step::Enter(visit) = merged.next()? else { continue };
+            sought.extend(
+                visit
+                    .begins
+                    .iter()
+                    .filter(|(_, operation)| is_open_ended(operation, self.cancels))
+                    .map(|&(id, _)| id),
+            );
+            found.extend(
+                merged
+                    .requests
+                    .outcomes
+                    .iter()
+                    .filter(|(id, _)| sought.remove(id))
+                    .map(|&(id, outcome)| (id, Some(outcome))),
+            );
+            found.extend(
+                visit
+                    .ends
+                    .iter()
+                    .chain(&visit.abandons)
+                    .filter(|id| sought.remove(id))
+                    .map(|&id| (id, None)),
+            );
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! Findings about an MPI job: who holds up whom, and what to do about it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use skewline_store::{FunctionId, Functions, Run};
+
+use super::Finding;
+use crate::mpi::{Blocked, Communication, Rank, Wait, WaitKind};
+use crate::stacks::is_in;
+use crate::units::{counted, duration, percent, share};
+
+/// Of all ranks' time: what a one-sided wait must cost to be a finding, and what any other must.
+const NOTABLE: f64 = 0.03;
+const GRAVE: f64 = 0.25;
+/// Less than this is lost in the noise of starting up.
+const LEAST_NS: u64 = 10_000_000;
+
+/// Such as `rank 3` or `ranks 0-2, 7`.
+pub fn rank_list(ranks: impl IntoIterator<Item = Rank>) -> String {
+    const MOST_RANGES: usize = 6;
+    let ranks = Vec::from_iter(BTreeSet::from_iter(ranks));
+    let mut ranges = ranks.chunk_by(|first, second| first + 1 == *second);
+    let text = |range: &[Rank]| match range {
+        [first, second] => format!("{first}, {second}"),
+        [first, .., last] => format!("{first}-{last}"),
+        _ => range[0].to_string(),
+    };
+    let shown = ranges.by_ref().take(MOST_RANGES).map(text).collect::<Vec<_>>().join(", ");
+    match (ranks.len(), ranges.map(<[_]>::len).sum()) {
+        (1, _) => format!("rank {shown}"),
+        (_, 0usize) => format!("ranks {shown}"),
+        (_, more) => format!("ranks {shown} and {more} more"),
+    }
+}
+
+pub(super) fn findings(communication: &Communication, run: &Run) -> Vec<Finding> {
+    let all_ns = communication
+        .loads
+        .iter()
+        .map(|load| load.useful_ns + load.wait_ns + load.transfer_ns)
+        .fold(0, u64::saturating_add);
+    let writer = Writer { communication, functions: &run.functions, all_ns };
+    if communication.blocked.iter().any(|blocked| share(blocked.blocked_ns, run.duration_ns) > 0.1)
+        || !communication.deadlock.is_empty()
+    {
+        return writer.standstill();
+    }
+    let mut by_call = BTreeMap::<_, Vec<&Wait>>::new();
+    communication
+        .waits
+        .iter()
+        .for_each(|wait| by_call.entry((&wait.path, wait.kind)).or_default().push(wait));
+    let mut findings: Vec<Finding> =
+        by_call.values().filter_map(|waits| writer.held_up(waits)).collect();
+    let explained_ns = findings.iter().map(|finding| finding.cost_ns).sum();
+    findings.extend(writer.taking_turns(explained_ns).into_iter().chain(writer.transfer()));
+    findings
+}
+
+struct Writer<'a> {
+    communication: &'a Communication,
+    functions: &'a Functions,
+    all_ns: u64,
+}
+
+impl Writer<'_> {
+    fn name(&self, function: FunctionId) -> &str {
+        &self.functions[function].name
+    }
+
+    fn is_at_least(&self, least: f64, ns: u64) -> bool {
+        ns >= LEAST_NS && share(ns, self.all_ns) >= least
+    }
+
+    fn amount(&self, ns: u64) -> String {
+        format!("{} ({} of all ranks' time)", duration(ns), percent(ns, self.all_ns))
+    }
+
+    /// The innermost function that the user can change.
+    fn own_function(&self, path: &[FunctionId]) -> Option<FunctionId> {
+        const SYSTEM: [&str; 6] =
+            ["libc.so", "libm.so", "ld-linux", "[vdso]", "libmpi", "libopen-"];
+        let end = path
+            .iter()
+            .position(|&function| self.functions[function].is_mpi())
+            .unwrap_or(path.len());
+        path[..end].iter().copied().rfind(|&function| {
+            !function.is_stand_in() && !is_in(&self.functions[function], &SYSTEM)
+        })
+    }
+
+    /// Such as `MPI_Send under exchange`.
+    fn place(&self, path: &[FunctionId]) -> String {
+        let call = path
+            .iter()
+            .find(|&&function| self.functions[function].is_mpi())
+            .map_or("MPI", |&call| self.name(call));
+        self.own_function(path)
+            .map_or(call.to_owned(), |caller| format!("{call} under {}", self.name(caller)))
+    }
+
+    /// Waits in one call that the same rank causes, and does not suffer in turn.
+    fn held_up(&self, waits: &[&Wait]) -> Option<Finding> {
+        let mut by_cause = BTreeMap::<Rank, u64>::new();
+        waits.iter().for_each(|wait| *by_cause.entry(wait.cause_rank).or_default() += wait.wait_ns);
+        let (&culprit, &caused_ns) = by_cause.iter().max_by_key(|&(_, ns)| ns)?;
+        let victims: BTreeSet<Rank> =
+            waits.iter().filter(|wait| wait.cause_rank == culprit).map(|wait| wait.rank).collect();
+        let between = |is_counted: &dyn Fn(&Wait) -> bool| {
+            self.communication
+                .waits
+                .iter()
+                .filter(|wait| is_counted(wait))
+                .map(|wait| wait.wait_ns)
+                .sum::<u64>()
+        };
+        let cost_ns = by_cause.values().sum();
+        if !self.is_at_least(NOTABLE, cost_ns) {
+            return None;
+        }
+        // In a balanced program each waits for the other about as long, by chance.
+        let suffered_ns = between(&|wait| {
+            wait.rank == culprit && victims.contains(&wait.cause_rank) && wait.path == waits[0].path
+        });
+        let net_ns = cost_ns.saturating_sub(suffered_ns * victims.len() as u64);
+        if caused_ns < 3 * suffered_ns * victims.len() as u64 || !self.is_at_least(NOTABLE, net_ns)
+        {
+            return None;
+        }
+        let worst = waits.iter().find(|wait| wait.cause_rank == culprit)?;
+        let others = match by_cause.len() - 1 {
+            others if caused_ns < cost_ns / 10 * 9 => {
+                format!(" and {}", counted(others as u64, "other"))
+            }
+            _ => String::new(),
+        };
+        let waiters: BTreeSet<Rank> =
+            if others.is_empty() { victims } else { waits.iter().map(|wait| wait.rank).collect() };
+        let verb = if waiters.len() == 1 { "waits" } else { "wait" };
+        let (doing, advice) = self.meanwhile(worst);
+        let finding = format!(
+            "R{} {verb} for rank {culprit}{others} in {} for {}, while rank {culprit} {doing}.",
+            &rank_list(waiters)[1..],
+            self.place(&worst.path),
+            self.amount(cost_ns)
+        );
+        Some(Finding {
+            kind: worst.kind.name(),
+            finding,
+            cost_ns,
+            advice,
+            function: worst.path.last().copied(),
+        })
+    }
+
+    /// What the cause was doing, and the next step.
+    fn meanwhile(&self, wait: &Wait) -> (String, String) {
+        let (path, rank) = (&wait.cause_path, wait.cause_rank);
+        let name =
+            self.own_function(path).map_or("code without a name", |function| self.name(function));
+        let is_call = |&function: &FunctionId| {
+            self.functions[function].is_mpi() && !self.name(function).starts_with("MPI_Wti")
+        };
+        let overlap = match wait.kind {
+            WaitKind::LateSender => ", or send before it",
+            WaitKind::LateReceiver => ", or use MPI_Isend and work on meanwhile",
+            WaitKind::Collective => ", or overlap the wait with a non-blocking collective",
+            WaitKind::OneSided => ", or do it outside the epoch",
+        };
+        match path.last().copied() {
+            _ if path.iter().any(is_call) => (
+                format!("is itself in {}", self.place(path)),
+                format!("See what holds up rank {rank}, with `--view waits --rank {rank}`."),
+            ),
+            Some(FunctionId::ASLEEP) => (
+                format!("is off the CPU under {name}"),
+                format!(
+                    "Rank {rank} sleeps, does input or output, or shares its core; take that off the critical path."
+                ),
+            ),
+            _ => (
+                format!("computes in {name}"),
+                format!("Spread the work of {name} more evenly over the ranks{overlap}."),
+            ),
+        }
+    }
+
+    fn taking_turns(&self, explained_ns: u64) -> Option<Finding> {
+        let cost_ns = self
+            .communication
+            .waits
+            .iter()
+            .map(|wait| wait.wait_ns)
+            .sum::<u64>()
+            .saturating_sub(explained_ns);
+        let worst =
+            self.communication.waits.first().filter(|_| self.is_at_least(GRAVE, cost_ns))?;
+        Some(Finding {
+            kind: "serialisation",
+            finding: format!("The ranks take turns holding one another up for {}, the longest in {}.", self.amount(cost_ns), self.place(&worst.path)),
+            cost_ns,
+            advice: "No one rank is slow: synchronise less often, overlap messages with work, and give each rank a core of its own.".to_owned(),
+            function: worst.path.last().copied(),
+        })
+    }
+
+    fn transfer(&self) -> Option<Finding> {
+        let cost_ns = self.communication.loads.iter().map(|load| load.transfer_ns).sum();
+        let is_inside = |function| {
+            !["MPI_Init", "MPI_Finalize"].iter().any(|name| self.name(function).starts_with(name))
+        };
+        let inside =
+            self.communication.functions.iter().filter(|(function, _)| is_inside(*function));
+        let &(function, usage) =
+            inside.max_by_key(|(_, usage)| usage.total_ns.saturating_sub(usage.wait_ns))?;
+        self.is_at_least(GRAVE, cost_ns).then(|| Finding {
+            kind: "transfer",
+            finding: format!(
+                "MPI takes {} apart from waiting, the most in {} of {}.",
+                self.amount(cost_ns),
+                counted(usage.calls, "call"),
+                self.name(function)
+            ),
+            cost_ns,
+            advice:
+                "Move less data in fewer calls, and check that each rank has a core of its own."
+                    .to_owned(),
+            function: Some(function),
+        })
+    }
+
+    /// A job that stands still has no other trouble worth mentioning.
+    fn standstill(&self) -> Vec<Finding> {
+        let Communication { blocked, deadlock, .. } = self.communication;
+        let mut findings = Vec::new();
+        if !deadlock.is_empty() {
+            let step = |(place, &index): (usize, &usize)| {
+                let next = &blocked[deadlock[(place + 1) % deadlock.len()]];
+                format!(
+                    "rank {} waits in {} for rank {}",
+                    blocked[index].rank,
+                    self.place(&blocked[index].path),
+                    next.rank
+                )
+            };
+            let steps: Vec<String> = deadlock.iter().enumerate().take(4).map(step).collect();
+            let rest = if deadlock.len() > 4 {
+                format!(
+                    "; and so on round {}",
+                    rank_list(deadlock.iter().map(|&index| blocked[index].rank))
+                )
+            } else {
+                String::new()
+            };
+            findings.push(Finding {
+                kind: "deadlock",
+                finding: format!("There is a deadlock, a cycle in which {}{rest}.", steps.join("; ")),
+                cost_ns: blocked.iter().map(|blocked| blocked.blocked_ns).sum(),
+                advice: "Change the order of these calls on one rank, or use MPI_Sendrecv or non-blocking calls; check that tags and communicators agree.".to_owned(),
+                function: None,
+            });
+        }
+        for (who, what, calls) in blocked_groups(blocked) {
+            findings.push(Finding {
+                kind: "blocked",
+                finding: format!(
+                    "R{} {} in {}{what}.",
+                    &who[1..],
+                    if calls.len() == 1 { "is" } else { "are" },
+                    self.place(&calls[0].path)
+                ),
+                cost_ns: calls.iter().map(|blocked| blocked.blocked_ns).sum(),
+                advice: "See where the others are with `--view threads`.".to_owned(),
+                function: calls[0].path.last().copied(),
+            });
+        }
+        findings
+    }
+}
+
+/// Ranks in the same call that wait for the same ranks: who they are, a clause on whom they wait
+/// for, and their calls.
+pub fn blocked_groups(blocked: &[Blocked]) -> Vec<(String, String, Vec<&Blocked>)> {
+    let mut groups = BTreeMap::<_, Vec<&Blocked>>::new();
+    blocked.iter().for_each(|call| {
+        groups.entry((&call.path, &call.peers, call.needs_any)).or_default().push(call)
+    });
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|calls| calls[0].rank);
+    let describe = |calls: &[&Blocked]| match (&calls[0].peers[..], calls[0].needs_any) {
+        ([], _) => String::new(),
+        (peers, is_any) => format!(
+            ", waiting for {}{}",
+            if is_any { "any of " } else { "" },
+            rank_list(peers.iter().copied())
+        ),
+    };
+    groups
+        .into_iter()
+        .map(|calls| (rank_list(calls.iter().map(|call| call.rank)), describe(&calls), calls))
+        .collect()
+}
