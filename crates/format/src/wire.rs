@@ -113,6 +113,9 @@ impl Field<'_> for Wide {
         self.0.to_le_bytes().into_iter().for_each(|byte| writer.byte(byte));
     }
     fn get(reader: &mut Reader) -> Option<Self> {
+        if reader.0.is_empty() {
+            return Some(Wide(0));
+        }
         let (bytes, rest) = reader.0.split_first_chunk()?;
         reader.0 = rest;
         Some(Wide(u64::from_le_bytes(*bytes)))

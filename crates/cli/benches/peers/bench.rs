@@ -142,5 +142,9 @@ pub fn files(directory: &Path) -> impl Iterator<Item = (String, u64)> {
 }
 
 pub fn total_bytes(directory: &Path) -> f64 {
-    files(directory).map(|(_, bytes)| bytes as f64).sum()
+    let size = |(name, bytes)| match directory.join(name) {
+        inner if inner.is_dir() => total_bytes(&inner),
+        _ => bytes as f64,
+    };
+    files(directory).map(size).sum()
 }

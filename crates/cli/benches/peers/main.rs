@@ -5,6 +5,7 @@
 
 mod bench;
 mod command;
+mod mpi;
 mod recording;
 mod report;
 mod sampling;
@@ -24,6 +25,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
+    ("ping-pong", mpi::ping_pong),
+    ("lammps", mpi::lammps),
 ];
 
 /// The chosen benchmarks and the number of rounds, if one is given.

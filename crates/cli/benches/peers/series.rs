@@ -16,6 +16,16 @@ impl Series {
         Series::paired(above, below, |above, below| value(above) / value(below))
     }
 
+    pub fn over(self, below: &Series) -> Series {
+        Series::paired(&self.0, &below.0, |above, below| above / below)
+    }
+
+    /// Holds the true median with 95% confidence, by the sign test.
+    pub fn confidence(&self) -> (f64, f64) {
+        let reach = (0.98 / (self.0.len() as f64).sqrt()).min(0.5);
+        (self.quantile(0.5 - reach), self.quantile(0.5 + reach))
+    }
+
     pub fn median(&self) -> f64 {
         self.quantile(0.5)
     }

@@ -38,6 +38,12 @@ impl Row {
         self
     }
 
+    pub fn with_confidence(mut self) -> Row {
+        let (low, high) = self.series.confidence();
+        self.peers.push(format!("95% confidence {} to {}", rounded(low), rounded(high)));
+        self
+    }
+
     pub fn at_most(self, limit: impl Into<Option<f64>>) -> Row {
         self.aim("<=", limit.into(), f64::le)
     }

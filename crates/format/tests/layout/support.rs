@@ -1,9 +1,9 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use skewline_format::Ids;
 use skewline_format::record::Record;
 use skewline_format::stream::{self, MAX_RECORD_BYTES};
+use skewline_format::{Ids, Wide};
 
 /// The same cases on every run, and no files left behind.
 pub fn seeded() -> ProptestConfig {
@@ -42,6 +42,10 @@ impl Values {
             Elapse {},
             Enter { region: narrow[0] },
             Opening { depth: narrow[0], regions: ids },
+            Polls {
+                region: narrow[0], count: Wide(wide[1]), inside_ticks: Wide(wide[2]),
+                spin_ticks: Wide(wide[3]), span_ticks: Wide(wide[4]),
+            },
             Sample {
                 flags: narrow[0], weight_ns: wide[1], excess_ns: signed[2], kept: narrow[3],
                 sites: ids,
@@ -72,6 +76,8 @@ impl Values {
             ChildEnded { pid: narrow[0], status: narrow[1], monotonic_ns: wide[2] },
             Gap { kind: text[0], count: wide[1], message: text[1] },
             Exec { path: text[0] },
+            CallPath { id: narrow[0], parent: narrow[1], site: narrow[2] },
+            CallRegion { id: narrow[0], name: text[0], path: narrow[2], flags: narrow[3] },
             File { id: narrow[0], path: text[0] },
             Symbol {
                 id: narrow[0], module: narrow[1], name: text[0], signature: text[1],
@@ -79,6 +85,27 @@ impl Values {
             },
             SiteFrames { site: narrow[0], frames: ids },
             RegionSymbol { region: narrow[0], symbol: narrow[1] },
+            MpiWorld { rank: narrow[0], ranks: narrow[1], job: text[0] },
+            Communicator { id: narrow[0], parent: narrow[1], tag: signed[2], flags: narrow[3] },
+            Members { communicator: narrow[0], list: narrow[1], runs: ids },
+            Send {
+                communicator: narrow[0], peer: narrow[1], tag: narrow[2], bytes: wide[3],
+                request: wide[4], flags: narrow[5],
+            },
+            Receive {
+                communicator: narrow[0], peer: signed[1], tag: signed[2], request: wide[3],
+                flags: narrow[4],
+            },
+            Done { request: wide[0], peer: signed[1], tag: signed[2], flags: narrow[3] },
+            Request { request: wide[0], action: narrow[1] },
+            Collective {
+                communicator: narrow[0], pattern: narrow[1], root: signed[2], bytes: wide[3],
+                request: wide[4], flags: narrow[5],
+            },
+            Access { window: narrow[0], kind: narrow[1], peer: narrow[2], bytes: wide[3] },
+            Epoch { window: narrow[0], action: narrow[1], peer: signed[2] },
+            FileAccess { file: narrow[0], kind: narrow[1], bytes: wide[2] },
+            Failed {},
         ]
     }
 }
