@@ -35,7 +35,11 @@ pub fn encode(record: &Record, ticks: u64, buffer: &mut [u8]) -> Option<usize> {
     let kind = record.put(&mut writer);
     let length = writer.length;
     let padded = length.next_multiple_of(WORD_BYTES);
-    body.get_mut(length..padded)?.fill(0);
+    match body.get_mut(length..).and_then(<[u8]>::first_chunk_mut::<3>) {
+        // One store, where `fill` would call `memset`.
+        Some(padding) => *padding = [0; 3],
+        None => body.get_mut(length..padded)?.fill(0),
+    }
     *head =
         ((0xff00 | u32::from(kind)) << 16 | u32::from(u16::try_from(length).ok()?)).to_le_bytes();
     Some(WORD_BYTES + padded)

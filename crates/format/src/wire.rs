@@ -7,12 +7,12 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(buffer: &'a mut [u8]) -> Self {
         Self { buffer, length: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn byte(&mut self, byte: u8) {
         if let Some(place) = self.buffer.get_mut(self.length) {
             *place = byte;
@@ -20,7 +20,7 @@ impl<'a> Writer<'a> {
         self.length += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.byte(value as u8 | 0x80);
@@ -35,7 +35,7 @@ pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
 
 impl Reader<'_> {
     /// At the end of the record this gives 0, so a field added later is 0 in older records.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self) -> Option<u64> {
         if self.0.is_empty() {
             return Some(0);
@@ -58,22 +58,22 @@ pub(crate) trait Field<'a>: Sized {
 }
 
 impl Field<'_> for u64 {
-    #[inline]
+    #[inline(always)]
     fn put(&self, writer: &mut Writer) {
         writer.number(*self);
     }
-    #[inline]
+    #[inline(always)]
     fn get(reader: &mut Reader) -> Option<Self> {
         reader.number()
     }
 }
 
 impl Field<'_> for u32 {
-    #[inline]
+    #[inline(always)]
     fn put(&self, writer: &mut Writer) {
         writer.number(u64::from(*self));
     }
-    #[inline]
+    #[inline(always)]
     fn get(reader: &mut Reader) -> Option<Self> {
         reader.number()?.try_into().ok()
     }
@@ -81,11 +81,11 @@ impl Field<'_> for u32 {
 
 /// Zigzag: small magnitudes of either sign stay short.
 impl Field<'_> for i64 {
-    #[inline]
+    #[inline(always)]
     fn put(&self, writer: &mut Writer) {
         writer.number(((self << 1) ^ (self >> 63)) as u64);
     }
-    #[inline]
+    #[inline(always)]
     fn get(reader: &mut Reader) -> Option<Self> {
         reader.number().map(|value| (value >> 1) as i64 ^ -((value & 1) as i64))
     }

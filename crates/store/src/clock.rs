@@ -45,12 +45,12 @@ impl Clock {
     }
 
     pub fn duration_ns(&self, ticks: u64) -> u64 {
-        (ticks as f64 * self.ns_per_tick).round() as u64
+        (ticks as f64 * self.ns_per_tick + 0.5) as u64
     }
 
     pub fn time_ns(&self, ticks: u64) -> u64 {
         let since_anchor = ticks.wrapping_sub(self.anchor.ticks) as i64 as f64 * self.ns_per_tick;
-        self.anchor_ns.saturating_add(since_anchor.round() as i64).max(0) as u64
+        self.anchor_ns.saturating_add((since_anchor + 0.5) as i64).max(0) as u64
     }
 
     /// The inverse of [`Clock::time_ns`].

@@ -120,11 +120,12 @@ impl Recording {
         }
     }
 
-    /// Adds a detail to the open call, at the time of the last event.
+    /// Adds a detail to the open call, at the time of the last event. The record is built in
+    /// each branch, so that in the usual one it never has to lie in memory.
     #[inline(always)]
-    pub fn note(&mut self, record: &Record) {
-        if !self.events().window.push_after(record, 0) {
-            self.note_in_new_chunk(*record);
+    pub fn note<'a>(&mut self, record: impl Fn() -> Record<'a>) {
+        if !self.events().window.push_after(&record(), 0) {
+            self.note_in_new_chunk(record());
         }
     }
 

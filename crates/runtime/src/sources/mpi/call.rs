@@ -25,33 +25,20 @@ pub struct Call<'a> {
 /// `real` is an MPI function, and these are valid arguments for it, with one spare word.
 #[inline(always)]
 pub unsafe fn forward(real: usize, arguments: &[usize]) -> c_int {
-    type Word = usize;
-    type Short = unsafe extern "C" fn(Word, Word, Word, Word, Word, Word, Word) -> c_int;
-    type Long = unsafe extern "C" fn(
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-        Word,
-    ) -> c_int;
-    let word = |index: usize| arguments[index.min(arguments.len() - 1)];
+    macro_rules! with_words {
+        ($($index:literal)*) => {{
+            let real: unsafe extern "C" fn($(with_words!(@type $index)),*) -> c_int = core::mem::transmute(real);
+            real($(arguments.get($index).copied().unwrap_or(0)),*)
+        }};
+        (@type $index:literal) => { usize };
+    }
+    const { assert!(MAX_ARGUMENTS == 13) };
     // SAFETY: a function ignores arguments beyond its own.
     unsafe {
         if arguments.len() <= 8 {
-            let [a, b, c, d, e, f, g] = core::array::from_fn(word);
-            core::mem::transmute::<usize, Short>(real)(a, b, c, d, e, f, g)
+            with_words!(0 1 2 3 4 5 6)
         } else {
-            let [a, b, c, d, e, f, g, h, i, j, k, l, m] =
-                core::array::from_fn::<_, MAX_ARGUMENTS, _>(word);
-            core::mem::transmute::<usize, Long>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m)
+            with_words!(0 1 2 3 4 5 6 7 8 9 10 11 12)
         }
     }
 }
@@ -144,7 +131,7 @@ impl<'a> Call<'a> {
     }
 
     #[inline(always)]
-    pub fn note(&self, record: &Record) {
+    pub fn note<'b>(&self, record: impl Fn() -> Record<'b>) {
         if let Some(mut recording) = self.recording() {
             recording.note(record);
         }
@@ -152,7 +139,7 @@ impl<'a> Call<'a> {
 
     #[inline(never)]
     pub fn note_rare(&self, record: &Record) {
-        self.note(record);
+        self.note(|| *record);
     }
 
     #[inline(always)]

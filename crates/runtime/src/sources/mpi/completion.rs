@@ -29,7 +29,7 @@ fn note_each(call: &Call, action: u32) {
     let requests =
         (0..request_count(call)).filter_map(|index| call.handle_at(Role::request, index));
     for request in requests.filter(|&request| request != call.abi.null_request) {
-        call.note(&Record::Request { request: request as u64, action });
+        call.note(move || Record::Request { request: request as u64, action });
     }
 }
 
@@ -60,7 +60,7 @@ pub fn note_done(call: &Call, request: Handle, status: Option<usize>) {
         }
     }
     let flags = if is_cancelled != 0 { CANCELLED } else { 0 };
-    call.note(&Record::Done {
+    call.note(move || Record::Done {
         request: request as u64,
         peer: peer.max(-1).into(),
         tag: tag.max(-1).into(),

@@ -12,59 +12,54 @@ use super::{communicators, completion, library};
 type Status = [u64; 4];
 
 #[inline(always)]
-pub fn message(call: &mut Call, kind_flags: u32) -> c_int {
+pub fn message(call: &mut Call, flags: u32) -> c_int {
     let Some(communicator) = communicators::of(call).map(|communicator| communicator.id) else {
         return call.run(|_| {});
     };
-    let abi = call.abi;
-    let receive = call
-        .int(Role::source)
-        .filter(|&source| source != abi.no_process)
-        .zip(call.int(Role::in_tag));
-    let is_wildcard = receive.is_some_and(|(source, tag)| source == abi.any_source || tag < 0);
-    let note_details = |call: &Call, request, flags| {
-        if let Some((peer @ 0.., tag)) = call.int(Role::peer).zip(call.int(Role::tag)) {
-            let bytes = call
-                .data_bytes()
-                .saturating_mul(call.int(Role::partitions).map_or(1, |count| count as u64));
-            call.note(&Record::Send {
-                communicator,
-                peer: peer as u32,
-                tag: tag as u32,
-                bytes,
-                request,
-                flags,
-            });
-        }
-        if let Some((peer, tag)) = receive {
-            call.note(&Record::Receive {
-                communicator,
-                peer: peer.max(-1).into(),
-                tag: tag.max(-1).into(),
-                request,
-                flags,
-            });
-        }
-    };
-    if call.has(Role::request) || call.function.is_poll || is_wildcard {
-        return unusual(call, is_wildcard, |call, request, flags| {
-            note_details(call, request, flags | kind_flags)
-        });
+    if call.has(Role::request) || call.function.is_poll || is_wildcard(call) {
+        return unusual(call, communicator, flags);
     }
-    note_details(call, 0, kind_flags);
+    note_details(call, communicator, 0, flags);
     let result = call.forward();
     call.end(result == 0 || is_truncation(call, result));
     result
 }
 
+#[inline(always)]
+fn is_wildcard(call: &Call) -> bool {
+    call.int(Role::source).is_some_and(|source| {
+        source == call.abi.any_source
+            || source >= 0 && call.int(Role::in_tag).is_some_and(|tag| tag < 0)
+    })
+}
+
+#[inline(always)]
+fn note_details(call: &Call, communicator: u32, request: u64, flags: u32) {
+    if let Some(peer @ 0..) = call.int(Role::peer) {
+        let (peer, tag) = (peer as u32, call.int(Role::tag).unwrap_or(0) as u32);
+        let bytes = call
+            .data_bytes()
+            .saturating_mul(call.int(Role::partitions).map_or(1, |count| count as u64));
+        call.note(move || Record::Send { communicator, peer, tag, bytes, request, flags });
+    }
+    if let Some(source) = call.int(Role::source).filter(|&source| source != call.abi.no_process) {
+        let (peer, tag) =
+            (source.max(-1).into(), call.int(Role::in_tag).unwrap_or(0).max(-1).into());
+        call.note(move || Record::Receive { communicator, peer, tag, request, flags });
+    }
+}
+
 /// Any call but one that blocks and names its peer and tag.
 #[inline(never)]
-fn unusual(call: &mut Call, is_wildcard: bool, note_details: impl Fn(&Call, u64, u32)) -> c_int {
+fn unusual(call: &mut Call, communicator: u32, flags: u32) -> c_int {
+    let is_wildcard = is_wildcard(call);
     if call.has(Role::request) {
         if is_wildcard {
             completion::read_statuses();
         }
-        return call.run(|operation| note_details(call, operation.request, operation.flags));
+        return call.run(|operation| {
+            note_details(call, communicator, operation.request, flags | operation.flags)
+        });
     }
     let mut own = Status::default();
     if is_wildcard && call.word(Role::status) == Some(call.abi.ignored_status) {
@@ -75,10 +70,10 @@ fn unusual(call: &mut Call, is_wildcard: bool, note_details: impl Fn(&Call, u64,
         if !is_event {
             return result;
         }
-        note_details(call, 0, 0);
+        note_details(call, communicator, 0, flags);
         result
     } else {
-        note_details(call, 0, 0);
+        note_details(call, communicator, 0, flags);
         call.forward()
     };
     let has_received = result == 0 || is_truncation(call, result);

@@ -18,7 +18,7 @@ pub fn access(call: &Call, kind: u32) -> c_int {
     };
     call.run(|_| {
         if let (Some(window), Some(peer @ 0..)) = (communicators::of(call), call.int(Role::peer)) {
-            call.note(&Record::Access {
+            call.note(move || Record::Access {
                 window: window.id,
                 kind,
                 peer: peer as u32,
