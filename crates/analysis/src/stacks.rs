@@ -55,7 +55,11 @@ pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> 
     let Some((sites, is_partial)) = process.callers_of(region) else { return Vec::new() };
     let skipped = if is_partial { 0 } else { scaffolding(process, functions, &sites) };
     let shown = sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site));
-    is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown).collect()
+    let mut path =
+        Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
+    // Another tool's wrapper has the name of the call that it passes on.
+    path.pop_if(|caller| *caller == process.function_of(region));
+    path
 }
 
 /// The path of a wrapped call, ending in the call.

@@ -95,6 +95,14 @@ impl Tree {
         }
     }
 
+    pub(crate) fn common_ancestor(&self, mut first: NodeId, mut second: NodeId) -> NodeId {
+        // A parent has a lower id than its children.
+        while first != second {
+            (first, second) = (first.min(second), self[first.max(second)].parent);
+        }
+        first
+    }
+
     /// Outermost first.
     pub fn path(&self, node: NodeId) -> Vec<FunctionId> {
         let ancestors = std::iter::successors(Some(node), |&node| Some(self[node].parent));

@@ -129,7 +129,9 @@ impl Writer<'_> {
     fn kernel(&self) -> Option<Finding> {
         let (spot, cost_ns) =
             (self.summary.spots_of(Activity::Kernel).next()?, self.sum(|worker| worker.kernel_ns));
-        self.is_notable(cost_ns).then(|| Finding {
+        // Loading an MPI library takes each rank tens of milliseconds there, whatever it does later.
+        let ranks = self.profile.communication.as_ref().map_or(0, |all| all.loads.len() as u64);
+        (self.is_notable(cost_ns) && cost_ns > ranks * 100_000_000).then(|| Finding {
             kind: "kernel",
             finding: format!("The kernel takes {}, the most for {}.", self.amount(cost_ns), self.place(spot)),
             cost_ns,

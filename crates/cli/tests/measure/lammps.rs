@@ -65,6 +65,26 @@ fn inside_the_launcher() {
 }
 
 #[test]
+fn messages_equal_open_mpis_own_monitoring() {
+    let launcher = OPEN_MPI.replace("pml ob1", "pml ob1,monitoring");
+    let monitoring = "--mca pml_monitoring_enable 2 --mca pml_monitoring_enable_output 3 \
+        --mca pml_monitoring_filename mon";
+    let (lab, _) =
+        measure(&format!("skewline run -o run -- {launcher} {monitoring} -n 2 {LAMMPS}"));
+    let messages = lab.report("messages");
+    assert_eq!(messages.assert_complete().rows.len(), 2);
+    for (rank, row) in messages.rows.iter().enumerate() {
+        let counted = std::fs::read_to_string(lab.path(&format!("mon.{rank}.prof"))).unwrap();
+        let [from, to, bytes, count] =
+            ["from", "to", "bytes", "count"].map(|name| row.number(name));
+        // The program's own messages are on the lines that start with E.
+        let own = Vec::from_iter(counted.lines().filter(|line| line.starts_with("E\t")));
+        let line = format!("E\t{from}\t{to}\t{bytes} bytes\t{count} msgs sent");
+        assert!(own.len() == 1 && own[0].starts_with(&line), "{line}\n{counted}");
+    }
+}
+
+#[test]
 fn samples_alone_find_the_hot_spot_and_the_imbalance() {
     let (lab, _) = measure(&format!("skewline run -o run -x mpi -- {OPEN_MPI} -n 2 {LAMMPS}"));
     let summary = lab.report("summary");

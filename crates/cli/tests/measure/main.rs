@@ -8,6 +8,7 @@ mod filters;
 mod functions;
 mod lammps;
 mod launchers;
+mod mpi;
 mod names;
 mod processes;
 mod support;

@@ -3,9 +3,12 @@
 //! The records are counted up in place for as long as no other event follows them, so the count
 //! is exact even after a kill.
 
+use core::ops::Range;
+
 use skewline_format::Wide;
 use skewline_format::record::Record;
 use skewline_format::stream::WORD_BYTES;
+use skewline_sys::clock;
 
 use super::Recording;
 
@@ -13,6 +16,9 @@ use super::Recording;
 const PLACES: usize = 16;
 /// One or two microseconds. A program that polls again this soon is only waiting.
 const SPIN_TICKS: u64 = 4096;
+/// After a gap this long, or this many polls, reading the CPU clock costs next to nothing.
+const PAUSE_TICKS: u64 = 1 << 16;
+const POLLS_PER_READING: u32 = 512;
 
 /// The record's four wide fields.
 type Tally = [[u8; 8]; 4];
@@ -30,7 +36,58 @@ pub(super) struct Polls {
     count: usize,
     /// The window's length and time after the last of these records.
     window_end: (u32, u64),
+    /// The end of the last poll; 0 if it found something.
     last_ticks: u64,
+    /// Spent on writing chunks since then.
+    own_ticks: u64,
+    reading: Reading,
+    polls_since_reading: u32,
+}
+
+/// The clocks at one moment.
+#[derive(Clone, Copy, Default)]
+struct Reading {
+    ticks: u64,
+    wall_ns: u64,
+    cpu_ns: u64,
+}
+
+impl Polls {
+    /// Our own work between two polls is not the program's.
+    pub(super) fn excuse(&mut self, ticks: u64) {
+        self.own_ticks = self.own_ticks.saturating_add(ticks);
+    }
+
+    /// The gap before a poll, if the thread did no work in it: it is too short for any, or the
+    /// thread was asleep or had lost its core.
+    #[inline]
+    fn idle_ticks(&mut self, start_ticks: u64) -> u64 {
+        let gap_ticks = start_ticks.wrapping_sub(self.last_ticks);
+        self.polls_since_reading += 1;
+        let is_due = self.polls_since_reading >= POLLS_PER_READING;
+        let has_paused = gap_ticks >= PAUSE_TICKS && self.last_ticks != 0;
+        let was_away = (has_paused || is_due) && self.was_away(gap_ticks) && has_paused;
+        let own_ticks = core::mem::take(&mut self.own_ticks);
+        // Caches are cold after a chunk is written.
+        let is_short =
+            gap_ticks.saturating_sub(own_ticks) < SPIN_TICKS + own_ticks.min(PAUSE_TICKS);
+        if was_away || is_short { gap_ticks } else { 0 }
+    }
+
+    /// Whether all the CPU time since the last reading would fill little of the gap.
+    #[cold]
+    fn was_away(&mut self, gap_ticks: u64) -> bool {
+        let now = Reading {
+            ticks: clock::ticks(),
+            wall_ns: clock::read_ns(libc::CLOCK_MONOTONIC),
+            cpu_ns: clock::read_ns(libc::CLOCK_THREAD_CPUTIME_ID),
+        };
+        let then = core::mem::replace(&mut self.reading, now);
+        self.polls_since_reading = 0;
+        let since = |clock: fn(Reading) -> u64| clock(now).wrapping_sub(clock(then)) as f64;
+        let gap_ns = gap_ticks as f64 * since(|at| at.wall_ns) / since(|at| at.ticks);
+        then.ticks != 0 && 3.0 * since(|at| at.cpu_ns) < gap_ns
+    }
 }
 
 impl Recording {
@@ -42,26 +99,42 @@ impl Recording {
     /// Counts a call of `region` that found nothing to do.
     #[inline]
     pub fn fold_poll(&mut self, region: u32, start_ticks: u64, end_ticks: u64) {
+        let polls = &mut self.wrapped().polls;
+        let spin_ticks = polls.idle_ticks(start_ticks);
+        polls.last_ticks = end_ticks;
+        self.tally(region, 1, spin_ticks, start_ticks..end_ticks);
+    }
+
+    /// A poll that began at `start_ticks` has found something. A pause before it was waiting too.
+    pub(super) fn end_polls(&mut self, region: u32, start_ticks: u64) {
+        let polls = &mut self.wrapped().polls;
+        let idle_ticks = if polls.last_ticks == 0 { 0 } else { polls.idle_ticks(start_ticks) };
+        polls.last_ticks = 0;
+        if idle_ticks >= PAUSE_TICKS {
+            self.tally(region, 0, idle_ticks, start_ticks..start_ticks);
+        }
+    }
+
+    #[inline]
+    fn tally(&mut self, region: u32, calls: u64, spin_ticks: u64, ticks: Range<u64>) {
         let window_end = self.window_end();
         let polls = &mut self.wrapped().polls;
-        let gap_ticks =
-            start_ticks.wrapping_sub(core::mem::replace(&mut polls.last_ticks, end_ticks));
         if polls.window_end != window_end {
             polls.count = 0;
         }
-        let spin_ticks = if polls.count > 0 && gap_ticks < SPIN_TICKS { gap_ticks } else { 0 };
+
         let known =
             polls.places[..polls.count].iter().find(|place| place.region == region).copied();
-        let Some(place) = known.or_else(|| self.add_place(region, start_ticks)) else { return };
+        let Some(place) = known.or_else(|| self.add_place(region, ticks.start)) else { return };
         let tally = self.events().window.payload()[place.tally_offset as usize..].as_chunks_mut().0;
         if let Some([count, inside, spin, span]) = tally.first_chunk_mut() {
             let add = |field: &mut [u8; 8], more: u64| {
                 *field = (u64::from_le_bytes(*field) + more).to_le_bytes()
             };
-            *span = end_ticks.saturating_sub(place.first_ticks).to_le_bytes();
-            add(inside, end_ticks.saturating_sub(start_ticks));
+            *span = ticks.end.saturating_sub(place.first_ticks).to_le_bytes();
+            add(inside, ticks.end.saturating_sub(ticks.start));
             add(spin, spin_ticks);
-            add(count, 1);
+            add(count, calls);
         }
     }
 

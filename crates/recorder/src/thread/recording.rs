@@ -256,7 +256,7 @@ impl Recording {
 
     #[cold]
     pub(super) fn start_chunk(&mut self) -> bool {
-        let (thread, blocked) = (self.thread, Blocked::all());
+        let (start_ticks, thread, blocked) = (clock::ticks(), self.thread, Blocked::all());
         let events = self.events();
         let is_started = thread.on_own_stack(&blocked, || {
             events.window.flush(&thread.process.output, &blocked).is_ok() && write_opening(events)
@@ -264,6 +264,9 @@ impl Recording {
         if !is_started {
             self.stop();
         }
+        // Signals that were held back, and the loss of the core, take their time here.
+        drop(blocked);
+        self.wrapped().polls.excuse(clock::ticks().saturating_sub(start_ticks));
         is_started
     }
 }

@@ -108,8 +108,9 @@ impl Recording {
         }
     }
 
-    /// For a call that began at `ticks`, and has only now proved worth recording.
+    /// For a poll that began at `ticks`, and has only now proved worth recording.
     pub fn enter_call_at(&mut self, region: u32, anchor: usize, ticks: u64) {
+        self.end_polls(region, ticks);
         self.enter_at(call(region, anchor), ticks);
     }
 

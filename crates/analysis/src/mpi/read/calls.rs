@@ -38,9 +38,11 @@ impl<'a> Calls<'a> {
         };
         let (clock, start_ns) = (self.process.clock, self.now_ns());
         let end_ns = start_ns.saturating_add(clock.duration_ns(span_ticks.0));
+        // The gap before the first poll may have had other calls in it.
+        let earlier_ns = visit.polls.first().map_or(start_ns, |first| first.start_ns);
         let busy_ns = clock
             .duration_ns(inside_ticks.0.saturating_add(spin_ticks.0))
-            .min(end_ns - start_ns + SOON_NS);
+            .min(end_ns.saturating_sub(earlier_ns));
         // Instrumented calls between polls break their records up.
         match visit.polls.iter_mut().find(|polled| polled.region == region) {
             Some(polled) => {
@@ -93,7 +95,11 @@ impl<'a> Calls<'a> {
         }
         let last = *visit.polls.iter().max_by_key(|polled| polled.end_ns)?;
         Calls::enter(&mut visit, last.region, last.end_ns);
-        visit.has_returned = !(is_stuck && end_ns < last.end_ns.saturating_add(RECENT_NS));
+        // A thread that works between its polls is not waiting.
+        let only_polls =
+            last.end_ns - visit.since_ns >= last.end_ns.saturating_sub(last.start_ns) / 2;
+        visit.has_returned =
+            !(is_stuck && only_polls && end_ns < last.end_ns.saturating_add(RECENT_NS));
         visit.exit_ns = last.end_ns;
         Some(visit)
     }

@@ -95,7 +95,7 @@ pub(super) struct Polled {
     pub count: u64,
     pub start_ns: u64,
     pub end_ns: u64,
-    /// Inside them, and between those that came in quick succession.
+    /// Inside them, and in the gaps between them that had no work.
     pub busy_ns: u64,
 }
 

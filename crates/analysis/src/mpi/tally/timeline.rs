@@ -68,6 +68,7 @@ impl Timeline {
             calls: process.call_regions().map(|region| (region, None)).collect(),
             habits: FxHashMap::default(),
             gap_start_ns: 0,
+            last_call: None,
         };
         painter.paint(Events::new(process, thread));
         painter.timeline
@@ -133,8 +134,9 @@ struct Painter<'a> {
     calls: FxHashMap<u32, Option<NodeId>>,
     /// The latest sample from a gap before each call. It stands in for gaps too short to have one.
     habits: FxHashMap<u32, NodeId>,
-    /// When the thread last left MPI.
+    /// When the thread last left MPI, and from which call.
     gap_start_ns: u64,
+    last_call: Option<u32>,
 }
 
 impl Painter<'_> {
@@ -205,7 +207,8 @@ impl Painter<'_> {
 
     /// Lets the samples say what happened between two wrapped calls.
     fn close_gap(&mut self, end_ns: u64, next_call: Option<u32>) {
-        let start_ns = self.gap_start_ns;
+        let (start_ns, last_call) =
+            (self.gap_start_ns, std::mem::replace(&mut self.last_call, next_call));
         let skip = |samples: &[(u64, NodeId)], until_ns| {
             samples.iter().take_while(|sample| sample.0 < until_ns).count()
         };
@@ -222,13 +225,19 @@ impl Painter<'_> {
         let is_short = end_ns - start_ns < self.reach_ns;
         let habit =
             next_call.filter(|_| is_short).and_then(|region| self.habits.get(&region).copied());
-        let next = next_call.map_or(NodeId::ROOT, |region| self.call_node(region));
-        let unseen =
-            if self.is_sampled && !is_short { FunctionId::ASLEEP } else { FunctionId::NOT_SAMPLED };
-        let unseen = self.timeline.tree.child(self.timeline.tree[next].parent, unseen);
-        for (moment, node) in
-            self.timeline.moments.iter_mut().enumerate().take(moments.end).skip(moments.start)
-        {
+        // The thread is sure to have stayed only in what the calls on both sides have in common.
+        let [before, after] = [last_call.or(next_call), next_call.or(last_call)]
+            .map(|call| call.map_or(NodeId::ROOT, |region| self.call_node(region)));
+        let Timeline { tree, moments: nodes } = &mut self.timeline;
+        let caller = tree.common_ancestor(tree[before].parent, tree[after].parent);
+        let would_be_sampled = self.is_sampled && !is_short;
+        let mut unseen = |instrumented: NodeId| match (instrumented, would_be_sampled) {
+            (NodeId::ROOT, true) => tree.child(caller, FunctionId::ASLEEP),
+            (NodeId::ROOT, false) => tree.child(caller, FunctionId::NOT_SAMPLED),
+            (_, true) => tree.child(instrumented, FunctionId::ASLEEP),
+            (_, false) => instrumented,
+        };
+        for (moment, node) in nodes.iter_mut().enumerate().take(moments.end).skip(moments.start) {
             let time_ns = moment as u64 * self.grid.0;
             let after = inside.partition_point(|sample| sample.0 < time_ns);
             let around = &inside[after.saturating_sub(1)..inside.len().min(after + 1)];
@@ -237,7 +246,7 @@ impl Painter<'_> {
             let sampled = nearest
                 .filter(|&(distance_ns, _)| distance_ns <= self.reach_ns)
                 .map(|(_, node)| node);
-            *node = sampled.or(habit).unwrap_or(if *node == NodeId::ROOT { unseen } else { *node });
+            *node = sampled.or(habit).unwrap_or_else(|| unseen(*node));
         }
     }
 }

@@ -18,6 +18,17 @@ pub const TRACED: &str = "gcc -O2 -finstrument-functions";
 pub const OPEN_MPI: &str = "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none \
     --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
 pub const MPICH: &str = "mpirun.mpich -launcher fork -iface lo -hosts 127.0.0.1";
+/// The same for the libraries' own transports, and for a rank that starts without a launcher.
+const LOOPBACK: [(&str, &str); 8] = [
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,vader"),
+    ("OMPI_MCA_osc", "^ucx"),
+    ("OMPI_MCA_oob_tcp_if_include", "lo"),
+    ("UCX_TLS", "self,sm"),
+    ("FI_PROVIDER", "tcp"),
+    ("FI_TCP_IFACE", "lo"),
+    ("MPIR_CVAR_CH4_NETMOD", "ucx"),
+];
 
 fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
@@ -52,12 +63,12 @@ impl Lab {
 
     /// Copies a file from `tests/programs`.
     pub fn copy(&self, name: &str) {
-        fs::copy(program(name), self.path(name)).unwrap();
+        fs::copy(program(name), self.0.path().join(Path::new(name).file_name().unwrap())).unwrap();
     }
 
     /// Builds a file from `tests/programs` into one of the same name without the extension.
     pub fn build(&self, compiler: &str, source: &str) {
-        self.build_as(compiler, source, source.split('.').next().unwrap());
+        self.build_as(compiler, source, Path::new(source).file_stem().unwrap().to_str().unwrap());
     }
 
     pub fn build_as(&self, compiler: &str, source: &str, output: &str) {
@@ -80,7 +91,7 @@ impl Lab {
         let mut command = Command::new(words.next().unwrap());
         command.args(words).current_dir(&self.0);
         // Open MPI's launchers race to create a session directory if they share a place for it.
-        command.env("TMPDIR", self.0.path());
+        command.env("TMPDIR", self.0.path()).envs(LOOPBACK);
         // SAFETY: both calls are safe after a fork. Only root may make the first, and only root needs to.
         unsafe {
             command.pre_exec(|| {

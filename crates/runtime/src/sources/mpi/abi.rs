@@ -9,6 +9,8 @@ use super::library;
 
 /// A handle of any kind. One that is an `int` has no upper bits.
 pub type Handle = usize;
+/// Room for the status of any interface.
+pub type Status = [u64; 4];
 
 #[derive(Clone, Copy)]
 pub struct Abi {

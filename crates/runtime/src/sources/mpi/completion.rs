@@ -7,10 +7,11 @@ use skewline_format::mpi::operation_flags::CANCELLED;
 use skewline_format::mpi::request_action::{AWAIT, FREE, START};
 use skewline_format::record::Record;
 
-use super::abi::Handle;
+use super::abi::{Handle, Status};
 use super::call::Call;
 use super::function::{Completes, Kind, Role};
 use super::library;
+use super::messages::is_truncation;
 
 /// Statuses only say something new once there has been a wildcard or a cancellation.
 static READS_STATUSES: AtomicBool = AtomicBool::new(false);
@@ -40,11 +41,30 @@ pub fn handle_requests(call: &Call) -> c_int {
             HAS_CANCELLED.store(true, Relaxed);
             read_statuses();
         }
-        kind => note_each(call, if kind == Kind::Start { START } else { FREE }),
+        Kind::Start => note_each(call, START),
+        _ => {
+            if HAS_CANCELLED.load(Relaxed) {
+                note_last_status(call);
+            }
+            note_each(call, FREE);
+        }
     }
     let result = call.forward();
     call.end(result == 0);
     result
+}
+
+/// No status will say whether a request that is about to be freed was cancelled.
+#[cold]
+fn note_last_status(call: &Call) {
+    let is_real = |&request: &Handle| request != 0 && request != call.abi.null_request;
+    let Some(request) = call.pointed_handle(Role::request).filter(is_real) else { return };
+    let (mut status, mut is_done) = (Status::default(), 0);
+    let status = status.as_mut_ptr() as usize;
+    // SAFETY: the program vouches for the request, and the status has room.
+    if unsafe { library::Request_get_status(request, &mut is_done, status) } && is_done != 0 {
+        note_done(call, request, Some(status));
+    }
 }
 
 #[inline(never)]
@@ -107,12 +127,23 @@ pub fn complete(call: &mut Call, completes: Completes) -> c_int {
                 .filter(|_| reads_statuses)
                 .map(|array| array + index * abi.status_bytes)
         };
-        if result != 0 {
+        // With these, a truncated receive is complete like any other.
+        let is_single =
+            completes == Completes::Any || completes == Completes::All && !call.has(Role::count);
+        if result != 0 && is_single && is_truncation(call, result) {
+            completed(call, completes, requests)
+                .for_each(|(request, place)| note_done(call, request, status(place)));
+        } else if result != 0 {
             let is_gone =
                 |&index: &usize| call.handle_at(Role::request, index) != Some(requests[index]);
             for index in (0..count).filter(is_gone) {
-                let place = if completes == Completes::All { status(index) } else { None };
-                note_done(call, requests[index], place);
+                let place = match completes {
+                    Completes::All => Some(index),
+                    Completes::Any => Some(0),
+                    Completes::Some => (0..count)
+                        .find(|&place| call.int_at(Role::indices, place) == Some(index as i32)),
+                };
+                note_done(call, requests[index], place.and_then(status));
             }
         } else if reads_statuses || !awaits_all {
             completed(call, completes, requests)

@@ -29,6 +29,7 @@ questions! {
     Query_thread(level: &mut c_int);
     Error_class(code: c_int, class: &mut c_int);
     Type_size_x(datatype: Handle, bytes: &mut i64);
+    Request_get_status(request: Handle, is_done: &mut c_int, status: usize);
     Test_cancelled(status: usize, is_cancelled: &mut c_int);
 
     Comm_rank(communicator: Handle, rank: &mut c_int);

@@ -4,16 +4,20 @@ use core::ffi::c_int;
 
 use skewline_format::record::Record;
 
+use super::abi::Status;
 use super::call::Call;
+use super::communicators::Communicator;
 use super::function::Role;
 use super::{communicators, completion, library};
 
-/// Room for the status of any interface.
-type Status = [u64; 4];
-
 #[inline(always)]
 pub fn message(call: &mut Call, flags: u32) -> c_int {
-    let Some(communicator) = communicators::of(call).map(|communicator| communicator.id) else {
+    // The error handler for a rank that does not exist may never return to have it noted.
+    let has_ranks = |communicator: &Communicator| {
+        call.int(Role::peer).max(call.int(Role::source)) < Some(communicator.peers as i32)
+    };
+    let Some(Communicator { id: communicator, .. }) = communicators::of(call).filter(has_ranks)
+    else {
         return call.run(|_| {});
     };
     if call.has(Role::request) || call.function.is_poll || is_wildcard(call) {
@@ -86,7 +90,7 @@ fn unusual(call: &mut Call, communicator: u32, flags: u32) -> c_int {
 
 /// A message that was too long for its receive has been taken all the same.
 #[cold]
-fn is_truncation(call: &Call, code: c_int) -> bool {
+pub fn is_truncation(call: &Call, code: c_int) -> bool {
     let mut class = 0;
     // SAFETY: the code is the library's own.
     unsafe { library::Error_class(code, &mut class) && class == call.abi.truncated }

@@ -1,0 +1,64 @@
+//! Every kind of call is counted once, with its bytes, and every message is matched.
+
+use super::ledger::assert_agrees;
+use super::library::{ALL, DEBIAN};
+
+#[track_caller]
+fn assert_exact(program: &str, ranks: u64) {
+    for library in ALL {
+        let lab = library.lab(program, "");
+        library.measure(&lab, ranks, &format!("./{program}"));
+        assert_agrees(&lab);
+    }
+}
+
+#[test]
+fn point_to_point() {
+    assert_exact("messages", 2);
+}
+
+#[test]
+fn errors_that_are_returned() {
+    assert_exact("errors", 2);
+}
+
+#[test]
+fn collectives() {
+    assert_exact("collectives", 3);
+}
+
+#[test]
+fn communicators() {
+    assert_exact("communicators", 4);
+}
+
+#[test]
+fn one_sided() {
+    assert_exact("windows", 2);
+}
+
+#[test]
+fn files() {
+    assert_exact("files", 2);
+}
+
+#[test]
+fn threads() {
+    assert_exact("threads", 2);
+}
+
+#[test]
+fn ten_million_polls_take_kilobytes_even_after_a_kill() {
+    for library in DEBIAN {
+        let lab = library.lab("polls", "");
+        for (ending, code) in [("", 0), ("kill", 128 + libc::SIGKILL)] {
+            lab.start_run(&format!("-q -x cpu -- ./polls {ending}")).finish().exits(code);
+            for view in ["mpi", "flat"] {
+                assert_eq!(lab.report(view).row("MPI_Test")["calls"], 10_000_000, "{view}");
+            }
+            let files = std::fs::read_dir(lab.path("run")).unwrap();
+            let bytes: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+            assert!(bytes < 32_000, "{bytes} bytes");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Planted delays are measured, and blamed on the rank and the code that caused them.
+
+use super::ledger::{assert_within_a_tenth, entries};
+use super::library::Library;
+use crate::support::{Lab, Row};
+
+/// The function in `delays.c`, the kind of wait, and the rest of the path that waits.
+const SCENES: [(&str, &str, &str); 9] = [
+    ("late_sender", "late-sender", "receive/MPI_Recv"),
+    ("second_caller", "late-sender", "receive/MPI_Recv"),
+    ("late_receiver", "late-receiver", "MPI_Send"),
+    ("polling", "late-sender", "has_come/MPI_Test"),
+    ("dozing", "late-sender", "MPI_Iprobe"),
+    ("collective", "collective", "MPI_Allreduce"),
+    ("fence", "one-sided", "MPI_Win_fence"),
+    ("late_origin", "one-sided", "MPI_Win_wait"),
+    ("held_lock", "one-sided", "MPI_Win_lock"),
+];
+
+/// `cause` gives the start of the late rank's path in a scene.
+fn assert_found(lab: &Lab, late: u64, cause: impl Fn(&str) -> String) {
+    let (waits, arrivals) = (lab.report("waits"), entries(lab, "time_ns"));
+    waits.assert_complete();
+    for (scene, kind, call) in SCENES {
+        let (culprit, victims): (Vec<&Row>, Vec<&Row>) =
+            arrivals.iter().filter(|row| row.key() == scene).partition(|row| row["rank"] == late);
+        assert!(!victims.is_empty());
+        for victim in victims {
+            let path = format!("main/{scene}/{call}");
+            let wait = waits.only(|row| row.key() == path && row["rank"] == victim["rank"]);
+            assert_eq!((wait.text("kind"), wait.number("cause_rank")), (kind, late), "{wait:?}");
+            let true_ns = culprit[0].number("time_ns") - victim.number("time_ns");
+            assert_within_a_tenth(scene, wait.number("wait_ns"), true_ns);
+            assert!(wait.names("cause_path").join("/").starts_with(&cause(scene)), "{wait:?}");
+        }
+    }
+}
+
+fn assert_all_found(library: Library, is_instrumented: bool, sizes: [u64; 2]) {
+    let lab = library.lab("delays", if is_instrumented { "-finstrument-functions" } else { "" });
+    library.measure(&lab, sizes[0], "./delays spin");
+    assert_found(&lab, sizes[0] - 1, |scene| format!("main/{scene}/spin"));
+    library.measure(&lab, sizes[1], "./delays sleep");
+    // A sleeper leaves no samples, so only instrumentation can name the function that sleeps.
+    // Without it, the path is what the MPI calls before and after the sleep have in common.
+    assert_found(&lab, sizes[1] - 1, |scene| match scene {
+        _ if is_instrumented => format!("main/{scene}/nap/[asleep]"),
+        "late_origin" | "held_lock" => format!("main/{scene}/[asleep]"),
+        _ => "main/[asleep]".to_owned(),
+    });
+}
+
+#[test]
+fn under_open_mpi() {
+    assert_all_found(Library::OpenMpi, false, [4, 2]);
+}
+
+#[test]
+fn under_open_mpi_with_instrumentation() {
+    assert_all_found(Library::OpenMpi, true, [2, 4]);
+}
+
+#[test]
+fn under_mpich() {
+    assert_all_found(Library::Mpich, false, [2, 4]);
+}
+
+#[test]
+fn under_mpich_with_instrumentation() {
+    assert_all_found(Library::Mpich, true, [4, 2]);
+}
+
+#[test]
+fn under_the_standard_abi() {
+    assert_all_found(Library::Standard, false, [2, 2]);
+}

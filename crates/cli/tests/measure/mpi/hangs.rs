@@ -1,0 +1,148 @@
+//! A job that hangs says where each rank is and whom it waits for, while it runs and after a kill.
+
+use super::ledger::entries;
+use super::library::{DEBIAN, Library};
+use crate::support::{Job, Lab, Report, wait_until};
+
+/// Ranks leave their launcher's process group, so they are killed one by one.
+struct Hung<'a> {
+    lab: &'a Lab,
+    job: Option<Job>,
+}
+
+impl Hung<'_> {
+    /// The launcher ends the others as soon as one rank dies.
+    fn kill(&mut self) -> Option<String> {
+        let job = self.job.take()?;
+        if let Some(row) = entries(self.lab, "pid").first() {
+            // SAFETY: the call takes only numbers. The rank hangs, so the id is still its own.
+            unsafe { libc::kill(row.number("pid") as i32, libc::SIGKILL) };
+        }
+        Some(job.wait().stderr)
+    }
+}
+
+impl Drop for Hung<'_> {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn findings(summary: &Report, kind: &str) -> Vec<String> {
+    let rows = summary.rows.iter().filter(|row| row["kind"] == kind);
+    let mut findings = Vec::from_iter(rows.map(|row| row.text("finding").to_owned()));
+    findings.sort();
+    findings
+}
+
+/// Returns the summary that is printed after the kill.
+fn assert_hang(
+    library: Library,
+    ranks: usize,
+    way: &str,
+    blocked: &[&str],
+    cycle: &[&str],
+) -> String {
+    let lab = library.lab("hangs", "");
+    lab.write("ledger", "");
+    let job = lab.start_run(&format!("-- {} -n {ranks} ./hangs {way}", library.launcher()));
+    let mut hung = Hung { lab: &lab, job: Some(job) };
+    wait_until("all ranks have started", || entries(&lab, "pid").len() == ranks);
+    let deadlock = (!cycle.is_empty())
+        .then(|| format!("There is a deadlock, a cycle in which {}.", cycle.join("; ")));
+    let deadlock = Vec::from_iter(deadlock);
+    let mut last = [Vec::new(), Vec::new()];
+    wait_until("the running job is diagnosed", || {
+        let summary = lab.report("summary");
+        let found = ["blocked", "deadlock"].map(|kind| findings(&summary, kind));
+        assert!(found[1].is_empty() || found[1] == deadlock, "{summary:#?}");
+        if found != last {
+            println!("{found:?}");
+            last = found;
+        }
+        last[0] == blocked && last[1] == deadlock
+    });
+
+    let text = hung.kill().unwrap();
+    let summary = lab.report("summary");
+    summary.gap("killed");
+    assert_eq!(findings(&summary, "blocked"), blocked, "{text}");
+    assert_eq!(findings(&summary, "deadlock"), deadlock, "{text}");
+    assert_eq!(text.contains("deadlock"), !cycle.is_empty(), "{text}");
+    text
+}
+
+#[test]
+fn two_ranks_that_both_send_first() {
+    for library in DEBIAN {
+        let blocked = [
+            "Rank 0 is in MPI_Ssend under main, waiting for rank 1.",
+            "Rank 1 is in MPI_Ssend under main, waiting for rank 0.",
+        ];
+        let cycle = [
+            "rank 0 waits in MPI_Ssend under main for rank 1",
+            "rank 1 waits in MPI_Ssend under main for rank 0",
+        ];
+        assert_hang(library, 2, "sends", &blocked, &cycle);
+    }
+}
+
+#[test]
+fn three_ranks_that_all_receive_first() {
+    for library in DEBIAN {
+        let blocked = [
+            "Rank 0 is in MPI_Recv under receive_from, waiting for rank 1.",
+            "Rank 1 is in MPI_Recv under receive_from, waiting for rank 2.",
+            "Rank 2 is in MPI_Recv under receive_from, waiting for rank 0.",
+        ];
+        let cycle = [
+            "rank 0 waits in MPI_Recv under receive_from for rank 1",
+            "rank 1 waits in MPI_Recv under receive_from for rank 2",
+            "rank 2 waits in MPI_Recv under receive_from for rank 0",
+        ];
+        assert_hang(library, 3, "receives", &blocked, &cycle);
+    }
+}
+
+#[test]
+fn a_collective_against_a_receive() {
+    for library in DEBIAN {
+        let blocked = [
+            "Rank 0 is in MPI_Barrier under main, waiting for rank 1.",
+            "Rank 1 is in MPI_Recv under receive_from, waiting for rank 0.",
+        ];
+        let cycle = [
+            "rank 0 waits in MPI_Barrier under main for rank 1",
+            "rank 1 waits in MPI_Recv under receive_from for rank 0",
+        ];
+        assert_hang(library, 2, "collective", &blocked, &cycle);
+    }
+}
+
+#[test]
+fn a_rank_that_is_merely_slow_is_no_deadlock() {
+    for library in DEBIAN {
+        let blocked = [
+            "Rank 0 is in MPI_Recv under receive_from, waiting for rank 1.",
+            "Rank 1 is in MPI_Recv under receive_from, waiting for any of ranks 0, 2.",
+        ];
+        let text = assert_hang(library, 3, "slow", &blocked, &[]);
+        assert!(text.contains("dawdle"), "{text}");
+    }
+}
+
+#[test]
+fn polling_for_a_rank_that_has_finished() {
+    for library in DEBIAN {
+        let blocked = [
+            "Rank 0 is in MPI_Finalize under finish, waiting for rank 1.",
+            "Rank 1 is in MPI_Test under poll_for, waiting for rank 0.",
+        ];
+        // A rank that polls is free to give up, but is reported as waiting all the same.
+        let cycle = [
+            "rank 0 waits in MPI_Finalize under finish for rank 1",
+            "rank 1 waits in MPI_Test under poll_for for rank 0",
+        ];
+        assert_hang(library, 2, "finalize", &blocked, &cycle);
+    }
+}

@@ -1,0 +1,55 @@
+//! Jobs that are started in other ways than once, under `skewline run`.
+
+use serde_json::json;
+
+use super::bindings::assert_ring;
+use super::library::{ALL, DEBIAN};
+
+#[test]
+fn without_a_launcher() {
+    for library in ALL {
+        let lab = library.lab("ring", "");
+        lab.measure("-- ./ring");
+        let messages = lab.report("messages");
+        let row = json!({"kind": "send", "from": 0, "to": 0, "count": 3, "bytes": 120});
+        assert_eq!(messages.assert_complete().only(|_| true).0, row);
+    }
+}
+
+#[test]
+fn inside_the_launcher() {
+    for library in ALL {
+        let lab = library.lab("ring", "");
+        let line = format!("{} -n 2 skewline run -o run -- ./ring", library.launcher());
+        let summary = lab.start(&line).wait().exits(0).stderr;
+        assert_eq!(summary.matches("load balance").count(), 1, "{summary}");
+        assert_ring(&lab, 1);
+    }
+}
+
+#[test]
+fn with_only_one_rank_measured() {
+    for library in DEBIAN {
+        let (lab, launcher) = (library.lab("communicators", ""), library.launcher());
+        let ranks = "-n 1 ./communicators : -n 1 skewline run -o run -- ./communicators : -n 2 ./communicators";
+        let summary = lab.start(&format!("{launcher} {ranks}")).wait().exits(0).stderr;
+        println!("{summary}");
+        let messages = lab.report("messages");
+        assert_eq!(messages.column("from"), json!([1, 1, 1]));
+        assert_eq!(messages.column("to"), json!([0, 2, 3]));
+        assert!(messages.gap("unmeasured-mpi").contains("3 ranks"));
+        assert!(messages.gap("unmatched-messages").contains("not recorded"));
+        assert_eq!(lab.report("waits").rows, []);
+    }
+}
+
+#[test]
+fn twice_in_one_run() {
+    for library in DEBIAN {
+        let (lab, launch) =
+            (library.lab("ring", ""), format!("{} -n 2 ./ring", library.launcher()));
+        lab.write("job.sh", &format!("{launch} && {launch}"));
+        lab.measure("-- sh job.sh");
+        assert_ring(&lab, 2);
+    }
+}

@@ -1,0 +1,50 @@
+// Jobs that never end. Each rank notes its process id before its last call.
+#include "ledger.h"
+
+#include <string.h>
+
+static int data;
+
+NOINLINE static void receive_from(int peer) {
+    MPI_Recv(&data, 1, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    keep();
+}
+
+NOINLINE static void poll_for(int peer) {
+    MPI_Request request;
+    MPI_Irecv(&data, 1, MPI_INT, peer, 0, WORLD, &request);
+    for (int flag = 0; !flag;) {
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+    }
+}
+
+// It looks for a message now and then, but does not wait for one.
+NOINLINE static void dawdle(void) {
+    MPI_Request request;
+    MPI_Irecv(&data, 1, MPI_INT, 0, 0, WORLD, &request);
+    for (int flag = 0; !flag; burn_ms(10)) {
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+    }
+}
+
+int main(int count, char **words) {
+    CHECK(count == 2);
+    const char *way = words[1];
+    start();
+    int next = (rank + 1) % ranks;
+    MPI_Barrier(WORLD);
+    note("{\"pid\": %d}", getpid());
+    if (strcmp(way, "receives") == 0) {
+        receive_from(next);
+    } else if (strcmp(way, "sends") == 0) {
+        MPI_Ssend(&data, 1, MPI_INT, next, 0, WORLD);
+    } else if (strcmp(way, "collective") == 0) {
+        rank == 0 ? (void)MPI_Barrier(WORLD) : receive_from(0);
+    } else if (strcmp(way, "finalize") == 0 && rank == 1) {
+        poll_for(0);
+    } else if (strcmp(way, "slow") == 0) {
+        // Ranks 0 and 1 would wait for each other, but that rank 2 can still release rank 1.
+        rank == 2 ? dawdle() : receive_from(rank == 0 ? 1 : MPI_ANY_SOURCE);
+    }
+    return finish();
+}

@@ -1,0 +1,37 @@
+// C++ whose error handler throws out of an MPI call.
+#include "ledger.h"
+
+#include <stdexcept>
+#include <vector>
+
+namespace grid {
+struct Halo {
+    std::vector<double> out = std::vector<double>(5), in = out;
+
+    NOINLINE void swap(int peer) {
+        CHECK(MPI_Sendrecv(out.data(), 5, MPI_DOUBLE, peer, 0, in.data(), 5, MPI_DOUBLE, peer, 0,
+                           WORLD, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+        note_calls("MPI_Sendrecv", 1, 40);
+        note_message("send", peer, 40);
+    }
+};
+} // namespace grid
+
+static void raise_error(MPI_Comm *, int *, ...) { throw std::runtime_error("MPI"); }
+
+int main() {
+    start();
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(raise_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    grid::Halo halo;
+    halo.swap(1 - rank);
+    try {
+        note_calls("MPI_Sendrecv", 1, 0);
+        halo.swap(ranks);
+        CHECK(false);
+    } catch (const std::runtime_error &) {
+        halo.swap(1 - rank);
+    }
+    return finish();
+}
