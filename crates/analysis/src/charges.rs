@@ -11,7 +11,7 @@ pub enum Activity {
     Kernel,
     /// Anywhere below the MPI call that is charged, since its insides are not the user's to mend.
     Mpi,
-    /// Measuring, and time without a stack.
+    /// Measuring, sleeping, and time without a stack.
     Other,
 }
 
@@ -33,7 +33,9 @@ pub(crate) fn charges<'a>(
             mpi_calls[parent.index()].or_else(|| is_mpi(&functions[function]).then_some(id));
         mpi_calls.push(mpi_call);
         match (function, mpi_call) {
-            (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED, _) => (id, Activity::Other, id),
+            (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED | FunctionId::ASLEEP, _) => {
+                (id, Activity::Other, id)
+            }
             (_, Some(call)) => (id, Activity::Mpi, call),
             (FunctionId::KERNEL, None) if parent != NodeId::ROOT => (id, Activity::Kernel, parent),
             _ => (id, Activity::Compute, id),

@@ -1,8 +1,10 @@
 //! The libc functions behind our wrappers.
 
-use core::ffi::{c_char, c_int, c_ulong, c_void};
+use core::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 
-use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sighandler_t, sigset_t};
+use libc::{
+    pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sighandler_t, sigset_t, timespec,
+};
 use skewline_sys::symbol::Next;
 
 pub type Strings = *const *const c_char;
@@ -54,6 +56,11 @@ real! {
     quick_exit(code: c_int) -> !;
     daemon(keep_directory: c_int, keep_streams: c_int) -> c_int;
     dlclose(handle: *mut c_void) -> c_int;
+
+    sleep(seconds: c_uint) -> c_uint;
+    usleep(microseconds: c_uint) -> c_int;
+    nanosleep(time: *const timespec, left: *mut timespec) -> c_int;
+    clock_nanosleep(clock: libc::clockid_t, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int;
 
     setjmp();
     _setjmp();

@@ -59,8 +59,10 @@ impl Summary {
     pub fn new(profile: &Profile) -> Summary {
         const ENOUGH_SAMPLES: u64 = 25;
         let is_instrumented = |id| {
+            let function = profile.tree[id].function;
             profile.tree[id].own.is_timed
-                && !profile.run.functions[profile.tree[id].function].is_mpi()
+                && function != FunctionId::ASLEEP
+                && !profile.run.functions[function].is_mpi()
         };
         let has_events = profile.tree.ids().any(is_instrumented);
         let basis = if has_events && profile.sum(|totals| totals.samples) < ENOUGH_SAMPLES {

@@ -19,6 +19,8 @@ const SPIN_TICKS: u64 = 4096;
 /// After a gap this long, or this many polls, reading the CPU clock costs next to nothing.
 const PAUSE_TICKS: u64 = 1 << 16;
 const POLLS_PER_READING: u32 = 512;
+/// After this many short gaps in a row, one that is less than a pause is an interrupt.
+const STREAK: u32 = 256;
 
 /// The record's four wide fields.
 type Tally = [[u8; 8]; 4];
@@ -42,6 +44,7 @@ pub(super) struct Polls {
     own_ticks: u64,
     reading: Reading,
     polls_since_reading: u32,
+    short_gaps: u32,
 }
 
 /// The clocks at one moment.
@@ -71,7 +74,9 @@ impl Polls {
         // Caches are cold after a chunk is written.
         let is_short =
             gap_ticks.saturating_sub(own_ticks) < SPIN_TICKS + own_ticks.min(PAUSE_TICKS);
-        if was_away || is_short { gap_ticks } else { 0 }
+        let is_interrupt = self.short_gaps >= STREAK && gap_ticks < PAUSE_TICKS;
+        self.short_gaps = if is_short { self.short_gaps.saturating_add(1) } else { 0 };
+        if was_away || is_short || is_interrupt { gap_ticks } else { 0 }
     }
 
     /// Whether all the CPU time since the last reading would fill little of the gap.
@@ -94,6 +99,13 @@ impl Recording {
     fn window_end(&mut self) -> (u32, u64) {
         let window = &self.events().window;
         (window.used_bytes(), window.last_ticks)
+    }
+
+    /// Whether the last event is a poll that found nothing.
+    pub fn is_polling(&mut self) -> bool {
+        let window_end = self.window_end();
+        let polls = &self.wrapped().polls;
+        polls.count > 0 && polls.window_end == window_end
     }
 
     /// Counts a call of `region` that found nothing to do.

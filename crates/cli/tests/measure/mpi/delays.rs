@@ -17,8 +17,8 @@ const SCENES: [(&str, &str, &str); 9] = [
     ("held_lock", "one-sided", "MPI_Win_lock"),
 ];
 
-/// `cause` gives the start of the late rank's path in a scene.
-fn assert_found(lab: &Lab, late: u64, cause: impl Fn(&str) -> String) {
+/// The late rank's path goes on from each scene with `cause`.
+fn assert_found(lab: &Lab, late: u64, cause: &str) {
     let (waits, arrivals) = (lab.report("waits"), entries(lab, "time_ns"));
     waits.assert_complete();
     for (scene, kind, call) in SCENES {
@@ -31,7 +31,8 @@ fn assert_found(lab: &Lab, late: u64, cause: impl Fn(&str) -> String) {
             assert_eq!((wait.text("kind"), wait.number("cause_rank")), (kind, late), "{wait:?}");
             let true_ns = culprit[0].number("time_ns") - victim.number("time_ns");
             assert_within_a_tenth(scene, wait.number("wait_ns"), true_ns);
-            assert!(wait.names("cause_path").join("/").starts_with(&cause(scene)), "{wait:?}");
+            let cause_path = wait.names("cause_path").join("/");
+            assert!(cause_path.starts_with(&format!("main/{scene}/{cause}")), "{wait:?}");
         }
     }
 }
@@ -39,15 +40,9 @@ fn assert_found(lab: &Lab, late: u64, cause: impl Fn(&str) -> String) {
 fn assert_all_found(library: Library, is_instrumented: bool, sizes: [u64; 2]) {
     let lab = library.lab("delays", if is_instrumented { "-finstrument-functions" } else { "" });
     library.measure(&lab, sizes[0], "./delays spin");
-    assert_found(&lab, sizes[0] - 1, |scene| format!("main/{scene}/spin"));
+    assert_found(&lab, sizes[0] - 1, "spin");
     library.measure(&lab, sizes[1], "./delays sleep");
-    // A sleeper leaves no samples, so only instrumentation can name the function that sleeps.
-    // Without it, the path is what the MPI calls before and after the sleep have in common.
-    assert_found(&lab, sizes[1] - 1, |scene| match scene {
-        _ if is_instrumented => format!("main/{scene}/nap/[asleep]"),
-        "late_origin" | "held_lock" => format!("main/{scene}/[asleep]"),
-        _ => "main/[asleep]".to_owned(),
-    });
+    assert_found(&lab, sizes[1] - 1, "nap/[asleep]");
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct OuterCall {
     /// 0 for none.
     anchor: usize,
     is_poll: bool,
+    /// False inside a call, and in a thread that makes none, such as one of the library's own.
+    pub is_between_calls: bool,
 }
 
 // SAFETY: zeros stand for no call.
@@ -80,7 +82,7 @@ unsafe fn measure(
     }
     // SAFETY: the caller vouches for the arguments.
     let mut call = unsafe { Call::begin(recording, function, abi, real, arguments) }?;
-    outer.set(OuterCall { anchor, is_poll: function.is_poll });
+    outer.set(OuterCall { anchor, is_poll: function.is_poll, is_between_calls: false });
     let result = match function.kind {
         Kind::Message(flags) => messages::message(&mut call, flags),
         Kind::Complete(completes) => completion::complete(&mut call, completes),
@@ -97,7 +99,7 @@ unsafe fn measure(
         Kind::Finalize => startup::finalize(&call),
         Kind::Plain | Kind::Session | Kind::Newcomer => plain(&call),
     };
-    outer.set(OuterCall { anchor: 0, is_poll: false });
+    outer.set(OuterCall { anchor: 0, is_poll: false, is_between_calls: true });
     Some(result)
 }
 

@@ -14,6 +14,7 @@ mod intercept;
 mod library;
 mod messages;
 mod one_sided;
+mod sleeps;
 mod startup;
 mod table;
 
