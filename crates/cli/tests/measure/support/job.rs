@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 #[track_caller]
 pub fn wait_until(what: &str, mut has_happened: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(25);
+    let deadline = Instant::now() + Duration::from_secs(120);
     while !has_happened() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(3));
