@@ -37,6 +37,16 @@ pub(crate) fn sole_definition(name: &CStr) -> Option<usize> {
     search.found.filter(|_| !is_in_doubt)
 }
 
+/// Whether it is certain that no library other than ours exports `name`.
+pub(crate) fn is_absent(mut name: &CStr) -> bool {
+    unsafe extern "C" fn visit(library: *mut dl_phdr_info, _: usize, name: *mut c_void) -> c_int {
+        // SAFETY: the loader keeps the library mapped meanwhile, and `name` is the one below.
+        (!matches!(unsafe { definition(&*library, *name.cast()) }, Ok(None))).into()
+    }
+    // SAFETY: the callback fits its argument.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut name).cast()) == 0 }
+}
+
 /// # Safety
 /// `library` is loaded.
 unsafe fn definition(library: &dl_phdr_info, name: &CStr) -> Result<Option<usize>, Unreadable> {

@@ -5,7 +5,7 @@ use core::ffi::{CStr, c_void};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::exports::sole_definition;
+use crate::exports::{is_absent, sole_definition};
 use crate::keeping_errno;
 use crate::memory::Vector;
 
@@ -158,6 +158,10 @@ pub fn lookup_anywhere(name: &CStr) -> Option<usize> {
         // SAFETY: the loader passes a valid entry, and `all` is the vector below.
         let _ = unsafe { (*all.cast::<Vector<usize>>()).push((*info).dlpi_phdr as usize) };
         0
+    }
+    // Asking the loader about every library is slow, and mpi4py has hundreds of absent names.
+    if is_absent(name) {
+        return None;
     }
     // The loader's other functions may not be called from the callback.
     let mut libraries = Vector::<usize>::new();

@@ -164,8 +164,10 @@ impl Writer<'_> {
         let rows = crate::flat(&self.profile.tree, &self.profile.run.functions);
         let most_called =
             rows.iter().filter(|row| row.own.calls > 0).max_by_key(|row| row.own.calls)?;
-        let name = self.name(most_called.function);
-        Some(Finding {
+        let function = &self.profile.run.functions[most_called.function];
+        let name = &function.name;
+        // No filter applies to wrapped calls, and most of those are polls that only pass the time.
+        (!function.is_mpi() && !most_called.function.is_stand_in()).then(|| Finding {
             kind: "overhead",
             finding: format!(
                 "Recording calls takes {}, which makes short functions look slower than they are.",

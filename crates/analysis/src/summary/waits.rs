@@ -40,6 +40,7 @@ pub(super) fn findings(communication: &Communication, run: &Run) -> Vec<Finding>
         .map(|load| load.useful_ns + load.wait_ns + load.transfer_ns)
         .fold(0, u64::saturating_add);
     let writer = Writer { communication, functions: &run.functions, all_ns };
+    // A job that stands still has no other trouble worth mentioning.
     if communication.blocked.iter().any(|blocked| share(blocked.blocked_ns, run.duration_ns) > 0.1)
         || !communication.deadlock.is_empty()
     {
@@ -54,6 +55,7 @@ pub(super) fn findings(communication: &Communication, run: &Run) -> Vec<Finding>
         by_call.values().filter_map(|waits| writer.held_up(waits)).collect();
     let explained_ns = findings.iter().map(|finding| finding.cost_ns).sum();
     findings.extend(writer.taking_turns(explained_ns).into_iter().chain(writer.transfer()));
+    findings.extend(writer.standstill());
     findings
 }
 
@@ -128,22 +130,23 @@ impl Writer<'_> {
             return None;
         }
         let worst = waits.iter().find(|wait| wait.cause_rank == culprit)?;
-        let others = match by_cause.len() - 1 {
-            others if caused_ns < cost_ns / 10 * 9 => {
-                format!(" and {}", counted(others as u64, "other"))
-            }
-            _ => String::new(),
+        let place = self.place(&worst.path);
+        // What others add to the waits that are mainly one rank's doing is as a rule chance.
+        let (waiters, cost_ns, how) = if caused_ns >= cost_ns / 3 * 2 {
+            (
+                victims,
+                caused_ns,
+                format!("for rank {culprit} in {place} for {}", self.amount(caused_ns)),
+            )
+        } else {
+            let (amount, part) = (self.amount(cost_ns), percent(caused_ns, cost_ns));
+            let how = format!("in {place} for {amount}, {part} of it for rank {culprit}");
+            (waits.iter().map(|wait| wait.rank).collect(), cost_ns, how)
         };
-        let waiters: BTreeSet<Rank> =
-            if others.is_empty() { victims } else { waits.iter().map(|wait| wait.rank).collect() };
         let verb = if waiters.len() == 1 { "waits" } else { "wait" };
         let (doing, advice) = self.meanwhile(worst);
-        let finding = format!(
-            "R{} {verb} for rank {culprit}{others} in {} for {}, while rank {culprit} {doing}.",
-            &rank_list(waiters)[1..],
-            self.place(&worst.path),
-            self.amount(cost_ns)
-        );
+        let finding =
+            format!("R{} {verb} {how}, while rank {culprit} {doing}.", &rank_list(waiters)[1..]);
         Some(Finding {
             kind: worst.kind.name(),
             finding,
@@ -161,8 +164,17 @@ impl Writer<'_> {
         let is_call = |&function: &FunctionId| {
             self.functions[function].is_mpi() && !self.name(function).starts_with("MPI_Wti")
         };
+        let call = wait.path.last().map_or("", |&call| self.name(call));
+        let is_any = |starts: &[&str]| starts.iter().any(|start| call.starts_with(start));
         let overlap = match wait.kind {
             WaitKind::LateSender => ", or send before it",
+            _ if is_any(&["MPI_Wait", "MPI_Test"]) => ", or do more work before waiting",
+            // These have no non-blocking form to recommend.
+            WaitKind::Collective
+                if is_any(&["MPI_Finalize", "MPI_Comm_", "MPI_Win_", "MPI_File_"]) =>
+            {
+                ""
+            }
             WaitKind::LateReceiver => ", or use MPI_Isend and work on meanwhile",
             WaitKind::Collective => ", or overlap the wait with a non-blocking collective",
             WaitKind::OneSided => ", or do it outside the epoch",
@@ -229,7 +241,7 @@ impl Writer<'_> {
         })
     }
 
-    /// A job that stands still has no other trouble worth mentioning.
+    /// The calls that the ranks were left in, and a deadlock among them.
     fn standstill(&self) -> Vec<Finding> {
         let Communication { blocked, deadlock, .. } = self.communication;
         let mut findings = Vec::new();

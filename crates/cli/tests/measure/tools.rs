@@ -137,7 +137,7 @@ fn list_says_what_can_be_measured() {
     let lab = Lab::new();
     let sources = Report::parse(&lab.stdout("skewline list sources --format json"));
     let text = lab.stdout("skewline list sources");
-    for name in ["functions", "cpu"] {
+    for name in ["functions", "cpu", "mpi"] {
         assert_eq!(sources.row(name)["available"], true);
         assert!(text.contains(sources.row(name).text("description")), "{text}");
     }

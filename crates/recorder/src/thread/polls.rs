@@ -40,8 +40,8 @@ pub(super) struct Polls {
     window_end: (u32, u64),
     /// The end of the last poll; 0 if it found something.
     last_ticks: u64,
-    /// Spent on writing chunks since then.
-    own_ticks: u64,
+    /// Spent since then on writing chunks, or in sleeps.
+    excused_ticks: u64,
     reading: Reading,
     polls_since_reading: u32,
     short_gaps: u32,
@@ -56,42 +56,46 @@ struct Reading {
 }
 
 impl Polls {
-    /// Our own work between two polls is not the program's.
-    pub(super) fn excuse(&mut self, ticks: u64) {
-        self.own_ticks = self.own_ticks.saturating_add(ticks);
-    }
-
     /// The gap before a poll, if the thread did no work in it: it is too short for any, or the
     /// thread was asleep or had lost its core.
     #[inline]
     fn idle_ticks(&mut self, start_ticks: u64) -> u64 {
         let gap_ticks = start_ticks.wrapping_sub(self.last_ticks);
         self.polls_since_reading += 1;
-        let is_due = self.polls_since_reading >= POLLS_PER_READING;
         let has_paused = gap_ticks >= PAUSE_TICKS && self.last_ticks != 0;
-        let was_away = (has_paused || is_due) && self.was_away(gap_ticks) && has_paused;
-        let own_ticks = core::mem::take(&mut self.own_ticks);
-        // Caches are cold after a chunk is written.
+        let was_away = has_paused && self.was_away(gap_ticks);
+        if self.polls_since_reading >= POLLS_PER_READING {
+            self.read_clocks();
+        }
+        let excused_ticks = core::mem::take(&mut self.excused_ticks);
+        // Caches are cold after those.
         let is_short =
-            gap_ticks.saturating_sub(own_ticks) < SPIN_TICKS + own_ticks.min(PAUSE_TICKS);
+            gap_ticks.saturating_sub(excused_ticks) < SPIN_TICKS + excused_ticks.min(PAUSE_TICKS);
         let is_interrupt = self.short_gaps >= STREAK && gap_ticks < PAUSE_TICKS;
         self.short_gaps = if is_short { self.short_gaps.saturating_add(1) } else { 0 };
         if was_away || is_short || is_interrupt { gap_ticks } else { 0 }
     }
 
-    /// Whether all the CPU time since the last reading would fill little of the gap.
     #[cold]
-    fn was_away(&mut self, gap_ticks: u64) -> bool {
-        let now = Reading {
+    fn read_clocks(&mut self) -> Reading {
+        self.polls_since_reading = 0;
+        self.reading = Reading {
             ticks: clock::ticks(),
             wall_ns: clock::read_ns(libc::CLOCK_MONOTONIC),
             cpu_ns: clock::read_ns(libc::CLOCK_THREAD_CPUTIME_ID),
         };
-        let then = core::mem::replace(&mut self.reading, now);
-        self.polls_since_reading = 0;
+        self.reading
+    }
+
+    /// Whether the CPU time since the last reading would fill little of the gap, and is no more
+    /// than the polls and a sleep take: on a crowded core, work also fills little of its time.
+    #[cold]
+    fn was_away(&mut self, gap_ticks: u64) -> bool {
+        let most_ns = 1000.0 * f64::from(100 + self.polls_since_reading);
+        let (then, now) = (self.reading, self.read_clocks());
         let since = |clock: fn(Reading) -> u64| clock(now).wrapping_sub(clock(then)) as f64;
         let gap_ns = gap_ticks as f64 * since(|at| at.wall_ns) / since(|at| at.ticks);
-        then.ticks != 0 && 3.0 * since(|at| at.cpu_ns) < gap_ns
+        then.ticks != 0 && since(|at| at.cpu_ns) < most_ns.min(gap_ns / 3.0)
     }
 }
 
@@ -99,6 +103,13 @@ impl Recording {
     fn window_end(&mut self) -> (u32, u64) {
         let window = &self.events().window;
         (window.used_bytes(), window.last_ticks)
+    }
+
+    /// The time from `start_ticks` until now is not the program's work, should it lie between polls.
+    pub fn excuse_since(&mut self, start_ticks: u64) {
+        let polls = &mut self.wrapped().polls;
+        polls.excused_ticks =
+            polls.excused_ticks.saturating_add(clock::ticks().saturating_sub(start_ticks));
     }
 
     /// Whether the last event is a poll that found nothing.

@@ -266,7 +266,7 @@ impl Recording {
         }
         // Signals that were held back, and the loss of the core, take their time here.
         drop(blocked);
-        self.wrapped().polls.excuse(clock::ticks().saturating_sub(start_ticks));
+        self.excuse_since(start_ticks);
         is_started
     }
 }

@@ -3,7 +3,7 @@
 volatile int sink;
 
 namespace {
-inline void only_inlined(const mesh::Grid *grid, unsigned long n) { sink ^= grid->size + n; }
+inline void only_inlined(const mesh::Grid *grid, unsigned long n) { sink ^= grid->size + int(n); }
 inline void only_inlined(double x) { sink |= int(x); }
 }
 
@@ -15,5 +15,5 @@ int main(int argc, char **) {
     only_inlined(&grid, 4);
     only_inlined(argc * 1.5);
     with_c_linkage(argc);
-    return grid.at(argc) + mesh::twice<double>(argc);
+    return grid.at(argc) + int(mesh::twice<double>(argc));
 }

@@ -1,6 +1,7 @@
 //! The calls in which a killed or hung job stands, and whether they can ever end.
 
 use rustc_hash::FxHashMap;
+use skewline_store::Fate;
 
 use crate::mpi::Blocked;
 use crate::mpi::job::{Job, Peer};
@@ -27,6 +28,16 @@ pub(super) fn blocked(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> Blocked
     }
 }
 
+/// A kill that nobody saw leaves no time, so a call may seem to have only just begun. It is taken to
+/// have lasted until `last_ns`. And the records of the dead are final: a need that is certain and
+/// unmet says enough.
+fn is_settled(job: &Job, (visit, needs): &(Visit, Vec<Need>), last_ns: u64) -> bool {
+    let fate = job.process_of(visit.thread).fate;
+    let end_ns = if fate == Fate::Killed(None) && visit.is_call { last_ns } else { visit.exit_ns };
+    end_ns.saturating_sub(visit.since_ns) >= SETTLED_NS
+        || matches!(fate, Fate::Killed(_)) && needs.iter().all(|need| need.is_certain)
+}
+
 /// Indices of `stuck` that wait for one another in a circle. `callers` are the threads that have
 /// made an MPI call and have not ended: a rank with one that is not stuck can still act.
 pub(super) fn deadlock(
@@ -35,11 +46,10 @@ pub(super) fn deadlock(
     callers: impl Iterator<Item = usize>,
 ) -> Vec<usize> {
     let peer_of = |thread: usize| job.members[job.threads[thread].0].peer;
+    let last_ns = stuck.iter().map(|(visit, _)| visit.exit_ns).max().unwrap_or(0);
     let mut waiting = FxHashMap::<Peer, Vec<usize>>::default();
-    for (index, (visit, _)) in stuck
-        .iter()
-        .enumerate()
-        .filter(|(_, (visit, _))| visit.exit_ns.saturating_sub(visit.since_ns) >= SETTLED_NS)
+    for (index, (visit, _)) in
+        stuck.iter().enumerate().filter(|(_, call)| is_settled(job, call, last_ns))
     {
         waiting.entry(peer_of(visit.thread)).or_default().push(index);
     }

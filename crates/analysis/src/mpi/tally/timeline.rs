@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use skewline_format::record::Record;
 use skewline_format::stream::Event;
 use skewline_store::{FunctionId, Functions, Process};
@@ -39,9 +39,20 @@ impl Grid {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// Computing, or in a sleep that the program asked for.
+    InProgram,
+    InMpi,
+    /// Off the CPU for a reason that is not known.
+    Absent,
+}
+
 pub(super) struct Timeline {
     pub tree: Tree,
     moments: Vec<NodeId>,
+    /// The nodes that are wrapped calls.
+    calls: FxHashSet<NodeId>,
 }
 
 impl Timeline {
@@ -64,13 +75,18 @@ impl Timeline {
             is_sampled: !thread.samples.is_empty() || job.run.has_source("cpu"),
             reach_ns: (period_ns.saturating_mul(3) / 2).max(grid.0),
             samples: &samples,
-            timeline: Timeline { tree: part.tree, moments: Vec::new() },
+            timeline: Timeline {
+                tree: part.tree,
+                moments: Vec::new(),
+                calls: FxHashSet::default(),
+            },
             calls: process.call_regions().map(|region| (region, None)).collect(),
             habits: FxHashMap::default(),
             gap_start_ns: 0,
             last_call: None,
         };
         painter.paint(Events::new(process, thread));
+        painter.timeline.calls = painter.calls.into_values().flatten().collect();
         painter.timeline
     }
 
@@ -84,26 +100,34 @@ impl Timeline {
         }
     }
 
-    /// The longest path that has a third of the moments. Time off the CPU counts only if there is
-    /// little else: a busy thread that shares its core is off the CPU half the time.
+    fn state_of(&self, node: NodeId) -> State {
+        match (self.tree[node].function == FunctionId::ASLEEP, self.calls.contains(&node)) {
+            (false, true) => State::InMpi,
+            (true, false) => State::Absent,
+            _ => State::InProgram,
+        }
+    }
+
+    /// The longest path that has a third of the moments in the thread's main state. Absence counts
+    /// only if there is little else: a busy thread that shares its core is absent half the time.
     pub fn dominant(&self, counts: &Counts) -> Option<Vec<FunctionId>> {
-        let is_asleep = |node: NodeId| self.tree[node].function == FunctionId::ASLEEP;
-        let sum = |asleep| {
-            counts
-                .iter()
-                .filter(|(node, _)| is_asleep(**node) == asleep)
-                .map(|(_, count)| count)
-                .sum::<u64>()
+        let in_state =
+            |state| counts.iter().filter(move |(node, _)| self.state_of(**node) == state);
+        let sum = |state| in_state(state).map(|(_, count)| count).sum::<u64>();
+        let (own, absent) = (sum(State::InProgram), sum(State::Absent));
+        // A path into MPI goes all the way to a call, or the thread would seem to compute.
+        let (state, least) = match sum(State::InMpi) {
+            mpi if mpi > own + absent => (State::InMpi, 0),
+            _ if absent > 4 * own => (State::Absent, absent.div_ceil(3)),
+            _ => (State::InProgram, own.div_ceil(3)),
         };
-        let sleeps = sum(true) > 4 * sum(false);
         let mut totals = Counts::default();
-        for (&node, &count) in counts.iter().filter(|(node, _)| is_asleep(**node) == sleeps) {
+        for (&node, &count) in in_state(state) {
             let ancestors = std::iter::successors(Some(node), |&node| Some(self.tree[node].parent));
             ancestors
                 .take_while(|&node| node != NodeId::ROOT)
                 .for_each(|node| *totals.entry(node).or_default() += count);
         }
-        let least = sum(sleeps).div_ceil(3);
         let mut node = NodeId::ROOT;
         while let Some((_, child)) = totals
             .iter()
@@ -228,7 +252,7 @@ impl Painter<'_> {
         // The thread is sure to have stayed only in what the calls on both sides have in common.
         let [before, after] = [last_call.or(next_call), next_call.or(last_call)]
             .map(|call| call.map_or(NodeId::ROOT, |region| self.call_node(region)));
-        let Timeline { tree, moments: nodes } = &mut self.timeline;
+        let Timeline { tree, moments: nodes, .. } = &mut self.timeline;
         let caller = tree.common_ancestor(tree[before].parent, tree[after].parent);
         let would_be_sampled = self.is_sampled && !is_short;
         let mut unseen = |instrumented: NodeId| match (instrumented, would_be_sampled) {

@@ -182,7 +182,12 @@ impl Screen<'_, '_> {
         };
         let lanes: Vec<Lane> = communication.loads.iter().map(lane).collect();
         lanes::write("Ranks", &["█ outside MPI", "▒ in MPI", "░ waiting"], &lanes, self.page)?;
-        let Some(efficiency) = communication.efficiency else { return Ok(()) };
+        // Those of a deadlocked job would only say how long it was left to hang.
+        let Some(efficiency) =
+            communication.efficiency.filter(|_| communication.deadlock.is_empty())
+        else {
+            return Ok(());
+        };
         let [balance, transfer, parallel] =
             [efficiency.load_balance, efficiency.communication, efficiency.parallel]
                 .map(|value| format!("{:.0}%", 100.0 * value));
@@ -226,11 +231,12 @@ impl Screen<'_, '_> {
             blocked.iter().map(|call| (Some(call.rank), call.thread)).collect();
         let mut groups = Vec::<(&[_], String, u64)>::new();
         for (who, what, calls) in blocked_groups(blocked) {
-            groups.push((
-                &calls[0].path,
-                format!("{who}{what}, for {}", duration(calls[0].blocked_ns)),
-                0,
-            ));
+            // It is 0 where nothing says when the rank was killed.
+            let time = match calls[0].blocked_ns {
+                0 => String::new(),
+                blocked_ns => format!(", for {}", duration(blocked_ns)),
+            };
+            groups.push((&calls[0].path, format!("{who}{what}{time}"), 0));
         }
         let first_free = groups.len();
         for (process, thread, totals) in &self.profile.threads {

@@ -1,7 +1,7 @@
 //! Every kind of call is counted once, with its bytes, and every message is matched.
 
 use super::ledger::assert_agrees;
-use super::library::{ALL, DEBIAN};
+use super::library::{ALL, DEBIAN, Library};
 
 #[track_caller]
 fn assert_exact(program: &str, ranks: u64) {
@@ -45,6 +45,17 @@ fn files() {
 #[test]
 fn threads() {
     assert_exact("threads", 2);
+}
+
+#[test]
+fn sleeps_end_as_they_do_alone_and_leave_polls_folded() {
+    let lab = Library::Mpich.lab("sleeps", "");
+    lab.measure("-- ./sleeps");
+    let calls = lab.report("tree").assert_complete().calls();
+    assert_eq!(calls["main/interrupted/[asleep]"], 2);
+    assert_eq!(calls["sleep_for_ever/[asleep]"], 1);
+    assert_eq!(calls["main/dozing/MPI_Iprobe"], 100);
+    assert!(!calls.contains_key("main/dozing/[asleep]"), "{calls:#?}");
 }
 
 #[test]

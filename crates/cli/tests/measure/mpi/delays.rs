@@ -4,16 +4,21 @@ use super::ledger::{assert_within_a_tenth, entries};
 use super::library::Library;
 use crate::support::{Lab, Row};
 
+/// The CPU time of a delay that spins.
+const SPIN_NS: u64 = 80_000_000;
+
 /// The function in `delays.c`, the kind of wait, and the rest of the path that waits.
-const SCENES: [(&str, &str, &str); 9] = [
+const SCENES: [(&str, &str, &str); 11] = [
     ("late_sender", "late-sender", "receive/MPI_Recv"),
     ("second_caller", "late-sender", "receive/MPI_Recv"),
     ("late_receiver", "late-receiver", "MPI_Send"),
     ("polling", "late-sender", "has_come/MPI_Test"),
     ("dozing", "late-sender", "MPI_Iprobe"),
     ("collective", "collective", "MPI_Allreduce"),
+    ("late_root", "collective", "MPI_Wait"),
     ("fence", "one-sided", "MPI_Win_fence"),
     ("late_origin", "one-sided", "MPI_Win_wait"),
+    ("late_target", "one-sided", "MPI_Win_start"),
     ("held_lock", "one-sided", "MPI_Win_lock"),
 ];
 
@@ -32,7 +37,13 @@ fn assert_found(lab: &Lab, late: u64, cause: &str) {
             let true_ns = culprit[0].number("time_ns") - victim.number("time_ns");
             assert_within_a_tenth(scene, wait.number("wait_ns"), true_ns);
             let cause_path = wait.names("cause_path").join("/");
-            assert!(cause_path.starts_with(&format!("main/{scene}/{cause}")), "{wait:?}");
+            // A rank that took eight times as long as it spun really was off the CPU.
+            let was_starved =
+                cause == "spin" && true_ns > 8 * SPIN_NS && cause_path.ends_with("[asleep]");
+            assert!(
+                cause_path.starts_with(&format!("main/{scene}/{cause}")) || was_starved,
+                "{wait:?}"
+            );
         }
     }
 }

@@ -1,7 +1,9 @@
 //! A job that hangs says where each rank is and whom it waits for, while it runs and after a kill.
 
+use serde_json::json;
+
 use super::ledger::entries;
-use super::library::{DEBIAN, Library};
+use super::library::{ALL, DEBIAN, Library};
 use crate::support::{Job, Lab, Report, wait_until};
 
 /// Ranks leave their launcher's process group, so they are killed one by one.
@@ -106,7 +108,7 @@ fn three_ranks_that_all_receive_first() {
 
 #[test]
 fn a_collective_against_a_receive() {
-    for library in DEBIAN {
+    for library in ALL {
         let blocked = [
             "Rank 0 is in MPI_Barrier under main, waiting for rank 1.",
             "Rank 1 is in MPI_Recv under receive_from, waiting for rank 0.",
@@ -129,6 +131,54 @@ fn a_rank_that_is_merely_slow_is_no_deadlock() {
         let text = assert_hang(library, 3, "slow", &blocked, &[]);
         assert!(text.contains("dawdle"), "{text}");
     }
+}
+
+/// Without samples, nothing says how long the ranks that died unseen had been waiting.
+#[test]
+fn a_deadlock_is_named_without_samples() {
+    let (lab, launcher) = (Library::OpenMpi.lab("hangs", ""), Library::OpenMpi.launcher());
+    lab.write("ledger", "");
+    let job = lab.start(&format!("{launcher} -n 2 skewline run -o run -x cpu -- ./hangs receives"));
+    let mut hung = Hung { lab: &lab, job: Some(job) };
+    let is_named = || findings(&lab.report("summary"), "deadlock").len() == 1;
+    wait_until("the ranks are deadlocked", || entries(&lab, "pid").len() == 2 && is_named());
+    // Each rank leads a process group with the command that would see it end.
+    for row in entries(&lab, "pid") {
+        // SAFETY: the calls take only numbers.
+        let group = unsafe { libc::getpgid(row.number("pid") as i32) };
+        if group > 1 {
+            // SAFETY: as above.
+            unsafe { libc::killpg(group, libc::SIGKILL) };
+        }
+    }
+    hung.job.take().unwrap().wait();
+    wait_until("the ranks are dead", || {
+        lab.report("threads --thread 0").column("state") == json!(["killed", "killed"])
+    });
+    assert!(is_named(), "{:#?}", lab.report("summary"));
+}
+
+#[test]
+fn a_short_send_closes_no_cycle() {
+    let blocked = [
+        "Rank 0 is in MPI_Waitall under swap, waiting for rank 2.",
+        "Rank 1 is in MPI_Recv under receive_from, waiting for rank 0.",
+    ];
+    assert_hang(Library::OpenMpi, 3, "eager", &blocked, &[]);
+}
+
+/// A library is free to fail instead; Open MPI hangs.
+#[test]
+fn two_different_collectives() {
+    let blocked = [
+        "Rank 0 is in MPI_Barrier under main, waiting for rank 1.",
+        "Rank 1 is in MPI_Allreduce under main, waiting for rank 0.",
+    ];
+    let cycle = [
+        "rank 0 waits in MPI_Barrier under main for rank 1",
+        "rank 1 waits in MPI_Allreduce under main for rank 0",
+    ];
+    assert_hang(Library::OpenMpi, 2, "mismatch", &blocked, &cycle);
 }
 
 #[test]

@@ -32,8 +32,7 @@ fn with_only_one_rank_measured() {
     for library in DEBIAN {
         let (lab, launcher) = (library.lab("communicators", ""), library.launcher());
         let ranks = "-n 1 ./communicators : -n 1 skewline run -o run -- ./communicators : -n 2 ./communicators";
-        let summary = lab.start(&format!("{launcher} {ranks}")).wait().exits(0).stderr;
-        println!("{summary}");
+        lab.start(&format!("{launcher} {ranks}")).wait().exits(0);
         let messages = lab.report("messages");
         assert_eq!(messages.column("from"), json!([1, 1, 1]));
         assert_eq!(messages.column("to"), json!([0, 2, 3]));

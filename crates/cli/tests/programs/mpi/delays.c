@@ -6,6 +6,8 @@
 
 enum { LONG = 1 << 20 };
 static int sleeps, late, data[LONG];
+static const char *scene;
+static long arrival_ns;
 static MPI_Win window;
 static MPI_Group partner;
 
@@ -17,12 +19,7 @@ NOINLINE static void nap(void) {
     }
 }
 
-#define ARRIVE() (rank != late ? (void)0 : sleeps ? nap() : spin(), note_arrival(__func__))
-
-HELPER void note_arrival(const char *scene) {
-    long time_ns = now_ns();
-    note("{\"name\": \"%s\", \"rank\": %d, \"time_ns\": %ld}", scene, rank, time_ns);
-}
+#define ARRIVE() (rank != late ? (void)0 : sleeps ? nap() : spin(), scene = __func__, arrival_ns = now_ns())
 
 NOINLINE static void receive(void) {
     MPI_Recv(data, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
@@ -55,11 +52,12 @@ NOINLINE static int has_come(MPI_Request *request) {
 
 NOINLINE static void polling(void) {
     MPI_Request request;
+    if (rank != late) {
+        MPI_Irecv(data, 1, MPI_INT, late, 0, WORLD, &request);
+    }
     ARRIVE();
     if (rank == late) {
         MPI_Isend(data, 1, MPI_INT, 0, 0, WORLD, &request);
-    } else {
-        MPI_Irecv(data, 1, MPI_INT, late, 0, WORLD, &request);
     }
     while (!has_come(&request)) {
     }
@@ -83,6 +81,18 @@ NOINLINE static void collective(void) {
     keep();
 }
 
+NOINLINE static void late_root(void) {
+    MPI_Request request;
+    if (rank != late) {
+        MPI_Ibcast(data, 1, MPI_INT, late, WORLD, &request);
+    }
+    ARRIVE();
+    if (rank == late) {
+        MPI_Ibcast(data, 1, MPI_INT, late, WORLD, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 NOINLINE static void fence(void) {
     ARRIVE();
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
@@ -93,6 +103,18 @@ NOINLINE static void late_origin(void) {
     rank == late ? MPI_Win_start(partner, 0, window) : MPI_Win_post(partner, 0, window);
     ARRIVE();
     rank == late ? MPI_Win_complete(window) : MPI_Win_wait(window);
+    keep();
+}
+
+NOINLINE static void late_target(void) {
+    ARRIVE();
+    if (rank == late) {
+        MPI_Win_post(partner, 0, window);
+        MPI_Win_wait(window);
+    } else {
+        MPI_Win_start(partner, 0, window);
+        MPI_Win_complete(window);
+    }
     keep();
 }
 
@@ -112,14 +134,10 @@ NOINLINE static void held_lock(void) {
     keep();
 }
 
-// The late rank starts its delay only when the others have left the scene before.
-HELPER void line_up(void) {
-    MPI_Barrier(WORLD);
-    MPI_Gather(&rank, 1, MPI_INT, data, 1, MPI_INT, late, WORLD);
-}
-
 int main(int count, char **words) {
-    void (*const for_two[])(void) = {late_sender, second_caller, late_receiver, polling, dozing, late_origin, held_lock};
+    // All ranks take part in the first three, and only the first and the last in the others.
+    void (*const scenes[])(void) = {collective, late_root, fence, late_sender, second_caller, late_receiver,
+                                    polling, dozing, late_origin, late_target, held_lock};
     int *memory;
     MPI_Group all;
     start();
@@ -129,14 +147,13 @@ int main(int count, char **words) {
     MPI_Group_incl(all, 1, (int[]){late - rank}, &partner);
     MPI_Win_allocate(64, 4, MPI_INFO_NULL, WORLD, &memory, &window);
     MPI_Win_fence(0, window);
-    line_up();
-    collective();
-    line_up();
-    fence();
-    for (size_t scene = 0; scene < sizeof for_two / sizeof *for_two; scene++) {
-        line_up();
-        if (rank == 0 || rank == late) {
-            for_two[scene]();
+    for (size_t index = 0; index < sizeof scenes / sizeof *scenes; index++) {
+        // The late rank starts its delay only when the others have left the scene before.
+        MPI_Barrier(WORLD);
+        MPI_Gather(&rank, 1, MPI_INT, data, 1, MPI_INT, late, WORLD);
+        if (index < 3 || rank == 0 || rank == late) {
+            scenes[index]();
+            note("{\"name\": \"%s\", \"rank\": %d, \"time_ns\": %ld}", scene, rank, arrival_ns);
         }
     }
     MPI_Win_free(&window);

@@ -18,6 +18,14 @@ NOINLINE static void poll_for(int peer) {
     }
 }
 
+// The short send is complete, although rank 1 does not receive it.
+NOINLINE static void swap(void) {
+    MPI_Request requests[2];
+    MPI_Isend(&rank, 1, MPI_INT, 1, 9, WORLD, &requests[0]);
+    MPI_Irecv(&data, 1, MPI_INT, 2, 0, WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
 // It looks for a message now and then, but does not wait for one.
 NOINLINE static void dawdle(void) {
     MPI_Request request;
@@ -40,6 +48,10 @@ int main(int count, char **words) {
         MPI_Ssend(&data, 1, MPI_INT, next, 0, WORLD);
     } else if (strcmp(way, "collective") == 0) {
         rank == 0 ? (void)MPI_Barrier(WORLD) : receive_from(0);
+    } else if (strcmp(way, "mismatch") == 0) {
+        rank == 0 ? MPI_Barrier(WORLD) : MPI_Allreduce(&rank, &data, 1, MPI_INT, MPI_SUM, WORLD);
+    } else if (strcmp(way, "eager") == 0) {
+        rank == 2 ? dawdle() : rank == 1 ? receive_from(0) : swap();
     } else if (strcmp(way, "finalize") == 0 && rank == 1) {
         poll_for(0);
     } else if (strcmp(way, "slow") == 0) {

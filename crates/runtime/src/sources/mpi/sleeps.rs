@@ -5,22 +5,41 @@ use core::ffi::{c_int, c_uint};
 
 use libc::{clockid_t, timespec};
 use skewline_recorder::Recording;
+use skewline_sys::clock;
 
 use super::function::Kind;
 use super::intercept::OUTER_CALL;
 use super::startup;
 use crate::real;
 
-/// Enters the region of a sleep, if that is the program's and is not part of a loop of polls.
-fn enter(anchor: usize) -> Option<()> {
-    startup::abi_for(Kind::Plain)?;
-    let mut recording = Recording::if_free()?;
-    let is_between_calls = OUTER_CALL.of(recording.thread)?.get().is_between_calls;
-    (is_between_calls && !recording.is_polling()).then_some(())?;
-    // SAFETY: the anchor lies in the wrapper's frame.
-    let region = unsafe { recording.call_region(c"[asleep]", anchor) }?;
-    recording.enter_call(region, anchor);
-    Some(())
+struct Sleep {
+    start_ticks: u64,
+    /// One in a loop of polls has no events, so that the polls still fold.
+    is_entered: bool,
+}
+
+impl Sleep {
+    /// `None` if the sleep is not one of a rank's own.
+    fn begin(anchor: usize) -> Option<Sleep> {
+        startup::abi_for(Kind::Plain)?;
+        let mut recording = Recording::if_free()?;
+        OUTER_CALL.of(recording.thread)?.get().is_between_calls.then_some(())?;
+        let sleep = Sleep { start_ticks: clock::ticks(), is_entered: !recording.is_polling() };
+        if sleep.is_entered {
+            // SAFETY: the anchor lies in the wrapper's frame.
+            let region = unsafe { recording.call_region(c"[asleep]", anchor) }?;
+            recording.enter_call(region, anchor);
+        }
+        Some(sleep)
+    }
+
+    fn end(self) {
+        let Some(mut recording) = Recording::if_free() else { return };
+        recording.excuse_since(self.start_ticks);
+        if self.is_entered {
+            recording.exit_call();
+        }
+    }
 }
 
 macro_rules! sleeps {
@@ -28,11 +47,11 @@ macro_rules! sleeps {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
             let anchor = 0u8;
-            let is_entered = enter(&raw const anchor as usize).is_some();
+            let sleep = Sleep::begin(&raw const anchor as usize);
             // SAFETY: the program's own call.
             let result = unsafe { real::$name($($argument),*) };
-            if is_entered && let Some(mut recording) = Recording::if_free() {
-                recording.exit_call();
+            if let Some(sleep) = sleep {
+                sleep.end();
             }
             result
         }
