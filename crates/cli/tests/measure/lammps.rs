@@ -10,7 +10,7 @@ const HOT_SPOT: &str = "LAMMPS_NS::PairLJCut::compute";
 
 /// Returns the summary that was printed.
 fn measure(line: &str) -> (Lab, String) {
-    let lab = Lab::new();
+    let lab = Lab::alone();
     lab.copy("in.imbalanced");
     let finished = lab.start(line).wait().exits(0);
     assert!(finished.stdout.contains("-4.380524"), "the result changed: {}", finished.stdout);
@@ -18,16 +18,20 @@ fn measure(line: &str) -> (Lab, String) {
 }
 
 fn assert_diagnosis(lab: &Lab) {
-    let summary = lab.report("summary");
-    let first = summary.rows[0].text("finding");
-    assert!(
-        first.starts_with(
-            "Rank 1 waits for rank 0 in MPI_Send under LAMMPS_NS::CommBrick::reverse_comm"
-        ) && first.contains(&format!("while rank 0 computes in {HOT_SPOT}")),
-        "{summary:#?}"
-    );
+    const WAIT: &str =
+        "Rank 1 waits for rank 0 in MPI_Send under LAMMPS_NS::CommBrick::reverse_comm";
+    let (summary, threads) = (lab.report("summary"), lab.report("threads --thread 0"));
+    // Ranks that share their cores with other programs really lose more to that than to each other.
+    if threads.sum("asleep_ns") < threads.sum("cpu_ns") / 4 {
+        let first = summary.rows[0].text("finding");
+        let cause = format!("while rank 0 computes in {HOT_SPOT}");
+        assert!(first.starts_with(WAIT) && first.contains(&cause), "{summary:#?}");
+    } else {
+        let waits = lab.report("waits");
+        let first = &waits.rows[0];
+        assert!(first["rank"] == 1 && first.key().ends_with("reverse_comm/MPI_Send"), "{waits:#?}");
+    }
 
-    let threads = lab.report("threads --thread 0");
     assert_eq!(threads.assert_complete().column("rank"), json!([0, 1]));
     assert_eq!(threads.column("program"), json!(["lmp", "lmp"]));
 

@@ -9,6 +9,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::cores::{self, Claim};
 use super::{Finished, Job, Report};
 
 pub const SKEWLINE: &str = env!("CARGO_BIN_EXE_skewline");
@@ -40,11 +41,19 @@ pub fn line_of(source: &str, text: &str) -> u64 {
     source.lines().position(|line| line.contains(text)).expect(text) as u64 + 1
 }
 
-pub struct Lab(TempDir);
+pub struct Lab {
+    directory: TempDir,
+    _cores: Claim,
+}
 
 impl Lab {
     pub fn new() -> Lab {
-        Lab(TempDir::new().unwrap())
+        Lab { directory: TempDir::new().unwrap(), _cores: cores::claim(false) }
+    }
+
+    /// No other test runs meanwhile.
+    pub fn alone() -> Lab {
+        Lab { directory: TempDir::new().unwrap(), _cores: cores::claim(true) }
     }
 
     pub fn with(compiler: &str, source: &str) -> Lab {
@@ -54,7 +63,7 @@ impl Lab {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.directory.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: &str) {
@@ -63,7 +72,8 @@ impl Lab {
 
     /// Copies a file from `tests/programs`.
     pub fn copy(&self, name: &str) {
-        fs::copy(program(name), self.0.path().join(Path::new(name).file_name().unwrap())).unwrap();
+        fs::copy(program(name), self.directory.path().join(Path::new(name).file_name().unwrap()))
+            .unwrap();
     }
 
     /// Builds a file from `tests/programs` into one of the same name without the extension.
@@ -89,9 +99,9 @@ impl Lab {
         let mut words =
             line.split_whitespace().map(|word| if word == "skewline" { SKEWLINE } else { word });
         let mut command = Command::new(words.next().unwrap());
-        command.args(words).current_dir(&self.0);
+        command.args(words).current_dir(&self.directory);
         // Open MPI's launchers race to create a session directory if they share a place for it.
-        command.env("TMPDIR", self.0.path()).envs(LOOPBACK);
+        command.env("TMPDIR", self.directory.path()).envs(LOOPBACK);
         // SAFETY: both calls are safe after a fork. Only root may make the first, and only root needs to.
         unsafe {
             command.pre_exec(|| {

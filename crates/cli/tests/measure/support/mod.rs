@@ -1,3 +1,4 @@
+mod cores;
 mod job;
 mod lab;
 mod report;
