@@ -86,7 +86,10 @@ pub(super) fn add_up(job: &Job, selection: &Selection, gaps: &mut Gaps) -> Commu
     );
     report_gaps(job, &remains, gaps);
     remains.stuck.iter().for_each(|(visit, needs)| tally.never_exit(visit, needs));
-    remains.stuck.retain(|(visit, _)| job.process_of(visit.thread).fate.is_cut_short());
+    // A library may end a rank with `exit`, in the midst of a call, when another has died.
+    if !job.members.iter().any(|member| member.process.fate.is_cut_short()) {
+        remains.stuck.clear();
+    }
     tally.into_communication(&remains.stuck)
 }
 

@@ -6,17 +6,18 @@ use super::ledger::entries;
 use super::library::{ALL, DEBIAN, Library};
 use crate::support::{Job, Lab, Report, wait_until};
 
-/// Ranks leave their launcher's process group, so they are killed one by one.
+/// Ranks leave their launcher's process group, and would outlive a kill of that.
 struct Hung<'a> {
     lab: &'a Lab,
     job: Option<Job>,
 }
 
 impl Hung<'_> {
-    /// The launcher ends the others as soon as one rank dies.
+    /// The launcher ends the others when one rank dies. That is rank 0, which could otherwise
+    /// return from `MPI_Finalize`.
     fn kill(&mut self) -> Option<String> {
         let job = self.job.take()?;
-        if let Some(row) = entries(self.lab, "pid").first() {
+        if let Some(row) = entries(self.lab, "pid").iter().min_by_key(|row| row.number("rank")) {
             // SAFETY: the call takes only numbers. The rank hangs, so the id is still its own.
             unsafe { libc::kill(row.number("pid") as i32, libc::SIGKILL) };
         }

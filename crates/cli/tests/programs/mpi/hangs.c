@@ -41,7 +41,7 @@ int main(int count, char **words) {
     start();
     int next = (rank + 1) % ranks;
     MPI_Barrier(WORLD);
-    note("{\"pid\": %d}", getpid());
+    note("{\"rank\": %d, \"pid\": %d}", rank, getpid());
     if (strcmp(way, "receives") == 0) {
         receive_from(next);
     } else if (strcmp(way, "sends") == 0) {
