@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use skewline_format::mpi::communicator_flags::{COPY, WINDOW};
-use skewline_store::{Mpi, Process, Run, Thread};
+use skewline_store::{Fate, Mpi, Process, Run, Thread};
 
 use super::Rank;
 
@@ -24,6 +24,7 @@ pub(super) struct Member<'a> {
     pub process: &'a Process,
     pub peer: Peer,
     pub rank: Rank,
+    pub end_ns: u64,
     /// Its threads among the job's.
     pub threads: std::ops::Range<usize>,
     pub communicators: FxHashMap<u32, Local>,
@@ -97,6 +98,12 @@ impl<'a> Job<'a> {
             let Some(end) = start.checked_add(identities.ranks + 1).map(|end| end - 1) else {
                 break;
             };
+            // A kill that nobody saw leaves no time, and a sleeping rank's last record is long before
+            // it. The ranks of a world are killed together, so the last sign of any stands in.
+            let last_sign_ns = |process: &Process| process.clock.time_ns(process.end_ticks);
+            let killed =
+                world.iter().filter(|(process, _)| matches!(process.fate, Fate::Killed(_)));
+            let kill_ns = killed.map(|(process, _)| last_sign_ns(process)).max();
             for (process, mpi) in world {
                 let (index, first_thread) = (job.members.len(), job.threads.len());
                 job.threads.extend(
@@ -111,6 +118,9 @@ impl<'a> Job<'a> {
                     process,
                     peer: start + mpi.rank,
                     rank: mpi.rank,
+                    end_ns: kill_ns
+                        .filter(|_| process.fate == Fate::Killed(None))
+                        .unwrap_or(last_sign_ns(process)),
                     threads: first_thread..job.threads.len(),
                     communicators: identities.identify(mpi, &mut job.groups),
                 });
@@ -145,6 +155,11 @@ impl<'a> Job<'a> {
 
     pub fn process_of(&self, thread: usize) -> &'a Process {
         self.members[self.threads[thread].0].process
+    }
+
+    pub fn end_ns(&self, thread: usize) -> u64 {
+        let (member, thread) = (&self.members[self.threads[thread].0], self.threads[thread].1);
+        thread.end_ticks.map_or(member.end_ns, |ticks| member.process.clock.time_ns(ticks))
     }
 
     /// The rank and the thread's number.

@@ -117,6 +117,8 @@ pub struct Communication {
     pub functions: Vec<(FunctionId, Usage)>,
     pub loads: Vec<Load>,
     pub efficiency: Option<Efficiency>,
+    /// Every rank's calls were recorded, whichever are selected.
+    pub has_all_ranks: bool,
     pub blocked: Vec<Blocked>,
     /// Indices of `blocked`: each waits for the next and the last for the first. Empty if none do.
     pub deadlock: Vec<usize>,

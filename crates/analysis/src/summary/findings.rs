@@ -6,10 +6,13 @@ use skewline_store::FunctionId;
 
 use super::{Activity, Basis, Spot, Summary, imbalance, waits};
 use crate::Profile;
+use crate::stacks::is_in;
 use crate::units::{counted, duration, percent, share};
 
 /// A cost below this share of all time is no finding.
 const NOTABLE: f64 = 0.05;
+/// Nobody tunes these, although their debug information is often installed.
+const C_LIBRARY: [&str; 4] = ["libc.so", "libm.so", "ld-linux", "[vdso]"];
 
 pub struct Finding {
     /// Such as `hot-spot` or `late-sender`; `docs/reports.md` lists them.
@@ -27,19 +30,22 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let mut all = Vec::from_iter(imbalance::across_threads(summary, profile));
     all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
     // Where ranks exchange messages, these say what is lost; the samples could only guess at it.
-    match profile
-        .communication
-        .as_ref()
-        .filter(|communication| communication.loads.len() > 1 || !communication.blocked.is_empty())
-    {
-        Some(communication) => all.extend(waits::findings(communication, profile.run)),
-        None => {
+    match &profile.communication {
+        Some(communication)
+            if communication.loads.len() > 1 || !communication.blocked.is_empty() =>
+        {
+            all.extend(waits::findings(communication, profile.run))
+        }
+        communication => {
             all.extend(writer.hot_spots());
             all.extend(
-                [imbalance::across_ranks(summary, profile), writer.mpi(), writer.asleep()]
-                    .into_iter()
-                    .flatten(),
+                imbalance::across_ranks(summary, profile).into_iter().chain(writer.asleep()),
             );
+            // The waits of a single rank are known if no peer's calls are missing.
+            match communication.as_ref().filter(|communication| communication.has_all_ranks) {
+                Some(communication) => all.extend(waits::findings(communication, profile.run)),
+                None => all.extend(writer.mpi()),
+            }
         }
     }
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
@@ -95,7 +101,15 @@ impl Writer<'_> {
                 .calls
                 .map(|calls| format!(" in {}", counted(calls, "call")))
                 .unwrap_or_default();
+            let own_caller = spot
+                .path
+                .iter()
+                .map(|&caller| &self.profile.run.functions[caller])
+                .rfind(|caller| caller.module.is_some() && !is_in(caller, &C_LIBRARY));
             let advice = match (lines.get(&spot.function), &function.file, &function.module) {
+                _ if let Some(caller) = own_caller.filter(|_| is_in(function, &C_LIBRARY)) => {
+                    format!("It is part of the C library, so call it less, starting with {}.", caller.name)
+                }
                 (Some((file, line)), ..) => format!("Start tuning at {file}:{line}, its hottest line."),
                 (_, Some(file), _) => format!("Start tuning it, in {file}{}.", function.line.map(|line| format!(":{line}")).unwrap_or_default()),
                 (_, _, Some(module)) => format!("Tune it or call it less; with debug information for {module}, the report names its hottest line."),
@@ -142,7 +156,10 @@ impl Writer<'_> {
 
     fn asleep(&self) -> Option<Finding> {
         // With too few samples for the rest of the summary, the CPU clocks still tell this much.
-        let workers = super::workers::workers(self.profile, Basis::Cpu);
+        let mut workers = super::workers::workers(self.profile, Basis::Cpu);
+        // A process that only waits for the others, as the end of a pipeline does, loses no time.
+        let most_ns = workers.iter().map(super::Worker::busy_ns).max().unwrap_or(0);
+        workers.retain(|worker| worker.busy_ns() >= most_ns / 20);
         let cost_ns = workers.iter().fold(0u64, |sum, worker| sum.saturating_add(worker.asleep_ns));
         let all_ns = cost_ns.saturating_add(self.profile.sum(|totals| totals.cpu_ns));
         let most = workers.iter().max_by_key(|worker| worker.asleep_ns)?;

@@ -59,6 +59,14 @@ pub(super) fn findings(communication: &Communication, run: &Run) -> Vec<Finding>
     findings
 }
 
+/// Leaves out ranks that wait only for a moment, as nearly all do in a collective.
+fn main_waiters<'a>(waits: impl Iterator<Item = &'a &'a Wait>) -> BTreeSet<Rank> {
+    let mut by_rank = BTreeMap::<Rank, u64>::new();
+    waits.for_each(|wait| *by_rank.entry(wait.rank).or_default() += wait.wait_ns);
+    let most_ns = by_rank.values().copied().max().unwrap_or(0);
+    by_rank.into_iter().filter(|&(_, ns)| ns >= most_ns / 20).map(|(rank, _)| rank).collect()
+}
+
 struct Writer<'a> {
     communication: &'a Communication,
     functions: &'a Functions,
@@ -75,7 +83,8 @@ impl Writer<'_> {
     }
 
     fn amount(&self, ns: u64) -> String {
-        format!("{} ({} of all ranks' time)", duration(ns), percent(ns, self.all_ns))
+        let whole = if self.communication.loads.len() == 1 { "its" } else { "all ranks'" };
+        format!("{} ({} of {whole} time)", duration(ns), percent(ns, self.all_ns))
     }
 
     /// The innermost function that the user can change.
@@ -106,8 +115,7 @@ impl Writer<'_> {
         let mut by_cause = BTreeMap::<Rank, u64>::new();
         waits.iter().for_each(|wait| *by_cause.entry(wait.cause_rank).or_default() += wait.wait_ns);
         let (&culprit, &caused_ns) = by_cause.iter().max_by_key(|&(_, ns)| ns)?;
-        let victims: BTreeSet<Rank> =
-            waits.iter().filter(|wait| wait.cause_rank == culprit).map(|wait| wait.rank).collect();
+        let victims = main_waiters(waits.iter().filter(|wait| wait.cause_rank == culprit));
         let between = |is_counted: &dyn Fn(&Wait) -> bool| {
             self.communication
                 .waits
@@ -141,7 +149,7 @@ impl Writer<'_> {
         } else {
             let (amount, part) = (self.amount(cost_ns), percent(caused_ns, cost_ns));
             let how = format!("in {place} for {amount}, {part} of it for rank {culprit}");
-            (waits.iter().map(|wait| wait.rank).collect(), cost_ns, how)
+            (main_waiters(waits.iter()), cost_ns, how)
         };
         let verb = if waiters.len() == 1 { "waits" } else { "wait" };
         let (doing, advice) = self.meanwhile(worst);
@@ -188,6 +196,12 @@ impl Writer<'_> {
                 format!("is off the CPU under {name}"),
                 format!(
                     "Rank {rank} sleeps, does input or output, or shares its core; take that off the critical path."
+                ),
+            ),
+            Some(FunctionId::NOT_SAMPLED) => (
+                format!("is outside MPI, somewhere under {name}"),
+                format!(
+                    "No sample says what rank {rank} does there; measure with the cpu source, or at a higher rate."
                 ),
             ),
             _ => (

@@ -25,7 +25,7 @@ impl<'a> Calls<'a> {
         let process = job.process_of(thread);
         let is_mpi = |&region: &u32| job.run.functions[process.function_of(region)].is_mpi();
         let regions = process.call_regions().filter(is_mpi).collect();
-        Calls { process, thread, regions, events: Events::new(process, job.threads[thread].1) }
+        Calls { process, thread, regions, events: Events::new(job, thread) }
     }
 
     fn now_ns(&self) -> u64 {

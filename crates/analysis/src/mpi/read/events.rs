@@ -4,10 +4,13 @@ use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
 use skewline_store::{Process, Thread};
 
+use crate::mpi::job::Job;
+
 /// It stops at the first damage: with calls missing, later ones would be matched wrongly.
 pub(in crate::mpi) struct Events<'a> {
     process: &'a Process,
     thread: &'a Thread,
+    end_ns: u64,
     next_chunk: usize,
     payload: Vec<u8>,
     offset: usize,
@@ -16,10 +19,11 @@ pub(in crate::mpi) struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
-    pub fn new(process: &'a Process, thread: &'a Thread) -> Events<'a> {
+    pub fn new(job: &Job<'a>, thread: usize) -> Events<'a> {
         Events {
-            process,
-            thread,
+            process: job.process_of(thread),
+            thread: job.threads[thread].1,
+            end_ns: job.end_ns(thread),
             next_chunk: 0,
             payload: Vec::new(),
             offset: 0,
@@ -34,9 +38,7 @@ impl<'a> Events<'a> {
     }
 
     pub fn end_ns(&self) -> u64 {
-        self.process
-            .clock
-            .time_ns(self.thread.end_ticks.unwrap_or(self.process.end_ticks).max(self.ticks))
+        self.end_ns.max(self.process.clock.time_ns(self.ticks))
     }
 
     #[cold]

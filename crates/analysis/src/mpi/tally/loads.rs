@@ -71,8 +71,7 @@ pub(super) fn loads(
         else {
             continue;
         };
-        let end_ns =
-            clocking.end_ns.unwrap_or(member.process.clock.time_ns(member.process.end_ticks));
+        let end_ns = clocking.end_ns.unwrap_or(member.end_ns);
         rows.push((member, clocking, start_ns.max(window_ns.start)..end_ns.min(window_ns.end)));
     }
     let is_one_world = rows

@@ -240,15 +240,11 @@ impl Tally<'_> {
         let job = self.job;
         let (loads, efficiency) =
             loads::loads(job, &self.clockings, &self.window_ns, &self.is_selected);
-        let end_ns = |thread: usize| {
-            let process = job.process_of(thread);
-            process.clock.time_ns(job.threads[thread].1.end_ticks.unwrap_or(process.end_ticks))
-        };
         let callers = || (0..job.threads.len()).filter(|&thread| self.has_called[thread]);
-        let critical_path = callers().max_by_key(|&thread| end_ns(thread)).map(|last| {
+        let critical_path = callers().max_by_key(|&thread| job.end_ns(thread)).map(|last| {
             critical::stretches(
                 job,
-                (&self.chains[last], end_ns(last)),
+                (&self.chains[last], job.end_ns(last)),
                 (&self.timelines, self.grid),
                 &self.window_ns,
                 &self.is_selected,
@@ -269,6 +265,7 @@ impl Tally<'_> {
             functions,
             loads,
             efficiency,
+            has_all_ranks: job.unrecorded() == 0,
             blocked: stuck.iter().map(|call| stuck::blocked(job, call)).collect(),
             deadlock: stuck::deadlock(
                 job,

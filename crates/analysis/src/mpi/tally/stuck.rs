@@ -28,13 +28,10 @@ pub(super) fn blocked(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> Blocked
     }
 }
 
-/// A kill that nobody saw leaves no time, so a call may seem to have only just begun. It is taken to
-/// have lasted until `last_ns`. And the records of the dead are final: a need that is certain and
-/// unmet says enough.
-fn is_settled(job: &Job, (visit, needs): &(Visit, Vec<Need>), last_ns: u64) -> bool {
+/// The records of the dead are final: a need that is certain and unmet says enough.
+fn is_settled(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> bool {
     let fate = job.process_of(visit.thread).fate;
-    let end_ns = if fate == Fate::Killed(None) && visit.is_call { last_ns } else { visit.exit_ns };
-    end_ns.saturating_sub(visit.since_ns) >= SETTLED_NS
+    visit.exit_ns.saturating_sub(visit.since_ns) >= SETTLED_NS
         || matches!(fate, Fate::Killed(_)) && needs.iter().all(|need| need.is_certain)
 }
 
@@ -46,11 +43,8 @@ pub(super) fn deadlock(
     callers: impl Iterator<Item = usize>,
 ) -> Vec<usize> {
     let peer_of = |thread: usize| job.members[job.threads[thread].0].peer;
-    let last_ns = stuck.iter().map(|(visit, _)| visit.exit_ns).max().unwrap_or(0);
     let mut waiting = FxHashMap::<Peer, Vec<usize>>::default();
-    for (index, (visit, _)) in
-        stuck.iter().enumerate().filter(|(_, call)| is_settled(job, call, last_ns))
-    {
+    for (index, (visit, _)) in stuck.iter().enumerate().filter(|(_, call)| is_settled(job, call)) {
         waiting.entry(peer_of(visit.thread)).or_default().push(index);
     }
     for thread in callers {

@@ -57,6 +57,7 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub fn new(job: &Job, thread: usize, grid: Grid) -> Timeline {
+        let events = Events::new(job, thread);
         let (process, functions, thread) =
             (job.process_of(thread), &job.run.functions, job.threads[thread].1);
         let mut samples = Vec::<(u64, NodeId)>::new();
@@ -85,7 +86,7 @@ impl Timeline {
             gap_start_ns: 0,
             last_call: None,
         };
-        painter.paint(Events::new(process, thread));
+        painter.paint(events);
         painter.timeline.calls = painter.calls.into_values().flatten().collect();
         painter.timeline
     }
