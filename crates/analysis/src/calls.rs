@@ -8,6 +8,7 @@ use skewline_format::stream::{Decoder, EXIT, Event};
 use skewline_store::disk::Chunk;
 use skewline_store::{Functions, Process, Thread};
 
+use crate::counters::Tracks;
 use crate::profile::Part;
 use crate::selection::overlap;
 use crate::stacks::callers;
@@ -33,6 +34,9 @@ struct Node {
 struct Replay {
     nodes: Vec<Node>,
     children: FxHashMap<u64, u32>,
+    /// By node and counter.
+    counts: FxHashMap<(u32, usize), i64>,
+    tracks: Tracks,
     current: u32,
     now: u64,
     events: u64,
@@ -52,6 +56,8 @@ pub(crate) fn replay(
     let mut replay = Replay {
         nodes: vec![Node::default()],
         children: FxHashMap::default(),
+        counts: FxHashMap::default(),
+        tracks: Tracks::default(),
         current: 0,
         now: 0,
         events: 0,
@@ -153,6 +159,12 @@ impl Replay {
                 Event::Record(Record::Polls {
                     region, count, inside_ticks, span_ticks, ..
                 }) => self.polls(region.max(1), count.0, inside_ticks.0, span_ticks.0),
+                Event::Record(Record::Count { counter: counter @ 1.., change }) if counts > 0 => {
+                    let count =
+                        self.counts.entry((self.current, counter as usize - 1)).or_default();
+                    *count = count.saturating_add(change);
+                    self.tracks.add(counter as usize - 1, change);
+                }
                 Event::Record(_) => {}
             }
         }
@@ -240,6 +252,12 @@ impl Replay {
                 Measures { is_timed: true, calls: node.calls, timed_ns, ..Measures::default() },
             );
         }
+        for (&(node, counter), &count) in
+            self.counts.iter().filter(|((node, _), _)| is_used[*node as usize])
+        {
+            part.tree.count(ids[node as usize], counter, count);
+        }
+        part.totals.tracks = self.tracks.clone();
         part.totals.events = self.events;
         if is_last {
             let is_outermost = self.nodes[self.current as usize].parent == 0;

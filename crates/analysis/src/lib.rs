@@ -7,6 +7,7 @@
 
 mod calls;
 mod charges;
+mod counters;
 mod flat;
 pub mod mpi;
 mod profile;
@@ -17,6 +18,7 @@ pub mod summary;
 mod tree;
 pub mod units;
 
+pub use counters::{CounterRow, counter_rows};
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;

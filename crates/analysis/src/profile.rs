@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
 use crate::charges::{Activity, charges};
+use crate::counters::Tracks;
 use crate::mpi::Communication;
 use crate::selection::overlap;
 use crate::{Measures, Selection, Tree, calls, samples, units};
@@ -33,6 +34,7 @@ pub struct ThreadTotals {
     /// The instrumented calls that were open after its last event.
     pub open_calls: Vec<FunctionId>,
     pub last_sample: Vec<FunctionId>,
+    pub(crate) tracks: Tracks,
     pub(crate) partial_samples: u64,
     pub(crate) guessed_samples: u64,
     pub(crate) charged: FxHashMap<(Activity, FunctionId), Measures>,
@@ -56,6 +58,7 @@ impl ThreadTotals {
             std::mem::swap(self, &mut part);
         }
         self.events += part.events;
+        self.tracks.append(&part.tracks);
         self.open_calls.append(&mut part.open_calls);
         part.charged
             .into_iter()
@@ -81,6 +84,7 @@ pub struct Profile<'a> {
     pub gaps: Gaps,
     /// See [`Profile::add_communication`].
     pub communication: Option<Communication>,
+    pub(crate) selection: Selection,
     lines: Lines,
 }
 
@@ -117,6 +121,7 @@ impl<'a> Profile<'a> {
             threads,
             gaps: run.gaps.clone(),
             communication: None,
+            selection: selection.clone(),
             lines: Lines::default(),
         };
         for batch in work.chunks(8 * rayon::current_num_threads()) {

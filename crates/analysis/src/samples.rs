@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use skewline_format::Ids;
 use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
 use skewline_format::stream::{Decoder, Event};
-use skewline_store::{FunctionId, Functions, Process, Thread};
+use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
 use crate::stacks::{SCAFFOLDING_DEPTH, scaffolding, shown_at};
-use crate::{Measures, NodeId};
+use crate::{Measures, NodeId, Tree};
 
 /// `each` gets every sample's ticks and path.
 pub(crate) fn add_up(
@@ -44,14 +45,24 @@ pub(crate) fn add_up(
             let advance_ns = match event {
                 Event::Record(Record::CpuTime { advance_ns }) => advance_ns,
                 Event::Record(Record::Sample { flags, weight_ns, excess_ns, kept, sites }) => {
-                    stack.keep(kept as usize);
-                    stack.sites.extend(sites.iter().take(MAX_SAMPLE_DEPTH - stack.sites.len()));
+                    stack.follow(kept, sites);
                     if window.contains(&now) {
                         last = stack.record(&mut part, flags, weight_ns.min(room_ns));
                         each(now, last);
                         weights_ns = weights_ns.saturating_add(weight_ns.min(room_ns));
                     }
                     weight_ns.saturating_add_signed(excess_ns)
+                }
+                Event::Record(Record::CounterSample { flags, counter, change, kept, sites }) => {
+                    stack.follow(kept, sites);
+                    if let Some(counter) =
+                        (counter as usize).checked_sub(1).filter(|_| window.contains(&now))
+                    {
+                        let node = stack.node(&mut part.tree, flags);
+                        part.tree.count(node, counter, change as i64);
+                        part.totals.tracks.add(counter, change as i64);
+                    }
+                    0
                 }
                 _ => 0,
             };
@@ -90,13 +101,20 @@ impl Stack<'_> {
         self.nodes.truncate(if depth < SCAFFOLDING_DEPTH { 0 } else { depth });
     }
 
-    fn record(&mut self, part: &mut Part, flags: u32, weight_ns: u64) -> NodeId {
+    fn follow(&mut self, kept: u32, sites: Ids) {
+        self.keep(kept as usize);
+        self.sites.extend(sites.iter().take(MAX_SAMPLE_DEPTH - self.sites.len()));
+    }
+
+    fn innermost(&self) -> Option<&Frame> {
+        self.sites.last().and_then(|&site| self.process.frames_of(site).last())
+    }
+
+    /// The present stack's path.
+    fn node(&mut self, tree: &mut Tree, flags: u32) -> NodeId {
         let is_partial = flags & sample_flags::PARTIAL != 0 || self.sites.is_empty();
-        let root = if is_partial {
-            part.tree.child(NodeId::ROOT, FunctionId::PARTIAL)
-        } else {
-            NodeId::ROOT
-        };
+        let root =
+            if is_partial { tree.child(NodeId::ROOT, FunctionId::PARTIAL) } else { NodeId::ROOT };
         if std::mem::replace(&mut self.root, root) != root {
             self.nodes.clear();
         }
@@ -106,17 +124,24 @@ impl Stack<'_> {
         for &site in &self.sites[self.nodes.len()..] {
             let frames = shown_at(self.process, self.functions, site);
             let parent = self.nodes.last().copied().unwrap_or(root);
-            self.nodes.push(frames.fold(parent, |node, function| part.tree.child(node, function)));
+            self.nodes.push(frames.fold(parent, |node, function| tree.child(node, function)));
         }
-        let mut node = self.nodes.last().copied().unwrap_or(root);
-        let innermost = self.sites.last().and_then(|&site| self.process.frames_of(site).last());
-        if innermost.is_some_and(|frame| frame.function == FunctionId::RUNTIME) {
-            node = part.tree.child(node, FunctionId::RUNTIME);
-        } else if flags & sample_flags::KERNEL != 0 {
-            node = part.tree.child(node, FunctionId::KERNEL);
-        } else if let Some((function, position)) =
-            innermost.and_then(|frame| Some((frame.function, frame.position.clone()?)))
+        let node = self.nodes.last().copied().unwrap_or(root);
+        match self.innermost() {
+            Some(frame) if frame.function == FunctionId::RUNTIME => {
+                tree.child(node, FunctionId::RUNTIME)
+            }
+            _ if flags & sample_flags::KERNEL != 0 => tree.child(node, FunctionId::KERNEL),
+            _ => node,
+        }
+    }
+
+    fn record(&mut self, part: &mut Part, flags: u32, weight_ns: u64) -> NodeId {
+        let (node, is_partial) = (self.node(&mut part.tree, flags), self.root != NodeId::ROOT);
+        if let Some(&Frame { function, position: Some(ref position) }) =
+            self.innermost().filter(|frame| frame.function == part.tree[node].function)
         {
+            let position = position.clone();
             let line_ns = part.lines.entry((function, position)).or_default();
             *line_ns = line_ns.saturating_add(weight_ns);
         }

@@ -48,13 +48,15 @@ pub struct Node {
 pub struct Tree {
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, FunctionId), NodeId>,
+    /// By node and counter, without callees. Most runs have none.
+    counts: FxHashMap<(NodeId, usize), i64>,
 }
 
 impl Default for Tree {
     fn default() -> Tree {
         let root =
             Node { parent: NodeId::ROOT, function: FunctionId::UNKNOWN, own: Measures::default() };
-        Tree { nodes: vec![root], children: FxHashMap::default() }
+        Tree { nodes: vec![root], children: FxHashMap::default(), counts: FxHashMap::default() }
     }
 }
 
@@ -81,6 +83,31 @@ impl Tree {
         self.nodes[node.index()].own += measures;
     }
 
+    pub(crate) fn count(&mut self, node: NodeId, counter: usize, change: i64) {
+        let count = self.counts.entry((node, counter)).or_default();
+        *count = count.saturating_add(change);
+    }
+
+    /// What a counter has counted in a node itself.
+    pub fn own_count(&self, node: NodeId, counter: usize) -> i64 {
+        self.counts.get(&(node, counter)).copied().unwrap_or(0)
+    }
+
+    /// For each of so many counters, each node's count with that of its callees.
+    pub fn total_counts(&self, counters: usize) -> Vec<Vec<i64>> {
+        let column = |counter| {
+            let mut totals = vec![0i64; self.nodes.len()];
+            for id in self.ids().rev() {
+                let total = totals[id.index()].saturating_add(self.own_count(id, counter));
+                let parent = self[id].parent.index();
+                (totals[id.index()], totals[parent]) =
+                    (total, totals[parent].saturating_add(total));
+            }
+            totals
+        };
+        (0..counters).map(column).collect()
+    }
+
     /// Every node but the root, parents first.
     pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
         (1..self.nodes.len() as u32).map(NodeId)
@@ -93,6 +120,10 @@ impl Tree {
             self.add(id, node.own);
             ours.push(id);
         }
+        other
+            .counts
+            .iter()
+            .for_each(|(&(node, counter), &count)| self.count(ours[node.index()], counter, count));
     }
 
     /// Outermost first.

@@ -54,6 +54,16 @@ pub fn counted(value: u64, singular: &str) -> String {
     format!("{} {singular}{ending}", count(value))
 }
 
+/// A counter's value.
+pub fn amount(value: i64, unit: Option<&str>) -> String {
+    let (sign, magnitude) = (if value < 0 { "-" } else { "" }, value.unsigned_abs());
+    match unit {
+        Some("ns") => format!("{sign}{}", duration(magnitude)),
+        Some(unit) => format!("{sign}{} {unit}", count(magnitude)),
+        None => format!("{sign}{}", count(magnitude)),
+    }
+}
+
 pub fn share(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }

@@ -56,9 +56,13 @@ pub struct Header {
     pub checksum: u32,
 }
 
-/// The low half of XXH3-64.
+/// XXH3-64.
+pub fn hash(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
+}
+
 pub fn checksum(bytes: &[u8]) -> u32 {
-    xxhash_rust::xxh3::xxh3_64(bytes) as u32
+    hash(bytes) as u32
 }
 
 impl Header {

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod chunk;
+pub mod counter;
 pub mod files;
 pub mod live;
 pub mod manifest;

@@ -9,6 +9,10 @@ pub const HEADING: &str = "skewline-run";
 pub const COMMAND: &str = "command";
 /// One source request, such as `cpu@500Hz`.
 pub const SOURCE: &str = "source";
+/// One counter; see [`crate::counter`].
+pub const COUNTER: &str = "counter";
+/// What was known to be missing before the start: a gap's kind, a space and its message.
+pub const GAP: &str = "gap";
 /// The `skewline` binary that applies the filter to a module.
 pub const FILTER_HELPER: &str = "filter-helper";
 /// Present with `-v`.

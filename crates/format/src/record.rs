@@ -49,6 +49,8 @@ records! {
     /// `count` calls of `region` that found nothing to do, over the `span_ticks` from here on. They
     /// took `inside_ticks`; `spin_ticks` more passed in gaps too short for any work.
     3 Polls { region: u32, count: Wide, inside_ticks: Wide, spin_ticks: Wide, span_ticks: Wide }
+    /// What a counter has counted in the innermost open call since its last `Count`.
+    4 Count { counter: u32, change: i64 }
 
     // The samples lane.
 
@@ -58,6 +60,8 @@ records! {
     8 Sample { flags: u32, weight_ns: u64, excess_ns: i64, kept: u32, sites: Ids<'a> }
     /// A reading of the thread's CPU clock without a stack.
     9 CpuTime { advance_ns: u64 }
+    /// A stack as in `Sample`, which stands for `change` of a counter.
+    10 CounterSample { flags: u32, counter: u32, change: u64, kept: u32, sites: Ids<'a> }
 
     // The process lane.
 
@@ -95,6 +99,12 @@ records! {
     33 CallPath { id: u32, parent: u32, site: u32 }
     /// A region that is a library's function, called by way of `path`. `flags` are a sample's.
     34 CallRegion { id: u32, name: &'a [u8], path: u32, flags: u32 }
+    /// A region that the program has named.
+    35 NamedRegion { id: u32, name: &'a [u8] }
+    /// A counter of each thread. It is sampled every `period`, or read at events if that is 0.
+    36 Counter { id: u32, name: &'a [u8], unit: &'a [u8], period: u64 }
+    /// All that a counter has counted in a thread, as the thread or the process ends.
+    37 CounterTotal { thread: u32, counter: u32, total: i64, ticks: u64 }
 
     // The names lane, added when a process is finished.
 

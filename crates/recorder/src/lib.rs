@@ -23,5 +23,5 @@ mod thread;
 
 pub use config::Config;
 pub use process::{Ending, Process};
-pub use source::{Availability, Description, PerThread, Source, claimant};
-pub use thread::{Call, Recording, Sample, Thread};
+pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
+pub use thread::{Call, Counts, Recording, Sample, Thread};

@@ -187,7 +187,8 @@ impl Process {
         }
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &'static dyn Source> {
+    /// Those that have started, in the order of their table.
+    pub fn sources(&self) -> impl Iterator<Item = &'static dyn Source> {
         let started = self.started_sources.load(Relaxed);
         self.config
             .sources

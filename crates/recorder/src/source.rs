@@ -24,6 +24,16 @@ pub enum Availability {
     Missing(&'static str),
 }
 
+/// What has sent a thread the sampling signal.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// A perf event, by the descriptor that it had when it was set up.
+    Perf {
+        descriptor: i32,
+    },
+    Timer,
+}
+
 /// One kind of measurement. A source knows no other source.
 ///
 /// The first three methods also run in the `skewline` command, where no process is measured. A
@@ -44,7 +54,18 @@ pub trait Source: Sync {
     fn start_process(&self, process: &'static Process, settings: &str) -> Result<(), &'static str>;
 
     /// Runs in the thread, which may be in a signal handler.
-    fn start_thread(&self, _thread: &Thread) {}
+    fn start_thread(&self, _thread: &'static Thread) {}
+
+    /// Runs in the handler of the sampling signal. False leaves the signal to later sources.
+    fn on_interrupt(
+        &self,
+        _thread: &Thread,
+        _origin: Origin,
+        _context: &libc::ucontext_t,
+        _blocked: &Blocked,
+    ) -> bool {
+        false
+    }
 
     /// Runs in the thread as it ends.
     fn stop_thread(&self, _thread: &Thread, _blocked: &Blocked) {}
@@ -61,7 +82,7 @@ pub fn claimant<'a>(sources: &[&dyn Source], request: &'a str) -> Option<(usize,
 }
 
 /// The room that all sources together have in each thread.
-pub(crate) const PER_THREAD_WORDS: usize = 64;
+pub(crate) const PER_THREAD_WORDS: usize = 128;
 
 /// A source's own state in every thread.
 pub struct PerThread<T> {

@@ -25,7 +25,7 @@ pub use fate::{Fate, signal_name};
 pub use functions::{Function, FunctionId, Functions};
 pub use gaps::{Gap, Gaps};
 pub use mpi::{Communicator, Mpi};
-pub use process::{Frame, Process, Thread};
+pub use process::{Counter, Frame, Process, Thread};
 pub use run::Run;
 
 fn text(bytes: &[u8]) -> String {

@@ -47,6 +47,18 @@ pub struct Thread {
     pub end_ticks: Option<u64>,
     pub events: Vec<Chunk>,
     pub samples: Vec<Chunk>,
+    /// By index among the run's counters: the ticks of the last total, and that total.
+    pub counter_totals: BTreeMap<usize, (u64, i64)>,
+}
+
+/// All processes of a run have the same counters under the same ids.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    /// As it was typed.
+    pub name: String,
+    pub unit: Option<String>,
+    /// If not, it is read at each event.
+    pub is_sampled: bool,
 }
 
 /// A function on the stack, and where in the source it is.
@@ -116,6 +128,7 @@ pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
+    pub(crate) counters: Vec<Counter>,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
@@ -195,13 +208,23 @@ impl Contents {
                 .for_each(|thread| thread.end_ticks = Some(ticks)),
             Record::CallPath { id, parent, site } => _ = self.code.paths.insert(id, (parent, site)),
             Record::CallRegion { id, name, path, flags } => {
-                let function =
-                    Function { name: text(name), signature: text(name), ..Function::default() };
-                self.code.regions.insert(id, functions.intern("", function));
+                self.name_region(id, name, functions);
                 self.code.calls.insert(id, (path, flags));
             }
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
+            }
+            Record::NamedRegion { id, name } => self.name_region(id, name, functions),
+            Record::Counter { id, name, unit, period }
+                if id as usize == self.counters.len() + 1 =>
+            {
+                let unit = (!unit.is_empty()).then(|| text(unit));
+                self.counters.push(Counter { name: text(name), unit, is_sampled: period != 0 });
+            }
+            Record::CounterTotal { thread, counter: counter @ 1.., total, ticks } => {
+                self.thread(thread, ticks)
+                    .counter_totals
+                    .insert(counter as usize - 1, (ticks, total));
             }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {
@@ -209,6 +232,11 @@ impl Contents {
             }
             _ => self.reapings.extend(Reaping::from_record(host_key, &record)),
         }
+    }
+
+    fn name_region(&mut self, id: u32, name: &[u8], functions: &mut Functions) {
+        let function = Function { name: text(name), signature: text(name), ..Function::default() };
+        self.code.regions.insert(id, functions.intern("", function));
     }
 
     fn name(&mut self, record: Record, functions: &mut Functions) {

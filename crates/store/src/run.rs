@@ -15,7 +15,7 @@ use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
+    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
     signal_name,
 };
 
@@ -33,6 +33,7 @@ pub struct Run {
     /// How far times on different hosts may be off, once messages have been used to align them.
     pub clock_error_ns: Option<u64>,
     pub functions: Functions,
+    pub counters: Vec<Counter>,
     pub gaps: Gaps,
     /// Of every process, those that are left out too.
     ends: Vec<(Clock, u64)>,
@@ -53,6 +54,7 @@ impl Run {
             duration_ns: 0,
             clock_error_ns: None,
             functions: Functions::default(),
+            counters: Vec::new(),
             gaps: Gaps::default(),
             ends: Vec::new(),
         };
@@ -73,6 +75,17 @@ impl Run {
             .map(|image| Contents::read(image, &namer, &mut run.functions))
             .collect();
         run.functions.tell_overloads_apart();
+        run.counters = contents
+            .iter()
+            .map(|contents| &contents.counters)
+            .max_by_key(|all| all.len())
+            .cloned()
+            .unwrap_or_default();
+        for (kind, message) in
+            directory.values(manifest::GAP).iter().filter_map(|gap| gap.split_once(' '))
+        {
+            run.gaps.add(kind, 1, message);
+        }
         let mut reapings = directory.noted_exits(&mut run.gaps);
         reapings.extend(
             contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.reapings)),

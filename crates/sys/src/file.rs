@@ -128,7 +128,7 @@ pub fn check_size_limit(bytes: u64) -> Result<()> {
     if bytes <= soft_limit(libc::RLIMIT_FSIZE) { Ok(()) } else { Err(Errno(libc::EFBIG)) }
 }
 
-fn soft_limit(resource: libc::__rlimit_resource_t) -> u64 {
+pub fn soft_limit(resource: libc::__rlimit_resource_t) -> u64 {
     let mut limits = [u64::MAX; 2];
     // SAFETY: the kernel writes two 64-bit numbers.
     let _ = unsafe { syscall!(libc::SYS_prlimit64, 0, resource, 0, limits.as_mut_ptr()) };

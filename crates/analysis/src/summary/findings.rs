@@ -159,7 +159,7 @@ impl Writer<'_> {
             .spots
             .iter()
             .find(|spot| spot.function == FunctionId::RUNTIME && self.is_notable(spot.ns))?;
-        let rows = crate::flat(&self.profile.tree, &self.profile.run.functions);
+        let rows = crate::flat(&self.profile.tree, self.profile.run);
         let most_called =
             rows.iter().filter(|row| row.own.calls > 0).max_by_key(|row| row.own.calls)?;
         let name = self.name(most_called.function);

@@ -46,11 +46,15 @@ impl Values {
                 region: narrow[0], count: Wide(wide[1]), inside_ticks: Wide(wide[2]),
                 spin_ticks: Wide(wide[3]), span_ticks: Wide(wide[4]),
             },
+            Count { counter: narrow[0], change: signed[1] },
             Sample {
                 flags: narrow[0], weight_ns: wide[1], excess_ns: signed[2], kept: narrow[3],
                 sites: ids,
             },
             CpuTime { advance_ns: wide[0] },
+            CounterSample {
+                flags: narrow[0], counter: narrow[1], change: wide[2], kept: narrow[3], sites: ids,
+            },
             Identity {
                 host: text[0], boot_id: text[1], pid_namespace: wide[2], pid: narrow[3],
                 parent_pid: narrow[4], birth: wide[5], image: narrow[6], rank: signed[7],
@@ -78,6 +82,9 @@ impl Values {
             Exec { path: text[0] },
             CallPath { id: narrow[0], parent: narrow[1], site: narrow[2] },
             CallRegion { id: narrow[0], name: text[0], path: narrow[2], flags: narrow[3] },
+            NamedRegion { id: narrow[0], name: text[0] },
+            Counter { id: narrow[0], name: text[0], unit: text[1], period: wide[3] },
+            CounterTotal { thread: narrow[0], counter: narrow[1], total: signed[2], ticks: wide[3] },
             File { id: narrow[0], path: text[0] },
             Symbol {
                 id: narrow[0], module: narrow[1], name: text[0], signature: text[1],

@@ -1,4 +1,5 @@
-//! Call paths, and the regions that are a library's function at the end of one.
+//! Regions other than instrumented functions: a library's function at the end of a call path, and
+//! those that the program names.
 
 use core::ffi::CStr;
 
@@ -35,6 +36,21 @@ fn intern<'a>(
 }
 
 impl Code {
+    /// From now on [`Code::known_function`] has it under `key`. `None` once recording has failed.
+    pub(crate) fn named_region(
+        &self,
+        process: &Process,
+        key: usize,
+        name: &[u8],
+        blocked: &Blocked,
+    ) -> Option<u32> {
+        let known = &mut *self.known.lock(blocked);
+        let (ids, halves) =
+            ((&mut known.functions, &mut known.last_region), [(key >> 32) as u32, key as u32]);
+        intern(ids, halves, |id| Record::NamedRegion { id, name }, process, blocked)
+            .inspect(|_| self.publish(known))
+    }
+
     /// The region of `name` called by way of `sites`, innermost first. `None` once recording has
     /// failed.
     pub(crate) fn call_region(

@@ -21,8 +21,11 @@ impl Call {
     /// The `function` of a library's call that a wrapper has entered.
     pub(super) const WRAPPED: usize = usize::MAX;
 
-    pub fn is_wrapped(&self) -> bool {
-        self.function == Call::WRAPPED
+    /// No code lies from here up.
+    pub(super) const FIRST_NOT_A_FUNCTION: usize = 1 << 63;
+
+    pub(super) fn is_function(&self) -> bool {
+        self.function < Call::FIRST_NOT_A_FUNCTION
     }
 }
 

@@ -149,6 +149,7 @@ impl Thread {
                 source_words: Cell::new([0; PER_THREAD_WORDS]),
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
+                meter: Default::default(),
                 scratch: Cell::default(),
             });
             Ok(place.as_ref())
@@ -164,6 +165,7 @@ impl Thread {
             (*self.events.get()).assign(id, ticks);
             (*self.samples.get()).assign(id, ticks);
         }
+        self.meter.reset();
         self.tid.set(tid);
         // The name is read under the lock, so that a rename is either seen here or finds the entry.
         let mut table = self.process.threads.0.lock(&blocked);

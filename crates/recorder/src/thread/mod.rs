@@ -2,6 +2,8 @@
 
 mod calls;
 mod life;
+mod meter;
+mod named;
 mod path_cache;
 mod polls;
 mod recording;
@@ -20,6 +22,7 @@ use crate::Process;
 use crate::source::PER_THREAD_WORDS;
 pub use calls::Call;
 pub(crate) use life::Threads;
+pub use meter::Counts;
 pub use recording::Recording;
 pub use samples::Sample;
 
@@ -54,6 +57,7 @@ pub struct Thread {
     samples: UnsafeCell<samples::Samples>,
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
+    meter: meter::Meter,
     scratch: Cell<&'static mut [usize]>,
 }
 
@@ -101,13 +105,17 @@ impl Thread {
             let (body, result) = unsafe { &mut *job.cast::<(Option<F>, Option<T>)>() };
             *result = body.take().map(|body| body());
         }
+        fn runner<T, F: FnOnce() -> T>(_: &F) -> unsafe extern "C" fn(*mut c_void) {
+            run::<T, F>
+        }
         if self.is_on_own_stack.replace(true) {
             return body();
         }
-        let mut job = (Some(body), None);
+        let body = || self.unmetered(body);
+        let (run, mut job) = (runner(&body), (Some(body), None));
         // SAFETY: the stack is free, and no handler can claim it meanwhile. `run` stores a result.
         unsafe {
-            arch::call_on_stack((&raw mut job).cast(), run::<T, F>, &raw const *self as usize);
+            arch::call_on_stack((&raw mut job).cast(), run, &raw const *self as usize);
             self.is_on_own_stack.set(false);
             job.1.unwrap_unchecked()
         }

@@ -20,8 +20,8 @@ const STOPPED: usize = 2;
 
 pub(super) struct Events {
     /// The quick path writes below this offset. It only reads the cycle counter, so with any other
-    /// clock this is 0.
-    quick_bytes: u32,
+    /// clock, or with counters to read, this is 0.
+    pub(super) quick_bytes: u32,
     pub(super) window: Window,
     pub(super) calls: Calls,
     /// How many calls were open at the thread's last `vfork`.
@@ -30,11 +30,11 @@ pub(super) struct Events {
 
 impl Events {
     pub(super) fn new(window: Window) -> Result<Events> {
-        let quick_bytes = if clock::uses_cycles() { window.capacity_bytes } else { 0 };
-        Ok(Events { quick_bytes, window, calls: Calls::new()?, vfork_depth: usize::MAX })
+        Ok(Events { quick_bytes: 0, window, calls: Calls::new()?, vfork_depth: 0 })
     }
 
     pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
+        self.quick_bytes = if clock::uses_cycles() { self.window.capacity_bytes } else { 0 };
         self.window.assign(thread, ticks);
         self.calls.clear();
     }
@@ -214,12 +214,12 @@ impl Recording {
 
     /// Takes over the calls that were open in the parent at a fork. They are not counted again.
     pub(super) fn inherit(&mut self, calls: &[Call]) {
-        if calls.iter().all(Call::is_wrapped) {
+        if !calls.iter().any(Call::is_function) {
             return;
         }
         let (thread, blocked) = (self.thread, Blocked::all());
         thread.on_own_stack(&blocked, || {
-            for &call in calls.iter().filter(|call| !call.is_wrapped()) {
+            for &call in calls.iter().filter(|call| call.is_function()) {
                 let region = thread.process.code.function(
                     thread.process,
                     call.function,
@@ -251,6 +251,7 @@ impl Recording {
     }
 
     fn write(&mut self, region: u32, ticks: u64) -> bool {
+        self.read_meter(ticks);
         self.events().push(region, ticks) || self.start_chunk() && self.events().push(region, ticks)
     }
 

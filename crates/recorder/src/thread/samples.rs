@@ -21,12 +21,19 @@ pub(super) struct Samples {
     last_depth: usize,
 }
 
-pub struct Sample {
-    /// The CPU time that the sample stands for.
-    pub weight_ns: u64,
-    /// How far the thread's CPU clock has moved since it was last recorded.
-    pub advance_ns: u64,
-    pub in_kernel: bool,
+/// What a sample stands for.
+#[derive(Clone, Copy)]
+pub enum Sample {
+    /// `advance_ns` is how far the thread's CPU clock has moved since it was last recorded.
+    Cpu {
+        weight_ns: u64,
+        advance_ns: u64,
+        in_kernel: bool,
+    },
+    Counter {
+        counter: u32,
+        change: u64,
+    },
 }
 
 impl Samples {
@@ -47,17 +54,26 @@ impl Thread {
         // SAFETY: only this thread uses its samples, and no handler can run.
         let Samples { window, stacks: [last, sites], last_depth } =
             unsafe { &mut *self.samples.get() };
-        let (depth, stack_flags) =
-            self.process.code.walk(self.process, cursor, sites, |_| {}, blocked);
+        let (depth, flags) = self.process.code.walk(self.process, cursor, sites, |_| {}, blocked);
         let sites = &mut sites[..depth];
         sites.reverse();
-        let flags = if sample.in_kernel { sample_flags::KERNEL } else { 0 } | stack_flags;
-        let record = |kept: usize| Record::Sample {
-            flags,
-            weight_ns: sample.weight_ns,
-            excess_ns: sample.advance_ns as i64 - sample.weight_ns as i64,
-            kept: kept as u32,
-            sites: Ids::Plain(&sites[kept..]),
+        let record = |kept: usize| {
+            let (sites, kept) = (Ids::Plain(&sites[kept..]), kept as u32);
+            match sample {
+                Sample::Cpu { weight_ns, advance_ns, in_kernel } => {
+                    let flags = flags | if in_kernel { sample_flags::KERNEL } else { 0 };
+                    Record::Sample {
+                        flags,
+                        weight_ns,
+                        excess_ns: advance_ns as i64 - weight_ns as i64,
+                        kept,
+                        sites,
+                    }
+                }
+                Sample::Counter { counter, change } => {
+                    Record::CounterSample { flags, counter, change, kept, sites }
+                }
+            }
         };
         let kept =
             last[..*last_depth].iter().zip(&*sites).take_while(|(last, site)| last == site).count();
@@ -66,7 +82,9 @@ impl Thread {
         {
             last[kept..depth].copy_from_slice(&sites[kept..]);
             *last_depth = depth;
-            self.process.output.header.cpu_ns.fetch_add(sample.advance_ns, Relaxed);
+            if let Sample::Cpu { advance_ns, .. } = sample {
+                self.process.output.header.cpu_ns.fetch_add(advance_ns, Relaxed);
+            }
         }
     }
 

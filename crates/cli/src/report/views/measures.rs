@@ -1,9 +1,13 @@
 //! The columns that `flat` and `tree` share.
 
+use std::io;
+
 use serde_json::{Value, json};
-use skewline_analysis::units::{count, duration, percent};
-use skewline_analysis::{Measures, Profile};
-use skewline_store::Function;
+use skewline_analysis::units::{amount, count, duration, percent};
+use skewline_analysis::{Measures, Profile, counter_rows};
+use skewline_store::{Counter, Function};
+
+use crate::report::text::Page;
 
 pub(super) const COLUMNS: [&str; 12] = [
     "name",
@@ -20,21 +24,63 @@ pub(super) const COLUMNS: [&str; 12] = [
     "line",
 ];
 
-pub(super) const HEADINGS: [&str; 7] =
+const HEADINGS: [&str; 7] =
     [">CPU self", ">%", ">CPU total", ">%", ">calls", ">timed self", ">timed total"];
 
-#[derive(Clone, Copy)]
-pub(super) struct Cells {
+pub(super) struct Cells<'a> {
     is_sampled: bool,
     cpu_ns: u64,
+    /// Each with whether it has any reading.
+    counters: Vec<(&'a Counter, bool)>,
 }
 
-impl Cells {
-    pub(super) fn new(profile: &Profile) -> Cells {
-        Cells { is_sampled: profile.is_sampled(), cpu_ns: profile.sum(|totals| totals.cpu_ns) }
+impl<'a> Cells<'a> {
+    pub(super) fn new(profile: &Profile<'a>) -> Cells<'a> {
+        let counters =
+            counter_rows(profile).iter().map(|row| (row.counter, row.readings > 0)).collect();
+        Cells {
+            is_sampled: profile.is_sampled(),
+            cpu_ns: profile.sum(|totals| totals.cpu_ns),
+            counters,
+        }
     }
 
-    pub(super) fn values(self, function: &Function, own: Measures, total: Measures) -> Vec<Value> {
+    /// A counter that is read at calls says nothing about a function that was only sampled.
+    fn metrics(
+        &self,
+        own: Measures,
+        counts: impl Iterator<Item = i64>,
+    ) -> impl Iterator<Item = (&Counter, Option<i64>)> {
+        let known = move |(&(counter, is_read), count): (&(&'a Counter, bool), i64)| {
+            (counter, (is_read && (counter.is_sampled || own.is_timed)).then_some(count))
+        };
+        self.counters.iter().zip(counts).map(known)
+    }
+
+    /// Those of [`Cells::texts`], then `more`.
+    pub(super) fn grid(
+        &self,
+        more: &[&str],
+        rows: &[Vec<String>],
+        page: &mut Page,
+    ) -> io::Result<()> {
+        let counters: Vec<String> =
+            self.counters.iter().map(|(counter, _)| format!(">{}", counter.name)).collect();
+        let headings = HEADINGS
+            .into_iter()
+            .chain(counters.iter().map(String::as_str))
+            .chain(more.iter().copied());
+        page.grid(&headings.collect::<Vec<_>>(), rows)
+    }
+
+    /// `counts` are by counter, with callees.
+    pub(super) fn values(
+        &self,
+        function: &Function,
+        own: Measures,
+        total: Measures,
+        counts: impl Iterator<Item = i64>,
+    ) -> Vec<Value> {
         let timed = |value: u64| json!(own.is_timed.then_some(value));
         let sampled = |value: u64| json!(self.is_sampled.then_some(value));
         vec![
@@ -47,13 +93,20 @@ impl Cells {
             sampled(total.samples),
             sampled(own.cpu_ns),
             sampled(total.cpu_ns),
-            json!({}),
+            self.metrics(own, counts)
+                .map(|(counter, count)| (counter.name.as_str(), count))
+                .collect(),
             json!(function.file),
             json!(function.line),
         ]
     }
 
-    pub(super) fn texts(self, own: Measures, total: Measures) -> Vec<String> {
+    pub(super) fn texts(
+        &self,
+        own: Measures,
+        total: Measures,
+        counts: impl Iterator<Item = i64>,
+    ) -> Vec<String> {
         let mut texts = Vec::new();
         for ns in [own.cpu_ns, total.cpu_ns] {
             texts.extend(if ns > 0 {
@@ -64,6 +117,10 @@ impl Cells {
         }
         let timed = || [count(own.calls), duration(own.timed_ns), duration(total.timed_ns)];
         texts.extend(own.is_timed.then(timed).unwrap_or_default());
+        let text = |(counter, count): (&Counter, Option<i64>)| {
+            count.map(|count| amount(count, counter.unit.as_deref()))
+        };
+        texts.extend(self.metrics(own, counts).map(|metric| text(metric).unwrap_or_default()));
         texts
     }
 }

@@ -1,5 +1,6 @@
 //! The views. A new one is a file here and a line in each match.
 
+mod counters;
 mod critical_path;
 mod flat;
 mod lanes;
@@ -38,12 +39,14 @@ pub(super) enum View {
     CriticalPath,
     /// Calls, time, waiting and bytes by MPI function
     Mpi,
+    /// The readings of each counter
+    Counters,
 }
 
 impl View {
     pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
         let mut profile = Profile::new(run, selection);
-        if !matches!(self, View::Flat | View::Tree | View::Threads) {
+        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters) {
             profile.add_communication(selection);
         }
         profile
@@ -59,6 +62,7 @@ impl View {
             View::Waits => waits::table(profile),
             View::CriticalPath => critical_path::table(profile),
             View::Mpi => mpi::table(profile),
+            View::Counters => counters::table(profile),
         }
     }
 
@@ -69,6 +73,7 @@ impl View {
             (View::Flat, _) => flat::write_text(profile, page),
             (View::Tree, _) => tree::write_text(profile, page),
             (View::Threads, _) => threads::write_text(profile, page),
+            (View::Counters, _) => counters::write_text(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
             (View::Waits, Some(all)) => waits::write_text(&all.waits, functions, page),

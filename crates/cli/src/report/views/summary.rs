@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::io;
 
 use serde_json::json;
-use skewline_analysis::Profile;
 use skewline_analysis::mpi::{Communication, Load};
 use skewline_analysis::summary::{Activity, Basis, Spot, Summary, Worker, blocked_groups};
-use skewline_analysis::units::{counted, duration, percent, share};
+use skewline_analysis::units::{amount, counted, duration, percent, share};
+use skewline_analysis::{CounterRow, Profile, counter_rows, flat};
 
 use super::lanes::{self, Lane};
 use crate::report::table::Table;
@@ -51,6 +51,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             screen.workers()?;
         }
     }
+    screen.counters()?;
     screen.findings()?;
     screen.whereabouts()
 }
@@ -197,6 +198,41 @@ impl Screen<'_, '_> {
             clocks.unwrap_or_default()
         );
         self.page.paragraph("  ", &text)
+    }
+
+    /// Each counter's total, and the function that has the most of it.
+    fn counters(&mut self) -> io::Result<()> {
+        let (run, rows) = (self.profile.run, counter_rows(self.profile));
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.section("Counters")?;
+        let functions = flat(&self.profile.tree, run);
+        for (index, CounterRow { counter, values, .. }) in rows.into_iter().enumerate() {
+            let most = functions
+                .iter()
+                .map(|row| (row.counts[index][0], row.function))
+                .max()
+                .filter(|&(count, _)| count > 0);
+            let place = match (values, most) {
+                (Some([.., total]), Some((count, function))) => {
+                    format!(
+                        ", {} of it in {}",
+                        percent(count as u64, total.max(count) as u64),
+                        run.functions[function].name
+                    )
+                }
+                (Some([.., total]), None) if total > 0 && !counter.is_sampled => {
+                    "; to see where, sample it with @PERIOD".to_owned()
+                }
+                _ => String::new(),
+            };
+            let total = values.map_or("not read".to_owned(), |[.., total]| {
+                amount(total, counter.unit.as_deref())
+            });
+            self.page.paragraph("  ", &format!("{}: {total}{place}", counter.name))?;
+        }
+        Ok(())
     }
 
     fn findings(&mut self) -> io::Result<()> {

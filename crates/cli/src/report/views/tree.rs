@@ -4,7 +4,7 @@ use std::io;
 
 use skewline_analysis::{NodeId, Profile};
 
-use super::measures::{COLUMNS, Cells, HEADINGS};
+use super::measures::{COLUMNS, Cells};
 use super::names;
 use crate::report::table::Table;
 use crate::report::text::{Page, shortened};
@@ -15,9 +15,14 @@ const USUAL_ROWS: usize = 100;
 
 pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
     let (tree, functions, cells) = (&profile.tree, &profile.run.functions, Cells::new(profile));
-    let totals = tree.totals();
+    let (totals, counts) = (tree.totals(), tree.total_counts(profile.run.counters.len()));
     let rows = tree.in_order(&totals, functions).into_iter().map(move |(id, _)| {
-        let values = cells.values(&functions[tree[id].function], tree[id].own, totals[id.index()]);
+        let values = cells.values(
+            &functions[tree[id].function],
+            tree[id].own,
+            totals[id.index()],
+            counts.iter().map(|column| column[id.index()]),
+        );
         std::iter::once(names(&tree.path(id), functions)).chain(values).collect()
     });
     Table::new(&[&["path"], &COLUMNS[..]].concat(), rows)
@@ -25,7 +30,7 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
 
 pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let (tree, functions, cells) = (&profile.tree, &profile.run.functions, Cells::new(profile));
-    let totals = tree.totals();
+    let (totals, counts) = (tree.totals(), tree.total_counts(profile.run.counters.len()));
     let mut rows = tree.in_order(&totals, functions);
     let all = rows.len();
     let cost = |id: NodeId| totals[id.index()].cpu_ns.max(totals[id.index()].timed_ns);
@@ -40,13 +45,14 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let texts = |&(id, depth): &(NodeId, usize)| {
         let level = if depth > MAX_INDENT { format!("[{depth}] ") } else { String::new() };
         let name = shortened(&functions[tree[id].function].name, room);
-        let mut texts = cells.texts(tree[id].own, totals[id.index()]);
+        let mut texts = cells.texts(
+            tree[id].own,
+            totals[id.index()],
+            counts.iter().map(|column| column[id.index()]),
+        );
         texts.push(format!("{}{level}{name}", " ".repeat(depth.min(MAX_INDENT))));
         texts
     };
-    page.grid(
-        &[&HEADINGS[..], &["call path"]].concat(),
-        &rows.iter().map(texts).collect::<Vec<_>>(),
-    )?;
+    cells.grid(&["call path"], &rows.iter().map(texts).collect::<Vec<_>>(), page)?;
     page.note_hidden(all - rows.len(), "paths")
 }

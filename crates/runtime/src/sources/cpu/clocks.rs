@@ -6,32 +6,7 @@ use skewline_sys::clock::CpuClock;
 use skewline_sys::file::File;
 use skewline_sys::{Result, memory, process, syscall};
 
-use super::signal::SIGNAL;
-
-/// Tells our timers' signals from those of the program's.
-const COOKIE: usize = 0x536b_6577_6c69_6e65;
-
-#[derive(Clone, Copy)]
-pub(super) enum Origin {
-    Perf,
-    Timer,
-}
-
-impl Origin {
-    /// `None` for a signal that is meant for the program.
-    pub(super) fn of(info: &libc::siginfo_t) -> Option<Origin> {
-        /// A socket's urgent data comes with `SI_KERNEL` instead.
-        const POLL_IN: i32 = 1;
-        match info.si_code {
-            POLL_IN => Some(Origin::Perf),
-            // SAFETY: a timer's signal has a value.
-            libc::SI_TIMER if unsafe { info.si_value() }.sival_ptr as usize == COOKIE => {
-                Some(Origin::Timer)
-            }
-            _ => None,
-        }
-    }
-}
+use crate::interrupts::{self, COOKIE, SIGNAL};
 
 /// A POSIX timer on the calling thread's CPU clock: its id plus one, or 0 for none.
 #[derive(Clone, Copy)]
@@ -107,14 +82,8 @@ impl PerfClock {
     }
 
     pub(super) fn open(period_ns: u64) -> Result<PerfClock> {
-        const F_SETSIG: i32 = 10;
-        const F_SETOWN_EX: i32 = 15;
-        const F_OWNER_TID: u32 = 0;
         let event = PerfClock::open_event(period_ns)?;
-        let owner = [F_OWNER_TID, process::tid()];
-        event.control(F_SETOWN_EX, owner.as_ptr() as usize)?;
-        event.control(F_SETSIG, SIGNAL as usize)?;
-        event.control(libc::F_SETFL, libc::O_ASYNC as usize)?;
+        interrupts::route_to_thread(&event)?;
         memory::share(&event, 0, PerfClock::MAPPED_BYTES).map(|page| PerfClock(Some(page)))
     }
 

@@ -6,18 +6,18 @@
 //! spent, and does both jobs in a young thread and where perf events are denied.
 
 mod clocks;
-mod signal;
 mod weights;
 
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use skewline_recorder::{Availability, Description, PerThread, Process, Source, Thread};
+use skewline_recorder::{Availability, Description, Origin, PerThread, Process, Source, Thread};
 use skewline_sys::arch;
 use skewline_sys::clock::{self, CpuClock};
 use skewline_sys::signal::Blocked;
 use skewline_unwind::Cursor;
 
-use clocks::{Origin, PerfClock, Timer};
+use crate::interrupts;
+use clocks::{PerfClock, Timer};
 use weights::{Ledger, Ticked};
 
 const DEFAULT_RATE_HZ: u64 = 500;
@@ -96,10 +96,10 @@ impl Source for Cpu {
         PROCESS_START_CPU_NS.store(clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID), Relaxed);
         HAS_REPORTED_DENIAL.store(false, Relaxed);
         STATE.reserve()?;
-        signal::install()
+        interrupts::install()
     }
 
-    fn start_thread(&self, thread: &Thread) {
+    fn start_thread(&self, thread: &'static Thread) {
         let Some(state) = STATE.of(thread) else { return };
         let Ok(timer) = Timer::create().inspect_err(|errno| {
             let message = format_args!(
@@ -122,7 +122,18 @@ impl Source for Cpu {
         });
         // A short thread is sampled if a tick hits it; a short process is not worth naming.
         timer.arm(if thread.id() == 1 { period_ns } else { 50_000 }, period_ns);
-        signal::unblock_in_thread();
+        interrupts::unblock_in_thread();
+    }
+
+    fn on_interrupt(
+        &self,
+        thread: &Thread,
+        origin: Origin,
+        context: &libc::ucontext_t,
+        blocked: &Blocked,
+    ) -> bool {
+        sample(thread, origin, context, blocked);
+        true
     }
 
     fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
@@ -152,11 +163,11 @@ fn settle(thread: &Thread, blocked: &Blocked) {
     }
 }
 
-fn on_interrupt(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: &Blocked) {
+fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: &Blocked) {
     let Some(cell) = STATE.of(thread).filter(|state| state.get().timer.exists()) else { return };
     let (mut state, now_ns) = (cell.get(), cpu_ns());
     let sample = match origin {
-        Origin::Perf => Some(state.ledger.on_perf(now_ns)),
+        Origin::Perf { .. } => Some(state.ledger.on_perf(now_ns)),
         Origin::Timer => state.ledger.on_timer(
             now_ns,
             Ticked::read(),

@@ -51,7 +51,7 @@ impl Ledger {
     }
 
     fn sample(&mut self, now_ns: u64, weight_ns: u64, in_kernel: bool) -> Sample {
-        Sample { weight_ns, advance_ns: self.advance(now_ns), in_kernel }
+        Sample::Cpu { weight_ns, advance_ns: self.advance(now_ns), in_kernel }
     }
 
     pub(super) fn on_perf(&mut self, now_ns: u64) -> Sample {

@@ -11,13 +11,16 @@ use core::ptr::null_mut;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 use libc::{sighandler_t, siginfo_t, sigset_t};
-use skewline_recorder::{Process, Thread};
+use skewline_recorder::{Origin, Process, Thread};
+use skewline_sys::file::File;
 use skewline_sys::signal::{Blocked, bit, change_mask};
 
-use super::clocks::Origin;
 use crate::real;
 
-pub(super) const SIGNAL: c_int = libc::SIGURG;
+pub const SIGNAL: c_int = libc::SIGURG;
+
+/// Tells our timers' signals from those of the program's.
+pub const COOKIE: usize = 0x536b_6577_6c69_6e65;
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -70,7 +73,7 @@ fn adopt(mut theirs: libc::sigaction) -> c_int {
     }
 }
 
-pub(super) fn install() -> Result<(), &'static str> {
+pub fn install() -> Result<(), &'static str> {
     // A forked child inherits the handler.
     if !IS_INSTALLED.load(SeqCst) {
         let mut before = their_action();
@@ -85,15 +88,45 @@ pub(super) fn install() -> Result<(), &'static str> {
     Ok(())
 }
 
+/// Has a perf event send the calling thread the signal when it overflows.
+pub fn route_to_thread(event: &File) -> skewline_sys::Result<()> {
+    const F_SETSIG: i32 = 10;
+    const F_SETOWN_EX: i32 = 15;
+    const F_OWNER_TID: u32 = 0;
+    let owner = [F_OWNER_TID, skewline_sys::process::tid()];
+    event.control(F_SETOWN_EX, owner.as_ptr() as usize)?;
+    event.control(F_SETSIG, SIGNAL as usize)?;
+    event.control(libc::F_SETFL, libc::O_ASYNC as usize).map(drop)
+}
+
+/// `None` for a signal that is meant for the program.
+fn origin_of(info: &siginfo_t) -> Option<Origin> {
+    /// A socket's urgent data comes with `SI_KERNEL` instead.
+    const POLL_IN: i32 = 1;
+    const DESCRIPTOR_OFFSET: usize = 24;
+    // SAFETY: a file's signal has a descriptor, and a timer's has a value.
+    unsafe {
+        match info.si_code {
+            POLL_IN => Some(Origin::Perf {
+                descriptor: *(&raw const *info).byte_add(DESCRIPTOR_OFFSET).cast(),
+            }),
+            libc::SI_TIMER if info.si_value().sival_ptr as usize == COOKIE => Some(Origin::Timer),
+            _ => None,
+        }
+    }
+}
+
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes valid pointers, and our action blocks every signal.
     unsafe {
-        match Origin::of(&*info) {
+        match origin_of(&*info) {
             Some(origin) => {
                 if let Some(thread) = Thread::registered() {
                     let blocked = Blocked::already();
                     thread.on_own_stack(&blocked, || {
-                        super::on_interrupt(thread, origin, &*context.cast(), &blocked)
+                        thread.process.sources().any(|source| {
+                            source.on_interrupt(thread, origin, &*context.cast(), &blocked)
+                        })
                     });
                 }
             }
@@ -175,7 +208,7 @@ fn is_blanket(mask: u64) -> bool {
     mask & RARE == RARE && IS_INSTALLED.load(SeqCst) && !has_their_handler()
 }
 
-pub(super) fn unblock_in_thread() {
+pub fn unblock_in_thread() {
     let mask = change_mask(libc::SIG_UNBLOCK, bit(SIGNAL));
     if mask & bit(SIGNAL) != 0 && !is_blanket(mask) {
         change_mask(libc::SIG_BLOCK, bit(SIGNAL));

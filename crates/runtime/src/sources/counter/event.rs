@@ -1,0 +1,110 @@
+//! A perf event on one thread.
+
+use core::ffi::c_ulong;
+
+use skewline_format::counter::{MAX_PARTS, Part};
+use skewline_sys::file::{self, File};
+use skewline_sys::{Errno, Result, keeping_errno, syscall};
+
+const ENABLE: c_ulong = 0x2400;
+const DISABLE: c_ulong = 0x2401;
+const GET_ID: c_ulong = 0x8008_2407;
+
+/// All zeros stand for none.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Event {
+    pub descriptor: i32,
+    /// The kernel's id for it, which is never 0.
+    id: u64,
+}
+
+/// What a group's leader says, in the kernel's layout.
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Reading {
+    count: u64,
+    pub enabled_ns: u64,
+    pub running_ns: u64,
+    /// In the order in which the members were opened.
+    pub values: [u64; MAX_PARTS],
+}
+
+fn id_of(descriptor: i32) -> u64 {
+    let mut id = 0u64;
+    // SAFETY: the kernel writes one word, and only for a perf event.
+    let _ = unsafe { syscall!(libc::SYS_ioctl, descriptor, GET_ID, &raw mut id) };
+    id
+}
+
+impl Event {
+    /// Without a leader it starts disabled. It overflows each `period`, unless that is 0.
+    pub fn open(part: &Part, period: u64, leader: Option<Event>) -> Result<Event> {
+        const TIMES_AND_GROUP: u64 = 1 | 1 << 1 | 1 << 3;
+        const CLOSE_ON_EXEC: usize = 8;
+        let excluded = u64::from(part.excludes_user) << 4
+            | if part.excludes_kernel { 1 << 5 | 1 << 6 } else { 0 };
+        let [config, second, third] = part.config;
+        // `perf_event_attr` in its second version.
+        let attributes: [u64; 9] = [
+            72 << 32 | u64::from(part.kind),
+            config,
+            period,
+            0,
+            TIMES_AND_GROUP,
+            excluded | u64::from(leader.is_none()),
+            u64::from(part.breakpoint_kind) << 32,
+            second,
+            third,
+        ];
+        let group = leader.map_or(-1, |leader| leader.descriptor as isize);
+        // SAFETY: the attributes have the size that they state. This goes through libc, where a
+        // stand-in for the hardware can see it.
+        let file = keeping_errno(|| unsafe {
+            match libc::syscall(
+                libc::SYS_perf_event_open,
+                attributes.as_ptr(),
+                0isize,
+                -1isize,
+                group,
+                CLOSE_ON_EXEC,
+            ) {
+                -1 => Err(Errno(*libc::__errno_location())),
+                descriptor => Ok(File(descriptor as i32)),
+            }
+        })?;
+        // The program's own need for descriptors comes first.
+        if file.0 as u64 > file::soft_limit(libc::RLIMIT_NOFILE) / 2 {
+            return Err(Errno(libc::EMFILE));
+        }
+        let descriptor = core::mem::ManuallyDrop::new(file.out_of_the_way()).0;
+        Ok(Event { descriptor, id: id_of(descriptor) })
+    }
+
+    pub fn exists(self) -> bool {
+        self.id != 0
+    }
+
+    /// The program may have closed the descriptor, and have a file of its own under that number.
+    fn file(self) -> Option<core::mem::ManuallyDrop<File>> {
+        (self.exists() && id_of(self.descriptor) == self.id).then(|| File::borrow(self.descriptor))
+    }
+
+    pub fn read(self) -> Option<Reading> {
+        let mut reading = Reading::default();
+        // SAFETY: the kernel writes at most the reading's size, and any bits are a valid one.
+        unsafe { syscall!(libc::SYS_read, self.file()?.0, &raw mut reading, size_of::<Reading>()) }
+            .ok()?;
+        (reading.count > 0).then_some(reading)
+    }
+
+    pub fn set_enabled(self, is_enabled: bool) {
+        // SAFETY: these requests take no argument, and mean nothing to any other file.
+        let _ = unsafe {
+            syscall!(libc::SYS_ioctl, self.descriptor, if is_enabled { ENABLE } else { DISABLE }, 0)
+        };
+    }
+
+    pub fn close(self) {
+        drop(self.file().map(core::mem::ManuallyDrop::into_inner));
+    }
+}
