@@ -65,25 +65,30 @@ pub(crate) fn replay(
     };
     let (mut part, mut reader) = (Part::default(), process.reader());
     let mut opens_whole =
-        |chunk: &&Chunk| match reader.read(chunk).map(|payload| Decoder::new(payload).next()) {
+        |chunk: &Chunk| match reader.read(chunk).map(|payload| Decoder::new(payload).next()) {
             Ok(Some((_, Event::Record(Record::Opening { depth, regions })))) => {
                 regions.iter().count() == depth as usize
             }
             _ => true,
         };
     // Deep in a recursion a chunk does not list all open calls, so start from one that does.
-    let lead_in =
-        thread.events[..=chunks.start].iter().rev().take_while(|chunk| !opens_whole(chunk)).count();
+    let own: Vec<Chunk> = process.unbundled(&thread.events[chunks.clone()]).collect();
+    let (mut earlier, mut lead_in) =
+        (process.unbundled(&thread.events[..chunks.start]), Vec::new());
+    while lead_in.last().or(own.first()).is_some_and(|chunk| !opens_whole(chunk))
+        && let Some(chunk) = earlier.next_back()
+    {
+        lead_in.push(chunk);
+    }
     let mut expected = None;
-    for index in chunks.start.saturating_sub(lead_in)..chunks.end {
-        if index == chunks.start {
+    for (index, chunk) in lead_in.iter().rev().chain(&own).enumerate() {
+        if index == lead_in.len() {
             replay.window = window.clone();
         }
-        let chunk = &thread.events[index];
         let follows = expected.take() == Some(chunk.header.sequence);
         match reader.read(chunk).map(|payload| replay.chunk(chunk, payload, follows)) {
             Ok(true) => expected = Some(chunk.header.sequence.wrapping_add(1)),
-            _ if index < chunks.start => {}
+            _ if index < lead_in.len() => {}
             Ok(false) => part.gaps.damaged(&process.file_name, "a chunk has a malformed record"),
             Err(error) => part.gaps.damaged(&process.file_name, error),
         }

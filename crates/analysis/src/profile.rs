@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use skewline_store::disk::{BUNDLE_CHUNKS, Chunk};
 use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
 use crate::charges::{Activity, charges};
@@ -12,10 +13,6 @@ use crate::counters::Tracks;
 use crate::mpi::Communication;
 use crate::selection::overlap;
 use crate::{Measures, Selection, Tree, calls, samples, units};
-
-/// A thread's events are replayed in parts of this many chunks, side by side. The number is fixed
-/// so that rounding, and with it the result, does not depend on the machine.
-const CHUNKS_PER_PART: usize = 64;
 
 /// CPU time by function, file and line.
 pub(crate) type Lines = FxHashMap<(FunctionId, (Arc<str>, u32)), u64>;
@@ -240,8 +237,15 @@ fn divide(thread: &Thread, window: &Range<u64>) -> impl Iterator<Item = Work> + 
         .partition_point(|chunk| chunk.header.first_ticks < window.start)
         .saturating_sub(1);
     let end = thread.events.partition_point(|chunk| chunk.header.first_ticks < window.end);
-    let calls = (start..end)
-        .step_by(CHUNKS_PER_PART)
-        .map(move |first| Work::Calls(first..end.min(first + CHUNKS_PER_PART)));
+    // Parts are of a fixed size, so that rounding, and with it the result, does not depend on the machine.
+    let singles = thread.events[start..end.max(start)]
+        .chunk_by(|first, second| first.count() + second.count() == 2);
+    let mut next = start;
+    let part = |chunks: &[Chunk]| {
+        next += chunks.len();
+        Work::Calls(next - chunks.len()..next)
+    };
+    let calls =
+        singles.flat_map(|run| run.chunks(BUNDLE_CHUNKS)).map(part).collect::<Vec<_>>().into_iter();
     calls.chain((!thread.samples.is_empty()).then_some(Work::Samples))
 }

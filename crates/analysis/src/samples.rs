@@ -23,11 +23,11 @@ pub(crate) fn add_up(
     let mut stack =
         Stack { process, functions, sites: Vec::new(), nodes: Vec::new(), root: NodeId::ROOT };
     let (mut last, mut weights_ns) = (NodeId::ROOT, 0u64);
-    for chunk in thread.samples.iter().filter(|chunk| {
+    for chunk in process.unbundled(&thread.samples).filter(|chunk| {
         chunk.header.last_ticks >= window.start && chunk.header.first_ticks < window.end
     }) {
         let Ok(payload) =
-            reader.read(chunk).inspect_err(|error| part.gaps.damaged(&process.file_name, error))
+            reader.read(&chunk).inspect_err(|error| part.gaps.damaged(&process.file_name, error))
         else {
             continue;
         };

@@ -45,6 +45,7 @@ pub struct Thread {
     pub start_ticks: u64,
     /// `None` if it lasted as long as the process.
     pub end_ticks: Option<u64>,
+    /// These two may hold bundles.
     pub events: Vec<Chunk>,
     pub samples: Vec<Chunk>,
     /// By index among the run's counters: the ticks of the last total, and that total.
@@ -81,6 +82,16 @@ pub(crate) struct Code {
 impl Process {
     pub fn reader(&self) -> Reader {
         self.source.reader()
+    }
+
+    /// The single chunks of a list that may hold bundles.
+    pub fn unbundled<'a>(
+        &self,
+        chunks: &'a [Chunk],
+    ) -> impl DoubleEndedIterator<Item = Chunk> + use<'a, '_> {
+        chunks.iter().flat_map(|chunk| {
+            if chunk.count() == 1 { vec![chunk.clone()] } else { self.reader().unbundle(chunk) }
+        })
     }
 
     pub fn function_of(&self, region: u32) -> FunctionId {
@@ -165,7 +176,11 @@ impl Contents {
                     format!("{file_name}: chunks are missing, and their events with them");
                 image.gaps.add("damaged-file", header.sequence.wrapping_sub(next).into(), message);
             }
-            expected = Some((header.lane, header.thread, header.sequence.wrapping_add(1)));
+            expected = Some((
+                header.lane,
+                header.thread,
+                header.sequence.wrapping_add(chunk.count() as u32),
+            ));
             match header.lane {
                 Lane::EVENTS => {
                     contents.thread(header.thread, header.first_ticks).events.push(chunk)

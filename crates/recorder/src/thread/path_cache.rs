@@ -105,7 +105,7 @@ mod tests {
         for round in 0..2 {
             for region in 0..27 {
                 // SAFETY: the words are those of `stack`.
-                let links = [1, 3, 9].map(|place| unsafe {
+                let links = [1usize, 3, 9].map(|place| unsafe {
                     let (value, word) = (region / place % 3, words.add(place.ilog(3) as usize));
                     word.write(value);
                     [value, word as usize]

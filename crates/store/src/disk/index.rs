@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use skewline_format::chunk::{HEADER_BYTES, Header, Lane};
 
-use super::{Chunk, Place, Reader, pack, plain_chunk};
+use super::{BUNDLE_CHUNKS, Chunk, Place, Reader, pack, plain_chunk};
 
 /// An offset, then a header.
 const ENTRY_BYTES: usize = 8 + HEADER_BYTES;
@@ -36,7 +36,7 @@ impl<'a> TraceWriter<'a> {
     pub(crate) fn close(mut self) -> io::Result<()> {
         let start = self.offset;
         for (sequence, part) in
-            (0..).zip(std::mem::take(&mut self.index).chunks(8192 * ENTRY_BYTES))
+            (0..).zip(std::mem::take(&mut self.index).chunks(32 * BUNDLE_CHUNKS * ENTRY_BYTES))
         {
             self.add(&pack(Header { lane: Lane::INDEX, sequence, ..Header::default() }, part))?;
         }
@@ -46,6 +46,24 @@ impl<'a> TraceWriter<'a> {
         ))?;
         self.file.flush()
     }
+}
+
+/// Those of one chunk of the index.
+pub(super) fn entries(part: &[u8]) -> impl Iterator<Item = Option<Chunk>> {
+    part.as_chunks::<ENTRY_BYTES>().0.iter().map(|entry| {
+        let (offset, header) = entry.split_first_chunk()?;
+        Some(Chunk {
+            header: Header::decode(header)?,
+            place: Place::Offset(u64::from_le_bytes(*offset)),
+        })
+    })
+}
+
+/// Whether the two are consecutive chunks of one thread's lane.
+fn follows(Chunk { header: before, .. }: &Chunk, Chunk { header: after, .. }: &Chunk) -> bool {
+    before.thread != 0
+        && (before.lane, before.thread, before.sequence.wrapping_add(1))
+            == (after.lane, after.thread, after.sequence)
 }
 
 /// `None` if the index is missing or damaged, or if the file's length has changed.
@@ -64,12 +82,24 @@ pub(crate) fn read_index(file: &Arc<File>) -> Option<Vec<Chunk>> {
     let mut chunks = Vec::new();
     while offset != end {
         let part = chunk_at(offset, Lane::INDEX)?;
-        for entry in reader.read(&part).ok()?.as_chunks::<ENTRY_BYTES>().0 {
-            let (offset, header) = entry.split_first_chunk()?;
-            chunks.push(Chunk {
-                header: Header::decode(header)?,
-                place: Place::Offset(u64::from_le_bytes(*offset)),
-            });
+        let (listed, shared) = (
+            entries(reader.read(&part).ok()?).collect::<Option<Vec<_>>>()?,
+            Arc::new(part.clone()),
+        );
+        let mut first = 0;
+        for batch in listed.chunk_by(follows).flat_map(|run| run.chunks(BUNDLE_CHUNKS)) {
+            match batch.first_chunk::<BUNDLE_CHUNKS>() {
+                Some([start, .., end]) => chunks.push(Chunk {
+                    header: Header {
+                        last_ticks: end.header.last_ticks,
+                        sync: end.header.sync,
+                        ..start.header
+                    },
+                    place: Place::Index(shared.clone(), first),
+                }),
+                None => chunks.extend_from_slice(batch),
+            }
+            first += batch.len() as u32;
         }
         offset += HEADER_BYTES as u64 + u64::from(part.header.stored_bytes);
     }

@@ -20,6 +20,8 @@ pub(crate) use index::{TraceWriter, read_index};
 pub(crate) use scan::{Scan, scan};
 pub(crate) use windows::{Snapshot, snapshot};
 
+/// A chunk, or a bundle of consecutive ones. A bundle's header spans their times, and
+/// [`Reader::unbundle`] has the rest.
 #[derive(Clone, Debug)]
 pub struct Chunk {
     pub header: Header,
@@ -32,6 +34,18 @@ pub(crate) enum Place {
     Offset(u64),
     /// The payload, copied from a window.
     Memory(Arc<Vec<u8>>),
+    /// A bundle: a chunk of the index, and the first of the entries there.
+    Index(Arc<Chunk>, u32),
+}
+
+/// Listing a long trace by bundles keeps a reader's memory small.
+pub const BUNDLE_CHUNKS: usize = 64;
+
+impl Chunk {
+    /// How many chunks this stands for.
+    pub fn count(&self) -> usize {
+        if matches!(self.place, Place::Index(..)) { BUNDLE_CHUNKS } else { 1 }
+    }
 }
 
 /// Reads the chunks of one process, reusing its buffers.
@@ -46,10 +60,20 @@ impl Reader {
         Reader { file, stored: Vec::new(), unpacker: codec::Unpacker::default() }
     }
 
+    /// The chunks that `chunk` stands for. A bundle that cannot be opened stays, and fails to read.
+    pub fn unbundle(&mut self, chunk: &Chunk) -> Vec<Chunk> {
+        let Place::Index(part, first) = &chunk.place else { return vec![chunk.clone()] };
+        let listed = self.read(part).ok().and_then(|part| {
+            index::entries(part).skip(*first as usize).take(BUNDLE_CHUNKS).collect()
+        });
+        listed.unwrap_or_else(|| vec![chunk.clone()])
+    }
+
     /// The chunk's payload, checked and unpacked.
     pub fn read<'a>(&'a mut self, chunk: &'a Chunk) -> io::Result<&'a [u8]> {
         let offset = match &chunk.place {
             Place::Memory(payload) => return Ok(payload),
+            Place::Index(..) => return Err(io::Error::other("its index can no longer be read")),
             Place::Offset(offset) => offset.saturating_add(chunk::HEADER_BYTES as u64),
         };
         let file =

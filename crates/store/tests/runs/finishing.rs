@@ -116,3 +116,14 @@ fn an_index_of_several_chunks_reads_back() {
     let chunks = chunks_of(&folder.read(TRACE_SUFFIX));
     assert!(chunks.iter().filter(|(header, _)| header.lane == Lane::INDEX).count() > 1);
 }
+
+#[test]
+fn a_long_lane_is_listed_by_bundles_and_reads_whole() {
+    let chunk = |index: u32| (Lane::EVENTS, 1 + index % 2, index.to_le_bytes().to_vec());
+    let synthetic = Synthetic { chunks: (0..9000).map(chunk).collect() };
+    let opened = synthetic.write(false).open();
+    assert!(opened.contents == synthetic.contents() && !opened.is_damaged);
+    let listed: usize =
+        opened.run.processes[0].threads.iter().map(|thread| thread.events.len()).sum();
+    assert!(listed < 9000 / 20, "{listed}");
+}

@@ -181,8 +181,11 @@ impl Folder {
         let mut is_damaged = run.gaps.iter().any(|gap| gap.kind == "damaged-file");
         for process in &run.processes {
             let (mut reader, threads) = (process.reader(), process.threads.iter());
-            for chunk in threads.flat_map(|thread| thread.events.iter().chain(&thread.samples)) {
-                match reader.read(chunk) {
+            for chunk in threads
+                .flat_map(|thread| [&thread.events, &thread.samples])
+                .flat_map(|lane| process.unbundled(lane))
+            {
+                match reader.read(&chunk) {
                     Ok(payload) => {
                         assert_eq!(contents.insert(key(&chunk.header), payload.to_vec()), None);
                     }

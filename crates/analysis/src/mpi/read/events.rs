@@ -2,12 +2,14 @@
 
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
+use skewline_store::disk::Chunk;
 use skewline_store::{Process, Thread};
 
 /// It stops at the first damage: with calls missing, later ones would be matched wrongly.
 pub(in crate::mpi) struct Events<'a> {
     process: &'a Process,
     thread: &'a Thread,
+    chunks: Box<dyn Iterator<Item = Chunk> + 'a>,
     next_chunk: usize,
     payload: Vec<u8>,
     offset: usize,
@@ -20,6 +22,7 @@ impl<'a> Events<'a> {
         Events {
             process,
             thread,
+            chunks: Box::new(process.unbundled(&thread.events)),
             next_chunk: 0,
             payload: Vec::new(),
             offset: 0,
@@ -41,11 +44,11 @@ impl<'a> Events<'a> {
 
     #[cold]
     fn load(&mut self) -> Option<()> {
-        let chunk = self.thread.events.get(self.next_chunk).filter(|_| !self.is_damaged)?;
+        let chunk = self.chunks.next().filter(|_| !self.is_damaged)?;
         // A reader for each chunk keeps a job of many ranks from holding a file and buffers for each.
         let mut reader = self.process.reader();
         let payload =
-            reader.read(chunk).ok().filter(|_| chunk.header.sequence as usize == self.next_chunk);
+            reader.read(&chunk).ok().filter(|_| chunk.header.sequence as usize == self.next_chunk);
         self.is_damaged = payload.is_none();
         payload?.clone_into(&mut self.payload);
         (self.offset, self.ticks, self.next_chunk) =
