@@ -70,6 +70,7 @@ records! {
     16 Identity {
         host: &'a [u8], boot_id: &'a [u8], pid_namespace: u64, pid: u32, parent_pid: u32,
         birth: u64, image: u32, rank: i64, program: &'a [u8], clock: u32, realtime_ns: u64,
+        time_namespace: u64,
     }
     /// The last state of the live file's header; see [`crate::live::Header`].
     17 Outcome {

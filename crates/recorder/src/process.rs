@@ -142,6 +142,7 @@ impl Process {
                 record::clock::MONOTONIC_NS
             },
             realtime_ns: clock::read_ns(libc::CLOCK_REALTIME),
+            time_namespace: machine.time_namespace,
         };
         let mut payload = [0; 512];
         let bytes = stream::encode(&identity, 0, &mut payload).ok_or(Errno(libc::ENAMETOOLONG))?;

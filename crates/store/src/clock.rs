@@ -80,7 +80,7 @@ pub(crate) fn reading_now(image: &Image, machine: &Machine) -> Option<SyncPoint>
     const ENOUGH_NS: u64 = 100_000_000;
     let own: Vec<_> = image.sync_points().collect();
     let (first, last) = (*own.first()?, *own.last()?);
-    if !image.is_on(machine)
+    if !image.shares_clock_with(machine)
         || !image.identity.counts_cycles
         || last.monotonic_ns - first.monotonic_ns > ENOUGH_NS
     {
@@ -105,6 +105,7 @@ pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
         (
             image.identity.host_key.clone(),
             image.identity.boot_id.clone(),
+            image.identity.time_namespace,
             image.identity.counts_cycles,
         )
     };

@@ -22,6 +22,7 @@ pub(crate) struct Identity {
     pub(crate) host: String,
     pub(crate) boot_id: String,
     pub(crate) pid_namespace: u64,
+    pub(crate) time_namespace: u64,
     pub(crate) pid: u32,
     pub(crate) parent_pid: u32,
     pub(crate) birth: u64,
@@ -204,6 +205,7 @@ impl Image {
                 program,
                 clock,
                 realtime_ns,
+                time_namespace,
                 ..
             } => {
                 identity = Identity {
@@ -215,6 +217,7 @@ impl Image {
                     program: text(program),
                     counts_cycles: clock == record::clock::CYCLE_COUNTER,
                     realtime_ns,
+                    time_namespace,
                     start: Some(header.sync),
                     ..identity.clone()
                 };
@@ -251,8 +254,12 @@ impl Image {
         (self.identity, self.outcome) = (identity, outcome);
     }
 
-    pub(crate) fn is_on(&self, machine: &Machine) -> bool {
+    fn is_on(&self, machine: &Machine) -> bool {
         self.identity.boot_id.as_bytes() == machine.boot_id.as_bytes()
+    }
+
+    pub(crate) fn shares_clock_with(&self, machine: &Machine) -> bool {
+        self.is_on(machine) && self.identity.time_namespace == machine.time_namespace
     }
 
     fn liveness(&self, machine: &Machine, is_running_here: bool) -> Liveness {

@@ -10,7 +10,7 @@ use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
 use crate::fate::Reaping;
-use crate::image::{Image, Source};
+use crate::image::{Identity, Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
@@ -90,7 +90,7 @@ impl Run {
         reapings.extend(
             contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.reapings)),
         );
-        let family = Family::new(&images, reapings);
+        let family = Family::new(&images, reapings, machine);
         family.report_unmeasured(&mut run.gaps);
         let assemble =
             |((image, contents), clock)| assemble(image, contents, clock, &family, &mut run.gaps);
@@ -181,22 +181,38 @@ impl Run {
 }
 
 type Pid = (String, u32);
+/// Boot, namespace, pid and birth.
+type Lineage = (String, u64, u32, u64);
+
+fn lineage(identity: &Identity) -> Lineage {
+    (identity.boot_id.clone(), identity.pid_namespace, identity.pid, identity.birth)
+}
 
 /// What the images of a run know about one another.
 struct Family {
     images: FxHashSet<(Pid, u64, u32)>,
+    /// The wall clock at each process's last `exec`, across which its host's name may change.
+    latest_starts: FxHashMap<Lineage, u64>,
+    machine: Machine,
     parents: FxHashSet<Pid>,
     reapings: FxHashMap<Pid, Vec<Reaping>>,
 }
 
 impl Family {
-    fn new(images: &[Image], all: Vec<Reaping>) -> Family {
+    fn new(images: &[Image], all: Vec<Reaping>, machine: Machine) -> Family {
         let identities = || images.iter().map(|image| &image.identity);
         let mut reapings = FxHashMap::<Pid, Vec<Reaping>>::default();
         all.into_iter().for_each(|reaping| {
             reapings.entry((reaping.host_key.clone(), reaping.pid)).or_default().push(reaping)
         });
+        let mut latest_starts = FxHashMap::<Lineage, u64>::default();
+        for identity in identities() {
+            let latest_ns = latest_starts.entry(lineage(identity)).or_default();
+            *latest_ns = identity.realtime_ns.max(*latest_ns);
+        }
         Family {
+            latest_starts,
+            machine,
             images: identities()
                 .map(|id| ((id.host_key.clone(), id.pid), id.birth, id.image))
                 .collect(),
@@ -241,7 +257,9 @@ fn assemble(
     let (identity, outcome) = (&image.identity, image.outcome);
     let pid = (identity.host_key.clone(), identity.pid);
     let has_successor =
-        family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)));
+        family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)))
+            || outcome.state == state::REPLACED
+                && family.latest_starts[&lineage(identity)] > identity.realtime_ns;
     let reaping = family.reaping(&image);
     let fate = Fate::of(&image, has_successor, reaping);
     let threads: Vec<_> = contents.threads.into_values().collect();
@@ -255,7 +273,9 @@ fn assemble(
         .map(|chunk| chunk.header.last_ticks)
         .chain(threads.iter().map(|thread| thread.end_ticks.unwrap_or(thread.start_ticks)));
     let told_ns = match fate {
-        Fate::Running => Some(skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
+        Fate::Running => image
+            .shares_clock_with(&family.machine)
+            .then(|| skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
         _ => reaping
             .filter(|_| outcome.state == state::RUNNING && !has_successor)
             .map(|reaping| reaping.monotonic_ns),

@@ -39,6 +39,8 @@ pub struct Machine {
     pub host: Text<65>,
     pub boot_id: Text<37>,
     pub pid_namespace: u64,
+    /// Each has a `CLOCK_MONOTONIC` of its own.
+    pub time_namespace: u64,
 }
 
 impl Machine {
@@ -55,6 +57,7 @@ impl Machine {
                     .unwrap_or_default(),
             ),
             pid_namespace: file::status(c"/proc/self/ns/pid").map_or(0, |status| status.st_ino),
+            time_namespace: file::status(c"/proc/self/ns/time").map_or(0, |status| status.st_ino),
         }
     }
 }

@@ -162,6 +162,7 @@ impl Cluster {
             program: b"solver",
             clock: clock::MONOTONIC_NS,
             realtime_ns: (1u64 << 60).saturating_add_signed(host.skew.offset_ns),
+            time_namespace: 1,
         };
         let (ticks, everybody) = (host.ticks(0), [0, 1, ranks]);
         let mut definitions = vec![

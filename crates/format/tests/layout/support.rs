@@ -59,6 +59,7 @@ impl Values {
                 host: text[0], boot_id: text[1], pid_namespace: wide[2], pid: narrow[3],
                 parent_pid: narrow[4], birth: wide[5], image: narrow[6], rank: signed[7],
                 program: text[2], clock: narrow[9], realtime_ns: wide[10],
+                time_namespace: wide[0],
             },
             Outcome {
                 state: narrow[0], exit_code: narrow[1], end_ticks: wide[2],

@@ -122,6 +122,7 @@ fn identity_chunk() -> Vec<u8> {
         program: b"solver",
         clock: skewline_format::record::clock::MONOTONIC_NS,
         realtime_ns: 1 << 60,
+        time_namespace: machine.time_namespace,
     };
     let sync = SyncPoint { ticks: 1, monotonic_ns: 1 };
     plain_chunk(Header { lane: Lane::PROCESS, sync, ..Header::default() }, &payload_of(&[identity]))
