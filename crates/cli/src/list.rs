@@ -1,9 +1,10 @@
 //! `skewline list`.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use serde_json::json;
+use skewline_counters::Event;
 use skewline_store::Gaps;
 
 use crate::report::table::{Format, Table};
@@ -12,6 +13,7 @@ use crate::runtime::{Runtime, Support};
 #[derive(clap::ValueEnum, Clone)]
 enum Subject {
     Sources,
+    Counters,
 }
 
 #[derive(clap::Args)]
@@ -22,8 +24,17 @@ pub struct Options {
     format: Format,
 }
 
-pub fn list(Options { subject: Subject::Sources, format }: &Options) -> Result<()> {
-    let (catalog, out) = (Runtime::install()?.catalog, &mut io::stdout().lock());
+pub fn list(options: &Options) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match options.subject {
+        Subject::Sources => sources(options.format, &mut out),
+        Subject::Counters => counters(options.format, &mut out),
+    }?;
+    Ok(out.flush()?)
+}
+
+fn sources(format: Format, out: &mut dyn Write) -> Result<()> {
+    let catalog = Runtime::install()?.catalog;
     let sources = catalog.sources().into_iter().map(|source| {
         let (is_available, reason) = match catalog.support(&source) {
             Support::Full => (true, None),
@@ -32,32 +43,48 @@ pub fn list(Options { subject: Subject::Sources, format }: &Options) -> Result<(
         };
         (source, is_available, reason)
     });
-    if *format == Format::Text {
+    if format == Format::Text {
         for (source, is_available, reason) in sources {
             let when = if source.is_default { "default" } else { "on request" };
-            writeln!(out, "{:<14}{when:<12}{}", source.usage, source.description)?;
+            writeln!(out, "{:<23}{when:<12}{}", source.usage, source.description)?;
             if let Some(reason) = reason {
-                writeln!(
-                    out,
-                    "{:26}{}: {reason}",
-                    "",
-                    if is_available { "Limited" } else { "Not available" }
-                )?;
+                writeln!(out, "{:35}{}: {reason}", "", if is_available { "Limited" } else { "Not available" })?;
             }
         }
         return Ok(());
     }
     let rows = sources.map(|(source, is_available, reason)| {
-        json!([
-            source.name,
-            source.description,
-            is_available,
-            reason,
-            source.usage,
-            source.is_default
-        ])
+        json!([source.name, source.description, is_available, reason, source.usage, source.is_default])
     });
-    let table =
-        Table::new(&["name", "description", "available", "reason", "usage", "default"], rows);
-    Ok(table.write(*format, &Gaps::default(), out)?)
+    let table = Table::new(&["name", "description", "available", "reason", "usage", "default"], rows);
+    Ok(table.write(format, &Gaps::default(), out)?)
+}
+
+/// Each is opened before it is called available.
+fn counters(format: Format, out: &mut dyn Write) -> Result<()> {
+    let all: Vec<_> = Event::all().into_iter().map(|event| (event.probe().err().map(|reason| reason.to_string()), event)).collect();
+    if format != Format::Text {
+        let rows = all.iter().map(|(reason, event)| {
+            json!([event.name(), event.description(), reason.is_none(), reason, Some(event.unit()).filter(|unit| !unit.is_empty())])
+        });
+        return Ok(Table::new(&["name", "description", "available", "reason", "unit"], rows).write(format, &Gaps::default(), out)?);
+    }
+    // Hundreds of events are missing for one reason.
+    let mut missing = Vec::<(String, Vec<&str>)>::new();
+    for (reason, event) in &all {
+        let Some(reason) = reason.as_ref().map(|reason| reason.replace(event.name(), "each")) else {
+            writeln!(out, "{:<32} {}", event.name(), event.description())?;
+            continue;
+        };
+        match missing.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, names)) => names.push(event.name()),
+            None => missing.push((reason, vec![event.name()])),
+        }
+    }
+    for (reason, names) in missing {
+        const SHOWN: usize = 8;
+        let more = names.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+        writeln!(out, "\nNot available: {}{}\n  {reason}", names[..names.len().min(SHOWN)].join(", "), more.unwrap_or_default())?;
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! `skewline run`.
 
+mod counters;
 mod directory;
 mod job;
 mod launch;
@@ -19,6 +20,7 @@ use skewline_store::Directory;
 
 use crate::runtime::Runtime;
 use crate::{filter, report, warn};
+use counters::Counters;
 use job::Job;
 
 #[derive(clap::Args, Default)]
@@ -78,16 +80,21 @@ pub fn failure_status(error: &anyhow::Error) -> ExitCode {
 /// Everything that can be refused is refused before the directory is made.
 pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let requests = sources::requests(&runtime.catalog, &options.enable, &options.disable)?;
+    let counters = counters::resolve(&requests)?;
     let rules = options.filter.as_deref().map(filter::read).transpose()?;
     program::check(&options.command[0])?;
     let job = Job::around_us();
-    let manifest = manifest(options, &requests, job.as_ref())?;
+    let manifest = manifest(options, &requests, &counters, job.as_ref())?;
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {
         directory
             .write_atomically(&directory.path.join(files::FILTER), |file| file.write_all(&bytes))
             .context("cannot copy the filter to the run directory")?;
+    }
+    // Now, so that a long run can still be stopped.
+    if job.as_ref().is_none_or(|job| job.rank == 0) {
+        counters.problems.iter().for_each(warn);
     }
     let (pid, status) = launch::run_to_end(&options.command, &runtime.path, &directory.path)?;
     let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
@@ -103,12 +110,14 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     Ok(Measured { path, status, is_whole })
 }
 
-fn manifest(options: &Options, requests: &[String], job: Option<&Job>) -> Result<Vec<u8>> {
+fn manifest(options: &Options, requests: &[String], counters: &Counters, job: Option<&Job>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut add = |key, value: &[u8]| bytes.extend(manifest::line(key, value));
     add(manifest::HEADING, skewline_format::VERSION.to_string().as_bytes());
     options.command.iter().for_each(|word| add(manifest::COMMAND, word.as_bytes()));
     requests.iter().for_each(|request| add(manifest::SOURCE, request.as_bytes()));
+    counters.lines.iter().for_each(|line| add(manifest::COUNTER, line.as_bytes()));
+    counters.problems.iter().for_each(|problem| add(manifest::GAP, format!("counter-failed {problem}").as_bytes()));
     job.inspect(|job| add(manifest::JOB, job.key.as_bytes()));
     if options.filter.is_some() {
         let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;

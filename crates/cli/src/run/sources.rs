@@ -8,7 +8,12 @@ fn name_of(request: &str) -> &str {
     request.split(['@', ':']).next().unwrap_or_default()
 }
 
-/// The last `-e` for a source holds.
+/// What a request is about: a source, or one of the things that it can be asked for.
+fn subject_of(request: &str) -> &str {
+    request.rsplit_once('@').map_or(request, |(subject, _)| subject)
+}
+
+/// The last `-e` about a subject holds.
 pub(super) fn requests(
     catalog: &Catalog,
     enabled: &[String],
@@ -30,9 +35,11 @@ pub(super) fn requests(
         catalog.check(request)?;
     }
     let wanted = sources.iter().filter(|source| !disabled.contains(&source.name));
-    let requests = wanted.filter_map(|source| {
-        let configured = enabled.iter().rfind(|request| name_of(request) == source.name);
-        configured.or(source.is_default.then_some(&source.name)).cloned()
+    let is_last = |&(index, request): &(usize, &String)| enabled[index + 1..].iter().all(|later| subject_of(later) != subject_of(request));
+    let requests = wanted.flat_map(|source| {
+        let given = enabled.iter().enumerate().filter(is_last).map(|(_, request)| request);
+        let own: Vec<_> = given.filter(|request| name_of(request) == source.name).cloned().collect();
+        if own.is_empty() && source.is_default { vec![source.name.clone()] } else { own }
     });
     Ok(requests.collect())
 }
