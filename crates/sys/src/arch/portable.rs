@@ -26,6 +26,20 @@ pub fn cycles() -> u64 {
     0
 }
 
+/// # Safety
+/// Nothing is required here.
+pub unsafe fn event_counter(_index: u32) -> Option<u64> {
+    None
+}
+
+/// 0 where it cannot be had.
+pub fn interrupted_address(_context: &libc::ucontext_t) -> usize {
+    #[cfg(target_arch = "aarch64")]
+    return _context.uc_mcontext.pc as usize;
+    #[cfg(not(target_arch = "aarch64"))]
+    0
+}
+
 /// A pthread key plus one. glibc's first 32 keys are read and written without allocating.
 static KEY: AtomicU32 = AtomicU32::new(0);
 

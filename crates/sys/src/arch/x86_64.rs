@@ -31,6 +31,25 @@ pub fn cycles() -> u64 {
     unsafe { core::arch::x86_64::_rdtsc() }
 }
 
+/// The raw value of a hardware event counter.
+///
+/// # Safety
+/// The kernel allows this thread to read the counter.
+#[inline(always)]
+pub unsafe fn event_counter(index: u32) -> Option<u64> {
+    let (low, high): (u32, u32);
+    // SAFETY: the caller has the permission, and the instruction changes nothing.
+    unsafe {
+        asm!("rdpmc", in("ecx") index, out("eax") low, out("edx") high, options(nostack, preserves_flags));
+    }
+    Some(u64::from(high) << 32 | u64::from(low))
+}
+
+/// The instruction at which a signal arrived.
+pub fn interrupted_address(context: &libc::ucontext_t) -> usize {
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
+}
+
 // An initial-exec variable: unlike `thread_local!`, using it never calls the allocator.
 global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",

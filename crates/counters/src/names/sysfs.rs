@@ -1,0 +1,160 @@
+//! Events that the kernel describes in sysfs: `PMU/EVENT/` and `PMU/TERM=VALUE,.../`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{malformed, number};
+use crate::{Domain, Encoding, Event, Result};
+
+const DEVICES: &str = "/sys/bus/event_source/devices";
+
+struct Pmu(PathBuf);
+
+fn names_in(directory: &Path) -> Vec<String> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+fn pmus() -> impl Iterator<Item = (String, Pmu)> {
+    names_in(Path::new(DEVICES))
+        .into_iter()
+        .map(|name| (name.clone(), Pmu(Path::new(DEVICES).join(name))))
+}
+
+impl Pmu {
+    fn text(&self, file: &str) -> Option<String> {
+        fs::read_to_string(self.0.join(file)).ok().map(|text| text.trim().into())
+    }
+
+    fn kind(&self) -> Option<u32> {
+        self.text("type")?.parse().ok()
+    }
+
+    fn is_core(&self) -> bool {
+        self.kind() == Some(Encoding::RAW) || self.0.join("cpus").exists()
+    }
+
+    fn event(&self, name: &str, terms: &str) -> std::result::Result<Event, String> {
+        let mut encoding = Encoding::of(self.kind().ok_or("there is no such PMU")?, 0);
+        let mut unit = String::new();
+        for term in terms.split(',') {
+            let file = |ending| self.text(&format!("events/{term}{ending}"));
+            file("")
+                .as_deref()
+                .unwrap_or(term)
+                .split(',')
+                .try_for_each(|term| self.apply(term, &mut encoding))?;
+            if let Some(named) = file(".unit") {
+                unit = file(".scale").map_or(named.clone(), |scale| format!("{scale} {named}"));
+            }
+        }
+        let description = format!(
+            "An event of the kernel's `{}` PMU",
+            self.0.file_name().unwrap_or_default().display()
+        );
+        let event = Event { unit, ..Event::plain(name, &description, encoding) };
+        // The other PMUs cannot tell the modes apart, and refuse to be asked.
+        let has_modes = self.is_core() || encoding.kind == Encoding::SOFTWARE;
+        Ok(if has_modes && !super::generic::happens_only_in_kernel(encoding) {
+            event
+        } else {
+            event.confined_to(Domain::All)
+        })
+    }
+
+    /// A format, such as `config:0-7,32-35`, says where the bits of a term's value go.
+    fn apply(&self, term: &str, encoding: &mut Encoding) -> std::result::Result<(), String> {
+        let (key, value) = term.split_once('=').unwrap_or((term, "1"));
+        let mut value = number(value).ok_or_else(|| format!("`{key}` needs a number"))?;
+        let format = self.text(&format!("format/{key}")).unwrap_or_else(|| format!("{key}:0-63"));
+        let (field, ranges) = match format.split_once(':') {
+            Some(("config", ranges)) => (&mut encoding.config, ranges),
+            Some(("config1", ranges)) => (&mut encoding.config1, ranges),
+            Some(("config2", ranges)) => (&mut encoding.config2, ranges),
+            _ => return Err(format!("the PMU has no event or term `{key}`")),
+        };
+        for bit in listed(ranges).filter(|&bit| bit < 64) {
+            *field = *field & !(1 << bit) | (value & 1) << bit;
+            value >>= 1;
+        }
+        if value == 0 { Ok(()) } else { Err(format!("the value of `{key}` is too large")) }
+    }
+}
+
+/// The numbers in a list such as `0-7,32`.
+fn listed(ranges: &str) -> impl Iterator<Item = u32> {
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
+    };
+    ranges.trim().split(',').filter_map(range).flatten()
+}
+
+pub fn find(name: &str) -> Result<Option<Event>> {
+    let Some((pmu, terms)) = name.strip_suffix('/').and_then(|name| name.split_once('/')) else {
+        return Ok(None);
+    };
+    match Pmu(Path::new(DEVICES).join(pmu)).event(name, terms) {
+        Ok(event) => Ok(Some(event)),
+        // Without a term it is a plain name, for which there may be a near match.
+        Err(_) if !terms.contains('=') => Ok(None),
+        Err(problem) => Err(malformed(name, problem)),
+    }
+}
+
+pub fn all() -> impl Iterator<Item = Event> {
+    pmus().flat_map(|(pmu_name, pmu)| {
+        let names = names_in(&pmu.0.join("events")).into_iter().filter(|name| !name.contains('.'));
+        names.filter_map(move |name| pmu.event(&format!("{pmu_name}/{name}/"), &name).ok())
+    })
+}
+
+pub fn has_core_pmu() -> bool {
+    pmus().any(|(_, pmu)| pmu.is_core())
+}
+
+pub fn counts_whole_cpus(kind: u32) -> bool {
+    pmus().any(|(_, pmu)| pmu.kind() == Some(kind) && pmu.0.join("cpumask").exists())
+}
+
+pub fn is_online(cpu: u32) -> bool {
+    fs::read_to_string("/sys/devices/system/cpu/online")
+        .map_or(true, |list| listed(&list).any(|online| online == cpu))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scatters_terms_over_their_bits() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = [
+            ("type", "4"),
+            ("format/event", "config:0-7,32-35"),
+            ("format/edge", "config:18"),
+            ("format/latency", "config1:0-15"),
+            ("events/slow", "event=0x1c2,latency=3"),
+            ("events/slow.unit", "Joules"),
+            ("events/slow.scale", "0.5"),
+        ];
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap())
+                .and_then(|()| fs::write(path, text))
+                .unwrap();
+        }
+        let pmu = Pmu(folder.path().into());
+        let event = pmu.event("", "slow,edge,latency=8").unwrap();
+        let encoding = event.parts[0].encoding;
+        assert_eq!(
+            (encoding.config, encoding.config1, event.unit()),
+            (0x1_0004_00c2, 8, "0.5 Joules")
+        );
+        assert!(pmu.event("", "event=0x1000").unwrap_err().contains("too large"));
+        assert!(pmu.event("", "umask=1").unwrap_err().contains("no event or term"));
+    }
+}

@@ -1,0 +1,182 @@
+//! The open counters behind a set.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::count::Totals;
+use crate::kernel::{self, Counter, Page, Request, fork::Generation};
+use crate::{Count, Encoding, Error, ErrorKind, Options, Part, Result, Target};
+
+/// Bounds the buffer of a group's `read`, which is on the stack.
+const MAX_GROUP: usize = 64;
+/// A group's `read` starts with its size and its two times.
+const GROUP_HEADER: usize = 3;
+
+struct Member {
+    counter: Counter,
+    coefficient: i64,
+    page: Option<Page>,
+    /// The totals from which counts are measured. Keeping them here saves a system call at each
+    /// start, and unlike the kernel's reset, it covers the times and the children that have ended.
+    base: [AtomicU64; 3],
+}
+
+impl Member {
+    #[inline(always)]
+    fn count(&self, totals: Totals, origin: Origin) -> Count {
+        let [value, enabled_ns, waiting_ns] = self.base.each_ref().map(|word| word.load(Relaxed));
+        if origin == Origin::Move {
+            let words = [totals.value, totals.enabled_ns, totals.waiting_ns];
+            self.base.iter().zip(words).for_each(|(base, word)| base.store(word, Relaxed));
+        }
+        totals.since(match origin {
+            Origin::Opening => Totals::default(),
+            _ => Totals { value, enabled_ns, waiting_ns },
+        })
+    }
+
+    #[inline(always)]
+    fn read_alone(&self) -> Result<Totals> {
+        let mut buffer = [MaybeUninit::uninit(); 3];
+        let words = self.counter.read(&mut buffer)?;
+        Ok(totals(words[0], words))
+    }
+}
+
+/// Both layouts have the times in their second and third word.
+#[inline(always)]
+fn totals(value: u64, words: &[u64]) -> Totals {
+    Totals { value, enabled_ns: words[1], waiting_ns: words[1].saturating_sub(words[2]) }
+}
+
+/// From when a reading counts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Base,
+    /// From the base, which then moves to now.
+    Move,
+    Opening,
+}
+
+pub struct Counters {
+    members: Vec<Member>,
+    /// The members of each event.
+    events: Vec<Range<usize>>,
+    /// Under multiplexing each member leads a group of its own, and otherwise the first leads all.
+    leader_count: usize,
+    reads_group: bool,
+    has_pages: bool,
+    pub is_running: AtomicBool,
+    pub thread_id: u32,
+    pub generation: Generation,
+}
+
+impl Counters {
+    /// Each event comes as its parts, and the period at which the kernel is to interrupt, or 0.
+    pub fn open(events: &[(Vec<Part>, u64)], options: Options) -> Result<Counters> {
+        let size: usize = events.iter().map(|(parts, _)| parts.len()).sum();
+        if size > MAX_GROUP && !options.multiplex {
+            return Err(Error::new(
+                ErrorKind::TooMany,
+                "too many events for a set without multiplexing",
+            ));
+        }
+        // The kernel allocates for a group's read, and refuses it while an heir is half made.
+        let reads_group = size > 1 && !options.multiplex && !options.inherit;
+        let (mut members, mut ranges) = (Vec::<Member>::new(), Vec::new());
+        for &(ref parts, period) in events {
+            ranges.push(members.len()..members.len() + parts.len());
+            for &Part { coefficient, encoding } in parts {
+                let leader =
+                    members.first().filter(|_| !options.multiplex).map(|first| &first.counter);
+                let counter =
+                    Counter::open(Request { encoding, options, leader, reads_group, period })?;
+                let is_in_kernel = matches!(
+                    encoding.kind,
+                    Encoding::SOFTWARE | Encoding::TRACEPOINT | Encoding::BREAKPOINT
+                );
+                let is_own =
+                    options.target == Target::Caller && !options.inherit && !options.multiplex;
+                let page = (is_own && !is_in_kernel).then(|| Page::map(&counter)).flatten();
+                members.push(Member { counter, coefficient, page, base: Default::default() });
+            }
+        }
+        Ok(Counters {
+            has_pages: members.iter().all(|member| member.page.is_some()),
+            leader_count: if options.multiplex { size } else { size.min(1) },
+            members,
+            events: ranges,
+            reads_group,
+            is_running: false.into(),
+            thread_id: kernel::thread_id(),
+            generation: Generation::current(),
+        })
+    }
+
+    pub fn first_of(&self, event: usize) -> &Counter {
+        &self.members[self.events[event].start].counter
+    }
+
+    pub fn switch(&self, is_on: bool) -> Result<()> {
+        self.members[..self.leader_count].iter().try_for_each(|member| member.counter.switch(is_on))
+    }
+
+    /// Gives each event's count to `each`, without allocating.
+    #[inline(always)]
+    pub fn read(&self, origin: Origin, mut each: impl FnMut(usize, Count)) -> Result<()> {
+        match &self.members[..] {
+            [only] if !self.has_pages => {
+                let count = only.count(only.read_alone()?, origin);
+                each(0, Count::default().plus(only.coefficient, count));
+                Ok(())
+            }
+            _ => self.read_several(origin, each),
+        }
+    }
+
+    #[inline(always)]
+    fn read_several(&self, origin: Origin, each: impl FnMut(usize, Count)) -> Result<()> {
+        let mut buffer = [MaybeUninit::uninit(); GROUP_HEADER + MAX_GROUP];
+        // A page's times are stale, so they cannot serve as a base.
+        if self.has_pages
+            && origin != Origin::Move
+            && let Some(values) = self.read_pages(&mut buffer)
+        {
+            self.sum(origin, |index| Ok(Totals { value: values[index], ..Totals::default() }), each)
+        } else if self.reads_group {
+            let words =
+                self.members[0].counter.read(&mut buffer[..GROUP_HEADER + self.members.len()])?;
+            self.sum(origin, |index| Ok(totals(words[GROUP_HEADER + index], words)), each)
+        } else {
+            self.sum(origin, |index| self.members[index].read_alone(), each)
+        }
+    }
+
+    fn read_pages<'a>(&self, buffer: &'a mut [MaybeUninit<u64>]) -> Option<&'a [u64]> {
+        let values = &mut buffer[..self.members.len()];
+        for (value, member) in values.iter_mut().zip(&self.members) {
+            value.write(member.page.as_ref()?.read()?.value);
+        }
+        // SAFETY: the loop has written every value.
+        Some(unsafe { values.assume_init_ref() })
+    }
+
+    #[inline(always)]
+    fn sum(
+        &self,
+        origin: Origin,
+        totals_of: impl Fn(usize) -> Result<Totals>,
+        mut each: impl FnMut(usize, Count),
+    ) -> Result<()> {
+        for (event, indexes) in self.events.iter().enumerate() {
+            let mut count = Count::default();
+            for index in indexes.clone() {
+                let member = &self.members[index];
+                count = count.plus(member.coefficient, member.count(totals_of(index)?, origin));
+            }
+            each(event, count);
+        }
+        Ok(())
+    }
+}
