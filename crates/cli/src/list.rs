@@ -48,31 +48,54 @@ fn sources(format: Format, out: &mut dyn Write) -> Result<()> {
             let when = if source.is_default { "default" } else { "on request" };
             writeln!(out, "{:<23}{when:<12}{}", source.usage, source.description)?;
             if let Some(reason) = reason {
-                writeln!(out, "{:35}{}: {reason}", "", if is_available { "Limited" } else { "Not available" })?;
+                writeln!(
+                    out,
+                    "{:35}{}: {reason}",
+                    "",
+                    if is_available { "Limited" } else { "Not available" }
+                )?;
             }
         }
         return Ok(());
     }
     let rows = sources.map(|(source, is_available, reason)| {
-        json!([source.name, source.description, is_available, reason, source.usage, source.is_default])
+        json!([
+            source.name,
+            source.description,
+            is_available,
+            reason,
+            source.usage,
+            source.is_default
+        ])
     });
-    let table = Table::new(&["name", "description", "available", "reason", "usage", "default"], rows);
+    let table =
+        Table::new(&["name", "description", "available", "reason", "usage", "default"], rows);
     Ok(table.write(format, &Gaps::default(), out)?)
 }
 
 /// Each is opened before it is called available.
 fn counters(format: Format, out: &mut dyn Write) -> Result<()> {
-    let all: Vec<_> = Event::all().into_iter().map(|event| (event.probe().err().map(|reason| reason.to_string()), event)).collect();
+    let all: Vec<_> = Event::all()
+        .into_iter()
+        .map(|event| (event.probe().err().map(|reason| reason.to_string()), event))
+        .collect();
     if format != Format::Text {
         let rows = all.iter().map(|(reason, event)| {
-            json!([event.name(), event.description(), reason.is_none(), reason, Some(event.unit()).filter(|unit| !unit.is_empty())])
+            json!([
+                event.name(),
+                event.description(),
+                reason.is_none(),
+                reason,
+                Some(event.unit()).filter(|unit| !unit.is_empty())
+            ])
         });
-        return Ok(Table::new(&["name", "description", "available", "reason", "unit"], rows).write(format, &Gaps::default(), out)?);
+        return Ok(Table::new(&["name", "description", "available", "reason", "unit"], rows)
+            .write(format, &Gaps::default(), out)?);
     }
     // Hundreds of events are missing for one reason.
-    let mut missing = Vec::<(String, Vec<&str>)>::new();
+    let mut missing = Vec::<(&String, Vec<&str>)>::new();
     for (reason, event) in &all {
-        let Some(reason) = reason.as_ref().map(|reason| reason.replace(event.name(), "each")) else {
+        let Some(reason) = reason else {
             writeln!(out, "{:<32} {}", event.name(), event.description())?;
             continue;
         };
@@ -83,8 +106,17 @@ fn counters(format: Format, out: &mut dyn Write) -> Result<()> {
     }
     for (reason, names) in missing {
         const SHOWN: usize = 8;
-        let more = names.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
-        writeln!(out, "\nNot available: {}{}\n  {reason}", names[..names.len().min(SHOWN)].join(", "), more.unwrap_or_default())?;
+        let more = names
+            .len()
+            .checked_sub(SHOWN)
+            .filter(|&more| more > 0)
+            .map(|more| format!(" and {more} more"));
+        writeln!(
+            out,
+            "\nNot available: {}{}\n  {reason}",
+            names[..names.len().min(SHOWN)].join(", "),
+            more.unwrap_or_default()
+        )?;
     }
     Ok(())
 }

@@ -110,14 +110,22 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     Ok(Measured { path, status, is_whole })
 }
 
-fn manifest(options: &Options, requests: &[String], counters: &Counters, job: Option<&Job>) -> Result<Vec<u8>> {
+fn manifest(
+    options: &Options,
+    requests: &[String],
+    counters: &Counters,
+    job: Option<&Job>,
+) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut add = |key, value: &[u8]| bytes.extend(manifest::line(key, value));
     add(manifest::HEADING, skewline_format::VERSION.to_string().as_bytes());
     options.command.iter().for_each(|word| add(manifest::COMMAND, word.as_bytes()));
     requests.iter().for_each(|request| add(manifest::SOURCE, request.as_bytes()));
     counters.lines.iter().for_each(|line| add(manifest::COUNTER, line.as_bytes()));
-    counters.problems.iter().for_each(|problem| add(manifest::GAP, format!("counter-failed {problem}").as_bytes()));
+    counters
+        .problems
+        .iter()
+        .for_each(|problem| add(manifest::GAP, format!("counter-failed {problem}").as_bytes()));
     job.inspect(|job| add(manifest::JOB, job.key.as_bytes()));
     if options.filter.is_some() {
         let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;

@@ -35,10 +35,13 @@ pub(super) fn requests(
         catalog.check(request)?;
     }
     let wanted = sources.iter().filter(|source| !disabled.contains(&source.name));
-    let is_last = |&(index, request): &(usize, &String)| enabled[index + 1..].iter().all(|later| subject_of(later) != subject_of(request));
+    let is_last = |&(index, request): &(usize, &String)| {
+        enabled[index + 1..].iter().all(|later| subject_of(later) != subject_of(request))
+    };
     let requests = wanted.flat_map(|source| {
         let given = enabled.iter().enumerate().filter(is_last).map(|(_, request)| request);
-        let own: Vec<_> = given.filter(|request| name_of(request) == source.name).cloned().collect();
+        let own: Vec<_> =
+            given.filter(|request| name_of(request) == source.name).cloned().collect();
         if own.is_empty() && source.is_default { vec![source.name.clone()] } else { own }
     });
     Ok(requests.collect())

@@ -22,7 +22,9 @@ fn page_faults_go_to_the_calls_that_make_them() {
     lab.measure("-e counter:page-faults -e counter:task-clock -- ./faults");
     let tree = lab.report("tree");
     tree.assert_complete();
-    for (path, faults) in [("main/all/few", 1000), ("main/all/many", 3000), ("stay/all", 4000), ("main/all/none", 0)] {
+    for (path, faults) in
+        [("main/all/few", 1000), ("main/all/many", 3000), ("stay/all", 4000), ("main/all/none", 0)]
+    {
         assert_faults(metric(&tree, path, "page-faults"), faults);
     }
     assert_eq!(metric(&tree, "main/all/writes", "page-faults"), 0);
@@ -33,7 +35,10 @@ fn page_faults_go_to_the_calls_that_make_them() {
     assert_eq!(counters.column("unit"), json!([null, "ns"]));
     let faults = counters.row("page-faults");
     assert!((8000..8500).contains(&faults.number("last")), "{faults:?}");
-    assert_eq!((&faults["min"], &faults["max"], &faults["scope"]), (&json!(0), &faults["last"], &json!("thread")));
+    assert_eq!(
+        (&faults["min"], &faults["max"], &faults["scope"]),
+        (&json!(0), &faults["last"], &json!("thread"))
+    );
     assert!(lab.stdout("skewline report run").contains("of it in many"));
 }
 
@@ -44,7 +49,11 @@ fn a_breakpoint_counts_exactly_when_read_and_when_sampled() {
     for period in ["", "@1", "@100"] {
         lab.measure(&format!("-x cpu -e counter:{name}{period} -- ./faults"));
         let flat = lab.report("flat");
-        assert_eq!(["writes", "all", "few"].map(|function| metric(&flat, function, &name)), [1400, 1400, 0], "{period}");
+        assert_eq!(
+            ["writes", "all", "few"].map(|function| metric(&flat, function, &name)),
+            [1400, 1400, 0],
+            "{period}"
+        );
         assert_eq!(lab.report("counters").row(&name)["last"], 1400);
     }
 }
@@ -80,20 +89,31 @@ fn a_descriptor_that_the_program_takes_over_is_left_alone() {
 fn a_counter_that_cannot_open_is_a_gap_and_never_zero() {
     let lab = Lab::with(TRACED, "faults.c");
     // No processor has this many breakpoints.
-    let requests: String = (1..=16).map(|place| format!("-e counter:mem:{:#x}/4:w ", 0x1000 * place)).collect();
+    let requests: String =
+        (1..=16).map(|place| format!("-e counter:mem:{:#x}/4:w ", 0x1000 * place)).collect();
     let stderr = lab.measure(&format!("-q {requests} -- ./faults")).stderr;
     assert!(stderr.contains("mem:0x10000/4:w"), "{stderr}");
     let flat = lab.report("flat");
     assert!(flat.gap("counter-failed").contains("mem:0x10000/4:w"));
     let metrics = &flat.row("few")["metrics"];
-    assert_eq!((&metrics["mem:0x1000/4:w"], &metrics["mem:0x10000/4:w"]), (&json!(0), &Value::Null));
+    assert_eq!(
+        (&metrics["mem:0x1000/4:w"], &metrics["mem:0x10000/4:w"]),
+        (&json!(0), &Value::Null)
+    );
 }
 
 #[test]
 fn a_wrong_request_is_refused_with_its_mend() {
     let lab = Lab::new();
-    for (request, mend) in [("page-fautls", "page-faults"), ("page-faults@often", "period"), ("task-clock@10", "100000")] {
-        let stderr = lab.execute(&format!("skewline run -o run -e counter:{request} -- true")).exits(125).stderr;
+    for (request, mend) in [
+        ("page-fautls", "page-faults"),
+        ("page-faults@often", "period"),
+        ("task-clock@10", "100000"),
+    ] {
+        let stderr = lab
+            .execute(&format!("skewline run -o run -e counter:{request} -- true"))
+            .exits(125)
+            .stderr;
         assert!(stderr.contains(mend) && stderr.lines().count() == 1, "{stderr}");
         assert!(!lab.path("run").exists());
     }
@@ -102,9 +122,13 @@ fn a_wrong_request_is_refused_with_its_mend() {
 #[test]
 fn the_list_calls_available_only_what_opens() {
     let lab = Lab::with(PLAIN, "deny_perf.c");
-    let list = |prefix| Report::parse(&lab.stdout(&format!("{prefix} skewline list counters --format json")));
+    let list = |prefix| {
+        Report::parse(&lab.stdout(&format!("{prefix} skewline list counters --format json")))
+    };
     let (here, denied) = (list(""), list("./deny_perf"));
     assert_eq!(here.row("page-faults")["available"], true);
     assert!(here.rows.iter().all(|row| row["available"] == row["reason"].is_null()));
-    assert!(denied.rows.iter().all(|row| row["available"] == false && !row.text("reason").is_empty()));
+    assert!(
+        denied.rows.iter().all(|row| row["available"] == false && !row.text("reason").is_empty())
+    );
 }
