@@ -8,7 +8,7 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
-use crate::stacks::{SCAFFOLDING_DEPTH, scaffolding, shown_at};
+use crate::stacks::{SCAFFOLDING_DEPTH, is_runtime_errand, scaffolding, shown_at};
 use crate::{Measures, NodeId, Tree};
 
 /// `each` gets every sample's ticks and path.
@@ -121,7 +121,10 @@ impl Stack<'_> {
         if self.nodes.is_empty() && !is_partial {
             self.nodes.resize(scaffolding(self.process, self.functions, &self.sites), root);
         }
-        for &site in &self.sites[self.nodes.len()..] {
+        let is_errand = is_runtime_errand(self.process, self.functions, &self.sites);
+        let depth = self.sites.len() - usize::from(is_errand);
+        self.nodes.truncate(depth);
+        for &site in &self.sites[self.nodes.len()..depth] {
             let frames = shown_at(self.process, self.functions, site);
             let parent = self.nodes.last().copied().unwrap_or(root);
             self.nodes.push(frames.fold(parent, |node, function| tree.child(node, function)));
@@ -131,6 +134,7 @@ impl Stack<'_> {
             Some(frame) if frame.function == FunctionId::RUNTIME => {
                 tree.child(node, FunctionId::RUNTIME)
             }
+            _ if is_errand => tree.child(node, FunctionId::RUNTIME),
             _ if flags & sample_flags::KERNEL != 0 => tree.child(node, FunctionId::KERNEL),
             _ => node,
         }

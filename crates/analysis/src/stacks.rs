@@ -50,6 +50,17 @@ pub(crate) fn shown_at(
     })
 }
 
+/// Whether the innermost site is a memory function that the runtime has called for itself. Those
+/// have no names in a stripped libc, unlike the functions that the runtime wraps.
+pub(crate) fn is_runtime_errand(process: &Process, functions: &Functions, sites: &[u32]) -> bool {
+    let &[.., caller, callee] = sites else { return false };
+    process.frames_of(caller)[0].function == FunctionId::RUNTIME && {
+        let callee = &functions[process.frames_of(callee)[0].function];
+        is_in(callee, &["libc.so"])
+            && ["__mem", "libc.so"].iter().any(|start| callee.name.starts_with(start))
+    }
+}
+
 /// The path to a wrapped call, without the call; empty for any other region.
 pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> Vec<FunctionId> {
     let Some((sites, is_partial)) = process.callers_of(region) else { return Vec::new() };

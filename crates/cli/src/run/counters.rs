@@ -60,6 +60,10 @@ fn parse(settings: &str) -> Result<(Event, u64)> {
         event.parts().len() == 1 && event.parts()[0].coefficient == 1,
         "it is made of several counters, so it cannot be sampled"
     );
+    ensure!(
+        event.parts()[0].encoding.exclude_kernel,
+        "it counts in the kernel, where a sample would cut the program's system calls short; read it without a period"
+    );
     let least = match event.parts()[0].encoding.kind {
         _ if event.unit() == "ns" => 100_000,
         SOFTWARE | TRACEPOINT | BREAKPOINT => 1,

@@ -109,6 +109,7 @@ fn a_wrong_request_is_refused_with_its_mend() {
         ("page-fautls", "page-faults"),
         ("page-faults@often", "period"),
         ("task-clock@10", "100000"),
+        ("cs@1", "system calls"),
     ] {
         let stderr = lab
             .execute(&format!("skewline run -o run -e counter:{request} -- true"))

@@ -172,7 +172,11 @@ impl Source for Counter {
         };
         let mut set = cell.get();
         let is_ours = set.on_overflow(descriptor, |index, change| {
-            let sample = Sample::Counter { counter: plan.wanted[index].counter as u32 + 1, change };
+            let Wanted { counter, period, part, .. } = &plan.wanted[index];
+            // A clock runs on in the kernel, but overflows only outside it.
+            let is_clock = part.kind == 1 && part.config[0] <= 1;
+            let change = if is_clock && change > period + period / 2 { *period } else { change };
+            let sample = Sample::Counter { counter: *counter as u32 + 1, change };
             // SAFETY: the kernel gave this context to the handler that is still running.
             thread.record_sample(unsafe { Cursor::from_context(context) }, sample, blocked);
         });
