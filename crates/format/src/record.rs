@@ -47,7 +47,7 @@ records! {
     /// It starts every chunk in which `depth` is not 0.
     2 Opening { depth: u32, regions: Ids<'a> }
     /// `count` calls of `region` that found nothing to do, over the `span_ticks` from here on. They
-    /// took `inside_ticks`; `spin_ticks` more passed in gaps too short for any work.
+    /// took `inside_ticks`; `spin_ticks` more passed in gaps in which no work was done.
     3 Polls { region: u32, count: Wide, inside_ticks: Wide, spin_ticks: Wide, span_ticks: Wide }
     /// What a counter has counted in the innermost open call since its last `Count`.
     4 Count { counter: u32, change: i64 }
