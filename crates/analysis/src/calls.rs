@@ -8,6 +8,7 @@ use skewline_format::stream::{Decoder, EXIT, Event};
 use skewline_store::disk::Chunk;
 use skewline_store::{Functions, Process, Thread};
 
+use crate::counters::Tracks;
 use crate::profile::Part;
 use crate::selection::overlap;
 use crate::stacks::callers;
@@ -33,6 +34,9 @@ struct Node {
 struct Replay {
     nodes: Vec<Node>,
     children: FxHashMap<u64, u32>,
+    /// By node and counter.
+    counts: FxHashMap<(u32, usize), i64>,
+    tracks: Tracks,
     current: u32,
     now: u64,
     events: u64,
@@ -52,6 +56,8 @@ pub(crate) fn replay(
     let mut replay = Replay {
         nodes: vec![Node::default()],
         children: FxHashMap::default(),
+        counts: FxHashMap::default(),
+        tracks: Tracks::default(),
         current: 0,
         now: 0,
         events: 0,
@@ -59,25 +65,30 @@ pub(crate) fn replay(
     };
     let (mut part, mut reader) = (Part::default(), process.reader());
     let mut opens_whole =
-        |chunk: &&Chunk| match reader.read(chunk).map(|payload| Decoder::new(payload).next()) {
+        |chunk: &Chunk| match reader.read(chunk).map(|payload| Decoder::new(payload).next()) {
             Ok(Some((_, Event::Record(Record::Opening { depth, regions })))) => {
                 regions.iter().count() == depth as usize
             }
             _ => true,
         };
     // Deep in a recursion a chunk does not list all open calls, so start from one that does.
-    let lead_in =
-        thread.events[..=chunks.start].iter().rev().take_while(|chunk| !opens_whole(chunk)).count();
+    let own: Vec<Chunk> = process.unbundled(&thread.events[chunks.clone()]).collect();
+    let (mut earlier, mut lead_in) =
+        (process.unbundled(&thread.events[..chunks.start]), Vec::new());
+    while lead_in.last().or(own.first()).is_some_and(|chunk| !opens_whole(chunk))
+        && let Some(chunk) = earlier.next_back()
+    {
+        lead_in.push(chunk);
+    }
     let mut expected = None;
-    for index in chunks.start.saturating_sub(lead_in)..chunks.end {
-        if index == chunks.start {
+    for (index, chunk) in lead_in.iter().rev().chain(&own).enumerate() {
+        if index == lead_in.len() {
             replay.window = window.clone();
         }
-        let chunk = &thread.events[index];
         let follows = expected.take() == Some(chunk.header.sequence);
         match reader.read(chunk).map(|payload| replay.chunk(chunk, payload, follows)) {
             Ok(true) => expected = Some(chunk.header.sequence.wrapping_add(1)),
-            _ if index < chunks.start => {}
+            _ if index < lead_in.len() => {}
             Ok(false) => part.gaps.damaged(&process.file_name, "a chunk has a malformed record"),
             Err(error) => part.gaps.damaged(&process.file_name, error),
         }
@@ -153,6 +164,12 @@ impl Replay {
                 Event::Record(Record::Polls {
                     region, count, inside_ticks, span_ticks, ..
                 }) => self.polls(region.max(1), count.0, inside_ticks.0, span_ticks.0),
+                Event::Record(Record::Count { counter: counter @ 1.., change }) if counts > 0 => {
+                    let count =
+                        self.counts.entry((self.current, counter as usize - 1)).or_default();
+                    *count = count.saturating_add(change);
+                    self.tracks.add(counter as usize - 1, change);
+                }
                 Event::Record(_) => {}
             }
         }
@@ -240,6 +257,12 @@ impl Replay {
                 Measures { is_timed: true, calls: node.calls, timed_ns, ..Measures::default() },
             );
         }
+        for (&(node, counter), &count) in
+            self.counts.iter().filter(|((node, _), _)| is_used[*node as usize])
+        {
+            part.tree.count(ids[node as usize], counter, count);
+        }
+        part.totals.tracks = self.tracks.clone();
         part.totals.events = self.events;
         if is_last {
             let is_outermost = self.nodes[self.current as usize].parent == 0;

@@ -142,6 +142,7 @@ impl Process {
                 record::clock::MONOTONIC_NS
             },
             realtime_ns: clock::read_ns(libc::CLOCK_REALTIME),
+            time_namespace: machine.time_namespace,
         };
         let mut payload = [0; 512];
         let bytes = stream::encode(&identity, 0, &mut payload).ok_or(Errno(libc::ENAMETOOLONG))?;
@@ -187,7 +188,8 @@ impl Process {
         }
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &'static dyn Source> {
+    /// Those that have started, in the order of their table.
+    pub fn sources(&self) -> impl Iterator<Item = &'static dyn Source> {
         let started = self.started_sources.load(Relaxed);
         self.config
             .sources

@@ -45,8 +45,21 @@ pub struct Thread {
     pub start_ticks: u64,
     /// `None` if it lasted as long as the process.
     pub end_ticks: Option<u64>,
+    /// These two may hold bundles.
     pub events: Vec<Chunk>,
     pub samples: Vec<Chunk>,
+    /// By index among the run's counters: the ticks of the last total, and that total.
+    pub counter_totals: BTreeMap<usize, (u64, i64)>,
+}
+
+/// All processes of a run have the same counters under the same ids.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    /// As it was typed.
+    pub name: String,
+    pub unit: Option<String>,
+    /// If not, it is read at each event.
+    pub is_sampled: bool,
 }
 
 /// A function on the stack, and where in the source it is.
@@ -69,6 +82,16 @@ pub(crate) struct Code {
 impl Process {
     pub fn reader(&self) -> Reader {
         self.source.reader()
+    }
+
+    /// The single chunks of a list that may hold bundles.
+    pub fn unbundled<'a>(
+        &self,
+        chunks: &'a [Chunk],
+    ) -> impl DoubleEndedIterator<Item = Chunk> + use<'a, '_> {
+        chunks.iter().flat_map(|chunk| {
+            if chunk.count() == 1 { vec![chunk.clone()] } else { self.reader().unbundle(chunk) }
+        })
     }
 
     pub fn function_of(&self, region: u32) -> FunctionId {
@@ -116,6 +139,7 @@ pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
+    pub(crate) counters: Vec<Counter>,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
@@ -152,7 +176,11 @@ impl Contents {
                     format!("{file_name}: chunks are missing, and their events with them");
                 image.gaps.add("damaged-file", header.sequence.wrapping_sub(next).into(), message);
             }
-            expected = Some((header.lane, header.thread, header.sequence.wrapping_add(1)));
+            expected = Some((
+                header.lane,
+                header.thread,
+                header.sequence.wrapping_add(chunk.count() as u32),
+            ));
             match header.lane {
                 Lane::EVENTS => {
                     contents.thread(header.thread, header.first_ticks).events.push(chunk)
@@ -195,13 +223,23 @@ impl Contents {
                 .for_each(|thread| thread.end_ticks = Some(ticks)),
             Record::CallPath { id, parent, site } => _ = self.code.paths.insert(id, (parent, site)),
             Record::CallRegion { id, name, path, flags } => {
-                let function =
-                    Function { name: text(name), signature: text(name), ..Function::default() };
-                self.code.regions.insert(id, functions.intern("", function));
+                self.name_region(id, name, functions);
                 self.code.calls.insert(id, (path, flags));
             }
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
+            }
+            Record::NamedRegion { id, name } => self.name_region(id, name, functions),
+            Record::Counter { id, name, unit, period }
+                if id as usize == self.counters.len() + 1 =>
+            {
+                let unit = (!unit.is_empty()).then(|| text(unit));
+                self.counters.push(Counter { name: text(name), unit, is_sampled: period != 0 });
+            }
+            Record::CounterTotal { thread, counter: counter @ 1.., total, ticks } => {
+                self.thread(thread, ticks)
+                    .counter_totals
+                    .insert(counter as usize - 1, (ticks, total));
             }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {
@@ -209,6 +247,11 @@ impl Contents {
             }
             _ => self.reapings.extend(Reaping::from_record(host_key, &record)),
         }
+    }
+
+    fn name_region(&mut self, id: u32, name: &[u8], functions: &mut Functions) {
+        let function = Function { name: text(name), signature: text(name), ..Function::default() };
+        self.code.regions.insert(id, functions.intern("", function));
     }
 
     fn name(&mut self, record: Record, functions: &mut Functions) {

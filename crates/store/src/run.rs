@@ -10,12 +10,12 @@ use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
 use crate::fate::Reaping;
-use crate::image::{Image, Source};
+use crate::image::{Identity, Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
+    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
     signal_name,
 };
 
@@ -33,6 +33,7 @@ pub struct Run {
     /// How far times on different hosts may be off, once messages have been used to align them.
     pub clock_error_ns: Option<u64>,
     pub functions: Functions,
+    pub counters: Vec<Counter>,
     pub gaps: Gaps,
     /// Of every process, those that are left out too.
     ends: Vec<(Clock, u64)>,
@@ -53,6 +54,7 @@ impl Run {
             duration_ns: 0,
             clock_error_ns: None,
             functions: Functions::default(),
+            counters: Vec::new(),
             gaps: Gaps::default(),
             ends: Vec::new(),
         };
@@ -73,11 +75,22 @@ impl Run {
             .map(|image| Contents::read(image, &namer, &mut run.functions))
             .collect();
         run.functions.tell_overloads_apart();
+        run.counters = contents
+            .iter()
+            .map(|contents| &contents.counters)
+            .max_by_key(|all| all.len())
+            .cloned()
+            .unwrap_or_default();
+        for (kind, message) in
+            directory.values(manifest::GAP).iter().filter_map(|gap| gap.split_once(' '))
+        {
+            run.gaps.add(kind, 1, message);
+        }
         let mut reapings = directory.noted_exits(&mut run.gaps);
         reapings.extend(
             contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.reapings)),
         );
-        let family = Family::new(&images, reapings);
+        let family = Family::new(&images, reapings, machine);
         family.report_unmeasured(&mut run.gaps);
         let assemble =
             |((image, contents), clock)| assemble(image, contents, clock, &family, &mut run.gaps);
@@ -168,22 +181,38 @@ impl Run {
 }
 
 type Pid = (String, u32);
+/// Boot, namespace, pid and birth.
+type Lineage = (String, u64, u32, u64);
+
+fn lineage(identity: &Identity) -> Lineage {
+    (identity.boot_id.clone(), identity.pid_namespace, identity.pid, identity.birth)
+}
 
 /// What the images of a run know about one another.
 struct Family {
     images: FxHashSet<(Pid, u64, u32)>,
+    /// The wall clock at each process's last `exec`, across which its host's name may change.
+    latest_starts: FxHashMap<Lineage, u64>,
+    machine: Machine,
     parents: FxHashSet<Pid>,
     reapings: FxHashMap<Pid, Vec<Reaping>>,
 }
 
 impl Family {
-    fn new(images: &[Image], all: Vec<Reaping>) -> Family {
+    fn new(images: &[Image], all: Vec<Reaping>, machine: Machine) -> Family {
         let identities = || images.iter().map(|image| &image.identity);
         let mut reapings = FxHashMap::<Pid, Vec<Reaping>>::default();
         all.into_iter().for_each(|reaping| {
             reapings.entry((reaping.host_key.clone(), reaping.pid)).or_default().push(reaping)
         });
+        let mut latest_starts = FxHashMap::<Lineage, u64>::default();
+        for identity in identities() {
+            let latest_ns = latest_starts.entry(lineage(identity)).or_default();
+            *latest_ns = identity.realtime_ns.max(*latest_ns);
+        }
         Family {
+            latest_starts,
+            machine,
             images: identities()
                 .map(|id| ((id.host_key.clone(), id.pid), id.birth, id.image))
                 .collect(),
@@ -228,7 +257,9 @@ fn assemble(
     let (identity, outcome) = (&image.identity, image.outcome);
     let pid = (identity.host_key.clone(), identity.pid);
     let has_successor =
-        family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)));
+        family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)))
+            || outcome.state == state::REPLACED
+                && family.latest_starts[&lineage(identity)] > identity.realtime_ns;
     let reaping = family.reaping(&image);
     let fate = Fate::of(&image, has_successor, reaping);
     let threads: Vec<_> = contents.threads.into_values().collect();
@@ -242,7 +273,9 @@ fn assemble(
         .map(|chunk| chunk.header.last_ticks)
         .chain(threads.iter().map(|thread| thread.end_ticks.unwrap_or(thread.start_ticks)));
     let told_ns = match fate {
-        Fate::Running => Some(skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
+        Fate::Running => image
+            .shares_clock_with(&family.machine)
+            .then(|| skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
         _ => reaping
             .filter(|_| outcome.state == state::RUNNING && !has_successor)
             .map(|reaping| reaping.monotonic_ns),

@@ -122,6 +122,7 @@ fn identity_chunk() -> Vec<u8> {
         program: b"solver",
         clock: skewline_format::record::clock::MONOTONIC_NS,
         realtime_ns: 1 << 60,
+        time_namespace: machine.time_namespace,
     };
     let sync = SyncPoint { ticks: 1, monotonic_ns: 1 };
     plain_chunk(Header { lane: Lane::PROCESS, sync, ..Header::default() }, &payload_of(&[identity]))
@@ -181,8 +182,11 @@ impl Folder {
         let mut is_damaged = run.gaps.iter().any(|gap| gap.kind == "damaged-file");
         for process in &run.processes {
             let (mut reader, threads) = (process.reader(), process.threads.iter());
-            for chunk in threads.flat_map(|thread| thread.events.iter().chain(&thread.samples)) {
-                match reader.read(chunk) {
+            for chunk in threads
+                .flat_map(|thread| [&thread.events, &thread.samples])
+                .flat_map(|lane| process.unbundled(lane))
+            {
+                match reader.read(&chunk) {
                     Ok(payload) => {
                         assert_eq!(contents.insert(key(&chunk.header), payload.to_vec()), None);
                     }

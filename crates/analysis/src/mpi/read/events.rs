@@ -2,6 +2,7 @@
 
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
+use skewline_store::disk::Chunk;
 use skewline_store::{Process, Thread};
 
 use crate::mpi::job::Job;
@@ -11,6 +12,7 @@ pub(in crate::mpi) struct Events<'a> {
     process: &'a Process,
     thread: &'a Thread,
     end_ns: u64,
+    chunks: Box<dyn Iterator<Item = Chunk> + 'a>,
     next_chunk: usize,
     payload: Vec<u8>,
     offset: usize,
@@ -20,10 +22,13 @@ pub(in crate::mpi) struct Events<'a> {
 
 impl<'a> Events<'a> {
     pub fn new(job: &Job<'a>, thread: usize) -> Events<'a> {
+        let (end_ns, process, thread) =
+            (job.end_ns(thread), job.process_of(thread), job.threads[thread].1);
         Events {
-            process: job.process_of(thread),
-            thread: job.threads[thread].1,
-            end_ns: job.end_ns(thread),
+            process,
+            thread,
+            end_ns,
+            chunks: Box::new(process.unbundled(&thread.events)),
             next_chunk: 0,
             payload: Vec::new(),
             offset: 0,
@@ -43,11 +48,11 @@ impl<'a> Events<'a> {
 
     #[cold]
     fn load(&mut self) -> Option<()> {
-        let chunk = self.thread.events.get(self.next_chunk).filter(|_| !self.is_damaged)?;
+        let chunk = self.chunks.next().filter(|_| !self.is_damaged)?;
         // A reader for each chunk keeps a job of many ranks from holding a file and buffers for each.
         let mut reader = self.process.reader();
         let payload =
-            reader.read(chunk).ok().filter(|_| chunk.header.sequence as usize == self.next_chunk);
+            reader.read(&chunk).ok().filter(|_| chunk.header.sequence as usize == self.next_chunk);
         self.is_damaged = payload.is_none();
         payload?.clone_into(&mut self.payload);
         (self.offset, self.ticks, self.next_chunk) =
