@@ -1,31 +1,54 @@
-//! Builds the preloaded library, which the command embeds.
+//! Builds the libraries that the command embeds.
 
-use std::env;
+#[path = "../papi/constants.rs"]
+mod papi_constants;
+
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
-/// The runtime and every crate of the workspace that it uses.
-const CRATES: [&str; 5] = ["runtime", "recorder", "unwind", "sys", "format"];
+/// The libraries, and every crate of the workspace that they use.
+const CRATES: [&str; 7] = ["runtime", "recorder", "unwind", "sys", "format", "papi", "counters"];
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
+}
 
 fn main() {
-    let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
+    let output = PathBuf::from(variable("OUT_DIR"));
+    // One at a time, so that the features of the one do not reach the other.
+    build("skewline-runtime", "libskewline_runtime.so", "RUNTIME_PATH");
+    build("skewline-papi", "libpapi.so", "PAPI_PATH");
+    fs::write(output.join("f77papi.h"), fortran_include()).expect("OUT_DIR is writable");
+    for name in CRATES {
+        println!("cargo::rerun-if-changed=../{name}/src");
+        println!("cargo::rerun-if-changed=../{name}/Cargo.toml");
+    }
+    println!("cargo::rerun-if-changed=../runtime/build.rs");
+    println!("cargo::rerun-if-changed=../papi/build.rs");
+    println!("cargo::rerun-if-changed=../../Cargo.toml");
+}
+
+fn build(package: &str, file: &str, path_variable: &str) {
     let (target, directory) =
         (variable("TARGET"), PathBuf::from(variable("OUT_DIR")).join("target"));
     let status = Command::new(variable("CARGO"))
-        .args(["build", "--package=skewline-runtime", "--profile=runtime", "--target", &target])
+        .args(["build", "--package", package, "--profile=runtime", "--target", &target])
         .arg("--target-dir")
         .arg(&directory)
         // Under `cargo clippy` this would check the library instead of building it.
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()
         .expect("cargo can be run");
-    assert!(status.success(), "the runtime did not build");
-    let library = directory.join(target).join("runtime/libskewline_runtime.so");
-    println!("cargo::rustc-env=RUNTIME_PATH={}", library.display());
-    for name in CRATES {
-        println!("cargo::rerun-if-changed=../{name}/src");
-        println!("cargo::rerun-if-changed=../{name}/Cargo.toml");
-    }
-    println!("cargo::rerun-if-changed=../runtime/build.rs");
-    println!("cargo::rerun-if-changed=../../Cargo.toml");
+    assert!(status.success(), "{package} did not build");
+    let library = directory.join(target).join("runtime").join(file);
+    println!("cargo::rustc-env={path_variable}={}", library.display());
+}
+
+/// Valid in both fixed and free form.
+fn fortran_include() -> String {
+    let declare =
+        |(name, value)| format!("      INTEGER {name}\n      PARAMETER ({name}={value})\n");
+    let declarations: String = papi_constants::all().map(declare).collect();
+    format!("! PAPI's constants, for Fortran's INCLUDE.\n{declarations}")
 }

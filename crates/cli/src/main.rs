@@ -1,5 +1,6 @@
 //! The `skewline` command.
 
+mod config;
 mod demo;
 mod doctor;
 mod filter;
@@ -26,6 +27,8 @@ enum Command {
     Report(report::Options),
     /// List what can be measured here, and why not
     List(list::Options),
+    /// Print the flags and paths for building against Skewline
+    Config(config::Options),
     /// Check this machine, and say how to mend what limits measurement
     Doctor,
     #[command(hide = true)]
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
         Command::List(options) => list::list(&options).map(done),
+        Command::Config(options) => config::config(&options).map(done),
         Command::Doctor => doctor::doctor(),
         Command::DemoProgram { bodies } => {
             demo::program(bodies);

@@ -18,6 +18,8 @@ pub enum Target {
     /// The thread that starts the set.
     #[default]
     Caller,
+    /// The same thread, but only while it is on this CPU. Such a set cannot multiplex.
+    CallerOnCpu(u32),
     /// The thread with this kernel id, in any process.
     Thread(u32),
     /// Everything that runs on this CPU.

@@ -6,6 +6,7 @@
 mod bench;
 mod command;
 mod mpi;
+mod papi;
 mod recording;
 mod report;
 mod sampling;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
+    ("papi", papi::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
 ];

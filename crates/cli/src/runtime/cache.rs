@@ -1,4 +1,4 @@
-//! Where the library is kept, so that `LD_PRELOAD` can name it.
+//! Where the embedded files are kept, so that the loader and compilers can name them.
 
 use std::env;
 use std::fs::{self, DirBuilder};
@@ -14,7 +14,7 @@ use skewline_format::{chunk, files};
 const LIBRARY: &[u8] = include_bytes!(env!("RUNTIME_PATH"));
 
 /// The home directory comes first: on a cluster, it is the one that every node sees.
-pub(super) fn directories() -> impl Iterator<Item = PathBuf> {
+pub fn directories() -> impl Iterator<Item = PathBuf> {
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let private = format!("skewline-{}", geteuid().as_raw());
     let candidates = [
@@ -27,32 +27,45 @@ pub(super) fn directories() -> impl Iterator<Item = PathBuf> {
 }
 
 pub(super) fn write_library(cache: &Path) -> Result<PathBuf> {
+    Ok(unpack(cache, &[(files::RUNTIME_LIBRARY, LIBRARY)])?.join(files::RUNTIME_LIBRARY))
+}
+
+/// Writes files, given by relative path, into a folder that is named after their contents.
+pub fn unpack(cache: &Path, files: &[(&str, &[u8])]) -> Result<PathBuf> {
     ensure!(
         !cache.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)),
-        "LD_PRELOAD cannot hold a path with a space, colon or dollar sign"
+        "the loader's variables cannot hold a path with a space, colon or dollar sign"
     );
-    let create = |path| DirBuilder::new().recursive(true).mode(0o700).create(path);
-    create(cache)?;
+    create_directory(cache)?;
     // Whoever can write here chooses code that runs in the measured program.
     let (link, target) = (fs::symlink_metadata(cache)?, fs::metadata(cache)?);
     ensure!(
         [link.uid(), target.uid()] == [geteuid().as_raw(); 2] && target.mode() & 0o022 == 0,
         "other users can write to it"
     );
-    let directory =
-        cache.join(format!("{}-{:08x}", env!("CARGO_PKG_VERSION"), chunk::checksum(LIBRARY)));
-    let path = directory.join(files::RUNTIME_LIBRARY);
-    let is_in_place = || fs::read(&path).is_ok_and(|bytes| bytes == LIBRARY);
+    let checksum = files.iter().fold(0, |sum, (_, bytes)| chunk::checksum(bytes) ^ sum);
+    let directory = cache.join(format!("{}-{checksum:08x}", env!("CARGO_PKG_VERSION")));
+    files.iter().try_for_each(|(name, bytes)| write_file(&directory.join(name), bytes))?;
+    Ok(directory)
+}
+
+fn create_directory(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
+    let is_in_place = || fs::read(path).is_ok_and(|bytes| bytes == contents);
     if !is_in_place() {
-        create(&directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(&directory)?;
-        file.write_all(LIBRARY)?;
+        let directory = path.parent().unwrap_or(path);
+        create_directory(directory)?;
+        let mut file = tempfile::NamedTempFile::new_in(directory)?;
+        file.write_all(contents)?;
         // Another rank may have won the race, and be running from its copy.
-        if let Err(taken) = file.persist_noclobber(&path)
+        if let Err(taken) = file.persist_noclobber(path)
             && !is_in_place()
         {
-            taken.file.persist(&path)?;
+            taken.file.persist(path)?;
         }
     }
-    Ok(path)
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The preloaded library, which this binary carries inside it.
 
-mod cache;
+pub mod cache;
 mod catalog;
 
 use std::path::PathBuf;

@@ -85,6 +85,7 @@ impl Request<'_> {
     fn open(&self) -> io::Result<Counter> {
         let (thread, cpu): (libc::c_long, libc::c_long) = match self.options.target {
             Target::Caller => (0, -1),
+            Target::CallerOnCpu(cpu) => (0, cpu.into()),
             // Such an id would pass for the caller, or for "any".
             Target::Thread(id) if id as i32 <= 0 => {
                 return Err(io::Error::from_raw_os_error(libc::ESRCH));

@@ -30,7 +30,7 @@ pub fn explain(request: Request, failure: &io::Error) -> Error {
         _ if request.period != 0 && opens(Request { period: 0, leader: None, ..request }) => {
             Error::new(Unsupported, "the event can be counted, but cannot interrupt")
         }
-        _ if matches!(target, Target::Cpu(cpu) if !sysfs::is_online(cpu)) => {
+        _ if matches!(target, Target::Cpu(cpu) | Target::CallerOnCpu(cpu) if !sysfs::is_online(cpu)) => {
             Error::new(Invalid, "there is no such CPU online")
         }
         _ if !is_for_cpu && sysfs::counts_whole_cpus(kind) => {

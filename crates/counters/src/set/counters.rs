@@ -17,6 +17,8 @@ struct Member {
     counter: Counter,
     coefficient: i64,
     page: Option<Page>,
+    /// The kernel books the time on other CPUs as waiting, but nothing was missed in it.
+    ignores_waiting: bool,
     /// The totals from which counts are measured. Keeping them here saves a system call at each
     /// start, and unlike the kernel's reset, it covers the times and the children that have ended.
     base: [AtomicU64; 3],
@@ -30,9 +32,14 @@ impl Member {
             let words = [totals.value, totals.enabled_ns, totals.waiting_ns];
             self.base.iter().zip(words).for_each(|(base, word)| base.store(word, Relaxed));
         }
-        totals.since(match origin {
+        let base = match origin {
             Origin::Opening => Totals::default(),
             _ => Totals { value, enabled_ns, waiting_ns },
+        };
+        totals.since(if self.ignores_waiting {
+            Totals { waiting_ns: u64::MAX, ..base }
+        } else {
+            base
         })
     }
 
@@ -67,6 +74,8 @@ pub struct Counters {
     leader_count: usize,
     reads_group: bool,
     has_pages: bool,
+    /// Each event is one member, counted once.
+    is_plain: bool,
     pub is_running: AtomicBool,
     pub thread_id: u32,
     pub generation: Generation,
@@ -80,6 +89,13 @@ impl Counters {
             return Err(Error::new(
                 ErrorKind::TooMany,
                 "too many events for a set without multiplexing",
+            ));
+        }
+        let ignores_waiting = matches!(options.target, Target::CallerOnCpu(_));
+        if ignores_waiting && options.multiplex {
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                "a thread's events on one CPU cannot be multiplexed",
             ));
         }
         // The kernel allocates for a group's read, and refuses it while an heir is half made.
@@ -99,11 +115,18 @@ impl Counters {
                 let is_own =
                     options.target == Target::Caller && !options.inherit && !options.multiplex;
                 let page = (is_own && !is_in_kernel).then(|| Page::map(&counter)).flatten();
-                members.push(Member { counter, coefficient, page, base: Default::default() });
+                members.push(Member {
+                    counter,
+                    coefficient,
+                    page,
+                    ignores_waiting,
+                    base: Default::default(),
+                });
             }
         }
         Ok(Counters {
             has_pages: members.iter().all(|member| member.page.is_some()),
+            is_plain: size == events.len() && members.iter().all(|member| member.coefficient == 1),
             leader_count: if options.multiplex { size } else { size.min(1) },
             members,
             events: ranges,
@@ -124,33 +147,42 @@ impl Counters {
 
     /// Gives each event's count to `each`, without allocating.
     #[inline(always)]
-    pub fn read(&self, origin: Origin, mut each: impl FnMut(usize, Count)) -> Result<()> {
-        match &self.members[..] {
-            [only] if !self.has_pages => {
-                let count = only.count(only.read_alone()?, origin);
-                each(0, Count::default().plus(only.coefficient, count));
-                Ok(())
-            }
-            _ => self.read_several(origin, each),
-        }
-    }
-
-    #[inline(always)]
-    fn read_several(&self, origin: Origin, each: impl FnMut(usize, Count)) -> Result<()> {
+    pub fn read(&self, origin: Origin, each: impl FnMut(usize, Count)) -> Result<()> {
         let mut buffer = [MaybeUninit::uninit(); GROUP_HEADER + MAX_GROUP];
         // A page's times are stale, so they cannot serve as a base.
         if self.has_pages
             && origin != Origin::Move
             && let Some(values) = self.read_pages(&mut buffer)
         {
-            self.sum(origin, |index| Ok(Totals { value: values[index], ..Totals::default() }), each)
-        } else if self.reads_group {
-            let words =
-                self.members[0].counter.read(&mut buffer[..GROUP_HEADER + self.members.len()])?;
-            self.sum(origin, |index| Ok(totals(words[GROUP_HEADER + index], words)), each)
-        } else {
-            self.sum(origin, |index| self.members[index].read_alone(), each)
+            return self.sum_together(origin, values, Totals::default(), each);
         }
+        let (words, values) = match &self.members[..] {
+            [only] => (only.counter.read(&mut buffer[..3])?, 0..1),
+            all @ [leader, ..] if self.reads_group => {
+                let length = GROUP_HEADER + all.len();
+                (leader.counter.read(&mut buffer[..length])?, GROUP_HEADER..length)
+            }
+            _ => return self.sum(origin, |index| self.members[index].read_alone(), each),
+        };
+        self.sum_together(origin, &words[values], totals(0, words), each)
+    }
+
+    /// For members that share their times.
+    #[inline(always)]
+    fn sum_together(
+        &self,
+        origin: Origin,
+        values: &[u64],
+        times: Totals,
+        mut each: impl FnMut(usize, Count),
+    ) -> Result<()> {
+        if !self.is_plain || times.waiting_ns != 0 || origin != Origin::Base {
+            return self.sum(origin, |index| Ok(Totals { value: values[index], ..times }), each);
+        }
+        for (event, (member, value)) in self.members.iter().zip(values).enumerate() {
+            each(event, Count::exact(value.wrapping_sub(member.base[0].load(Relaxed)) as i64));
+        }
+        Ok(())
     }
 
     fn read_pages<'a>(&self, buffer: &'a mut [MaybeUninit<u64>]) -> Option<&'a [u64]> {
@@ -162,7 +194,7 @@ impl Counters {
         Some(unsafe { values.assume_init_ref() })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn sum(
         &self,
         origin: Origin,

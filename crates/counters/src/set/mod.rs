@@ -39,7 +39,6 @@ struct Open {
 impl Plan {
     fn open(&self) -> Result<Open> {
         let Options { target, inherit, domain, .. } = self.options;
-        let is_derived = |event: &Event| event.parts.len() > 1 || event.parts[0].coefficient != 1;
         let request = |(event, callback): &(Arc<Event>, Option<Callback>)| {
             let within = |&part: &Part| match event.has_own_domain {
                 true => part,
@@ -47,7 +46,7 @@ impl Plan {
             };
             let period = callback
                 .as_ref()
-                .filter(|_| !is_derived(event))
+                .filter(|callback| !callback.is_polled)
                 .map_or(0, |callback| callback.period);
             (event.parts.iter().map(within).collect(), period)
         };
@@ -56,7 +55,7 @@ impl Plan {
             self.options,
         )?);
         let mut triggers = Vec::new();
-        for (index, (event, callback)) in self.events.iter().enumerate() {
+        for (index, (_, callback)) in self.events.iter().enumerate() {
             let Some(callback) = callback else { continue };
             if target != Target::Caller || inherit {
                 return Err(Error::new(
@@ -64,7 +63,7 @@ impl Plan {
                     "only a set that counts the calling thread alone can overflow",
                 ));
             }
-            triggers.push(Trigger::new(&counters, index, callback, is_derived(event))?);
+            triggers.push(Trigger::new(&counters, index, callback)?);
         }
         Ok(Open { triggers, counters })
     }
@@ -110,7 +109,8 @@ impl EventSet {
     }
 
     /// Calls `callback` in the counted thread each time that event `index` has grown by `period`.
-    /// The set pauses meanwhile. A derived event is looked at once in a millisecond of CPU time.
+    /// The set pauses meanwhile. An event that is derived or cannot interrupt is polled instead,
+    /// once in a millisecond of CPU time.
     ///
     /// # Safety
     /// `callback` runs in a signal handler. It must not allocate, lock or panic.
@@ -124,9 +124,17 @@ impl EventSet {
         if period as i64 <= 0 {
             return Err(Error::new(ErrorKind::Invalid, "a period is at least 1, and below 2^63"));
         }
-        self.change(|plan| {
-            plan.events[index].1 = Some(Callback { period, function: Arc::new(callback) })
-        })
+        let parts = &self.plan.events[index].0.parts;
+        let is_derived = parts.len() > 1 || parts[0].coefficient != 1;
+        let function = Arc::new(callback);
+        let mut connect = |is_polled| {
+            let callback = Callback { period, is_polled, function: function.clone() };
+            self.change(|plan| plan.events[index].1 = Some(callback))
+        };
+        match connect(is_derived) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => connect(true),
+            result => result,
+        }
     }
 
     /// Adds a hit to `histogram` each time that event `index` has grown by `period`.
@@ -144,7 +152,7 @@ impl EventSet {
     /// Starts counting from zero.
     pub fn start(&mut self) -> Result<()> {
         let is_bound = |open: &Open| {
-            self.plan.options.target != Target::Caller
+            matches!(self.plan.options.target, Target::Thread(_) | Target::Cpu(_))
                 || open.counters.thread_id == kernel::thread_id()
         };
         if self.is_running() || !self.opened().is_ok_and(is_bound) {

@@ -9,7 +9,7 @@ use super::signal::Watch;
 use crate::kernel::{Counter, Request};
 use crate::{Encoding, Options, Result};
 
-/// How often, in CPU time, a derived event is looked at. No single counter can tell when it overflows.
+/// How often, in CPU time, a polled event is looked at.
 const POLL_NS: u64 = 1_000_000;
 
 /// What an overflow callback is told.
@@ -20,17 +20,19 @@ pub struct Overflow {
     pub address: usize,
     /// The `ucontext_t` of the interrupted code, valid during the callback.
     pub context: *mut c_void,
-    /// How many periods have passed. It exceeds 1 only for a derived event.
+    /// How many periods have passed. It exceeds 1 only for a polled event.
     pub periods: u64,
 }
 
 #[derive(Clone)]
 pub struct Callback {
     pub period: u64,
+    /// The event is derived, or its counter cannot interrupt.
+    pub is_polled: bool,
     pub function: Arc<dyn Fn(&Overflow) + Send + Sync>,
 }
 
-/// The clock that polls a derived event, and the total at which that last overflowed.
+/// The clock that polls an event, and the total at which that last overflowed.
 struct Poll {
     clock: Counter,
     last: Arc<AtomicI64>,
@@ -45,14 +47,9 @@ pub struct Trigger {
 }
 
 impl Trigger {
-    pub fn new(
-        counters: &Arc<Counters>,
-        event: usize,
-        callback: &Callback,
-        is_derived: bool,
-    ) -> Result<Trigger> {
-        let Callback { period, function } = callback.clone();
-        let poll = is_derived.then(Poll::new).transpose()?;
+    pub fn new(counters: &Arc<Counters>, event: usize, callback: &Callback) -> Result<Trigger> {
+        let Callback { period, is_polled, function } = callback.clone();
+        let poll = is_polled.then(Poll::new).transpose()?;
         let (shared, last) =
             (Arc::clone(counters), poll.as_ref().map(|poll| Arc::clone(&poll.last)));
         let action = move |address, context| {

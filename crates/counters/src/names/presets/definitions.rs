@@ -54,6 +54,8 @@ pub const DEFINITIONS: &[(&str, Option<Processor>, &str)] = &[
     ("L2_DCM", Some(Zen), "r864"),
     ("L2_DCH", Some(Zen), "rf064"),
     ("L2_DCA", Some(Zen), "rf864"),
+    ("L2_DCR", Some(Zen), "ra060"),
+    ("L2_DCW", Some(Zen), "r4860"),
     ("L2_ICM", Some(Zen), "r164"),
     ("L2_ICH", Some(Zen), "r664"),
     ("L2_ICA", Some(Zen), "r764"),

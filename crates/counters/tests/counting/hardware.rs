@@ -1,0 +1,58 @@
+//! These need a PMU. Without one, they check the reason that is given, and say that they were skipped.
+
+use std::hint::black_box;
+use std::io::Write;
+
+use skewline_counters::{ErrorKind, Event, Options};
+
+use crate::support::*;
+
+fn has_pmu(test: &str) -> bool {
+    let Err(refusal) = Event::find("instructions").unwrap().probe() else { return true };
+    assert_eq!(refusal.kind(), ErrorKind::Unsupported, "{refusal}");
+    // Unlike `eprintln!`, this is not captured.
+    writeln!(std::io::stderr(), "skipped the hardware test of {test}: {refusal}").unwrap();
+    false
+}
+
+#[inline(never)]
+fn spin(rounds: u64) {
+    (0..rounds).for_each(|round| _ = black_box(round));
+}
+
+fn assert_near(value: i64, expected: i64, tolerance: f64) {
+    assert!(
+        (value as f64 / expected as f64 - 1.0).abs() < tolerance,
+        "{value} is not near {expected}"
+    );
+}
+
+/// While a set runs it is read by `rdpmc`, where the kernel allows that, and afterwards by `read`.
+#[test]
+fn both_ways_of_reading_agree_and_grow_with_the_work() {
+    if has_pmu("reading") {
+        let mut set = set_of(Options::default(), &["instructions", "branches"]);
+        let single = counted(&mut set, || spin(10_000_000));
+        set.start().unwrap();
+        spin(20_000_000);
+        let running = values(&set);
+        set.stop().unwrap();
+        for (index, stopped) in values(&set).into_iter().enumerate() {
+            assert_near(running[index], stopped, 0.01);
+            assert_near(stopped, 2 * single[index], 0.02);
+        }
+    }
+}
+
+#[test]
+fn too_many_events_are_refused_or_estimated() {
+    if has_pmu("multiplexing") {
+        let many = vec![Event::find("branches").unwrap(); 40];
+        assert_eq!(Event::probe_together(&many).unwrap_err().kind(), ErrorKind::TooMany);
+        let work = || spin(2_000_000_000);
+        let exact = counted(&mut set_of(Options::default(), &["branches"]), work)[0];
+        let mut set = set_of(Options { multiplex: true, ..Options::default() }, &["branches"; 40]);
+        counted(&mut set, work).into_iter().for_each(|estimate| assert_near(estimate, exact, 0.3));
+        assert!(set.read().unwrap().iter().all(|count| count.is_estimate()));
+    }
+}

@@ -1,0 +1,7 @@
+//! Counts events whose number is known.
+
+mod exact;
+mod hardware;
+mod names;
+mod overflow;
+mod support;

@@ -1,0 +1,2 @@
+/* PAPI's constants for Fortran that goes through the preprocessor. */
+#include "papi_constants.h"
