@@ -3,14 +3,13 @@
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
 use skewline_store::disk::Chunk;
-use skewline_store::{Process, Thread};
+use skewline_store::Process;
 
 use crate::mpi::job::Job;
 
 /// It stops at the first damage: with calls missing, later ones would be matched wrongly.
 pub(in crate::mpi) struct Events<'a> {
     process: &'a Process,
-    thread: &'a Thread,
     end_ns: u64,
     chunks: Box<dyn Iterator<Item = Chunk> + 'a>,
     next_chunk: usize,
@@ -26,7 +25,6 @@ impl<'a> Events<'a> {
             (job.end_ns(thread), job.process_of(thread), job.threads[thread].1);
         Events {
             process,
-            thread,
             end_ns,
             chunks: Box::new(process.unbundled(&thread.events)),
             next_chunk: 0,
