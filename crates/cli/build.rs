@@ -8,7 +8,17 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The libraries, and every crate of the workspace that they use.
-const CRATES: [&str; 7] = ["runtime", "recorder", "unwind", "sys", "format", "papi", "counters"];
+const CRATES: [&str; 9] = [
+    "runtime",
+    "recorder",
+    "unwind",
+    "sys",
+    "format",
+    "papi",
+    "counters",
+    "wrap-io",
+    "wrap-memory",
+];
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
@@ -19,6 +29,8 @@ fn main() {
     // One at a time, so that the features of the one do not reach the other.
     build("skewline-runtime", "libskewline_runtime.so", "RUNTIME_PATH");
     build("skewline-papi", "libpapi.so", "PAPI_PATH");
+    build("skewline-wrap-io", "libskewline_wrap_io.so", "WRAP_IO_PATH");
+    build("skewline-wrap-memory", "libskewline_wrap_memory.so", "WRAP_MEMORY_PATH");
     fs::write(output.join("f77papi.h"), fortran_include()).expect("OUT_DIR is writable");
     for name in CRATES {
         println!("cargo::rerun-if-changed=../{name}/src");

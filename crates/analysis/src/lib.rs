@@ -15,6 +15,7 @@ mod samples;
 mod selection;
 mod stacks;
 pub mod summary;
+mod tallies;
 mod tree;
 pub mod units;
 
@@ -22,4 +23,5 @@ pub use counters::{CounterRow, counter_rows};
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;
+pub use tallies::{FileRow, Heap, Metric, Tallies, file_rows};
 pub use tree::{Measures, NodeId, Tree};

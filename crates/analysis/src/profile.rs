@@ -12,7 +12,7 @@ use crate::charges::{Activity, charges};
 use crate::counters::Tracks;
 use crate::mpi::Communication;
 use crate::selection::overlap;
-use crate::{Measures, Selection, Tree, calls, samples, units};
+use crate::{Measures, Selection, Tallies, Tree, calls, samples, units};
 
 /// CPU time by function, file and line.
 pub(crate) type Lines = FxHashMap<(FunctionId, (Arc<str>, u32)), u64>;
@@ -81,6 +81,7 @@ pub struct Profile<'a> {
     pub gaps: Gaps,
     /// See [`Profile::add_communication`].
     pub communication: Option<Communication>,
+    pub tallies: Tallies,
     pub(crate) selection: Selection,
     lines: Lines,
 }
@@ -118,6 +119,7 @@ impl<'a> Profile<'a> {
             threads,
             gaps: run.gaps.clone(),
             communication: None,
+            tallies: Tallies::default(),
             selection: selection.clone(),
             lines: Lines::default(),
         };
@@ -136,6 +138,7 @@ impl<'a> Profile<'a> {
                 }
             }
         }
+        profile.tallies = Tallies::new(run, selection, &mut profile.tree, &mut profile.gaps);
         profile.report_sampling_gaps();
         profile
     }

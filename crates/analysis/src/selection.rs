@@ -25,6 +25,15 @@ impl Selection {
         admits(&self.ranks, process.rank) && admits(&self.threads, Some(thread.number))
     }
 
+    /// `None` is for what belongs to no thread.
+    pub(crate) fn admits_thread(&self, number: Option<u32>) -> bool {
+        admits(&self.threads, number)
+    }
+
+    pub(crate) fn has_whole_processes(&self) -> bool {
+        self.threads.is_empty() && self.since_ns.or(self.until_ns).is_none()
+    }
+
     pub(crate) fn window_ns(&self) -> Range<u64> {
         self.since_ns.unwrap_or(0)..self.until_ns.unwrap_or(u64::MAX)
     }

@@ -50,13 +50,20 @@ pub struct Tree {
     children: FxHashMap<(NodeId, FunctionId), NodeId>,
     /// By node and counter, without callees. Most runs have none.
     counts: FxHashMap<(NodeId, usize), i64>,
+    /// The counters and the metrics that follow them, if there are metrics.
+    columns: usize,
 }
 
 impl Default for Tree {
     fn default() -> Tree {
         let root =
             Node { parent: NodeId::ROOT, function: FunctionId::UNKNOWN, own: Measures::default() };
-        Tree { nodes: vec![root], children: FxHashMap::default(), counts: FxHashMap::default() }
+        Tree {
+            nodes: vec![root],
+            children: FxHashMap::default(),
+            counts: FxHashMap::default(),
+            columns: 0,
+        }
     }
 }
 
@@ -88,12 +95,16 @@ impl Tree {
         *count = count.saturating_add(change);
     }
 
+    pub(crate) fn widen(&mut self, columns: usize) {
+        self.columns = self.columns.max(columns);
+    }
+
     /// What a counter has counted in a node itself.
     pub fn own_count(&self, node: NodeId, counter: usize) -> i64 {
         self.counts.get(&(node, counter)).copied().unwrap_or(0)
     }
 
-    /// For each of so many counters, each node's count with that of its callees.
+    /// For each of so many counters, and then each metric, each node's count with its callees'.
     pub fn total_counts(&self, counters: usize) -> Vec<Vec<i64>> {
         let column = |counter| {
             let mut totals = vec![0i64; self.nodes.len()];
@@ -105,7 +116,7 @@ impl Tree {
             }
             totals
         };
-        (0..counters).map(column).collect()
+        (0..counters.max(self.columns)).map(column).collect()
     }
 
     /// Every node but the root, parents first.

@@ -59,6 +59,7 @@ pub fn amount(value: i64, unit: Option<&str>) -> String {
     let (sign, magnitude) = (if value < 0 { "-" } else { "" }, value.unsigned_abs());
     match unit {
         Some("ns") => format!("{sign}{}", duration(magnitude)),
+        Some("bytes") => format!("{sign}{}", size(magnitude)),
         Some(unit) => format!("{sign}{} {unit}", count(magnitude)),
         None => format!("{sign}{}", count(magnitude)),
     }

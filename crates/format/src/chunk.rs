@@ -24,6 +24,8 @@ impl Lane {
     pub const INDEX: Lane = Lane(5);
     /// The last chunk of a finished file: the offset of its first index chunk.
     pub const TRAILER: Lane = Lane(6);
+    /// Sums that a thread counts up in place; see [`crate::tally`].
+    pub const TALLIES: Lane = Lane(7);
 }
 
 /// How a payload is stored.

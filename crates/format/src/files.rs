@@ -6,6 +6,9 @@ use core::fmt;
 pub const DIRECTORY_VARIABLE: &str = "SKEWLINE_RUN";
 /// The file name of the preloaded library.
 pub const RUNTIME_LIBRARY: &str = "libskewline.so";
+/// Sources whose wrappers are in a library of their own, which is preloaded only on request.
+pub const WRAPPER_LIBRARIES: [(&str, &str); 2] =
+    [("io", "libskewline-io.so"), ("memory", "libskewline-memory.so")];
 /// The hidden subcommand with which the runtime has the filter applied to a module.
 pub const FILTER_COMMAND: &core::ffi::CStr = c"apply-filter";
 /// Marks a directory as a run; see [`crate::manifest`].
@@ -25,6 +28,10 @@ pub const TRACE_SUFFIX: &str = "trace";
 pub const EXIT_SUFFIX: &str = "exit";
 /// The address ranges that the filter excludes in one module.
 pub const EXCLUDED_SUFFIX: &str = "excluded";
+
+pub fn is_wrapper_library(path: &[u8]) -> bool {
+    WRAPPER_LIBRARIES.iter().any(|(_, name)| path.ends_with(name.as_bytes()))
+}
 
 /// The name, without suffix, of the files of one program image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -144,6 +144,14 @@ records! {
     79 FileAccess { file: u32, kind: u32, bytes: u64 }
     /// The call returned an error, and did only what `Done` records say.
     80 Failed {}
+
+    // Tallies. The constants are in `crate::tally`.
+
+    /// In the tallies lane: sums over the calls of `region` from here to the end of the period.
+    /// `values` are signed numbers of eight bytes, whose meaning `family` gives.
+    96 Tally { family: u32, region: u32, subject: u32, values: &'a [u8] }
+    /// In the definitions lane: what a family's tallies may be about, such as a file.
+    97 Subject { family: u32, id: u32, class: u32, name: &'a [u8] }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

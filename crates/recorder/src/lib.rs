@@ -10,7 +10,7 @@
 //! - Everything else, the samples lane and all that threads share, is used only with every signal
 //!   blocked, which a [`Blocked`](skewline_sys::signal::Blocked) proves.
 //!
-//! Locks are taken in the order: threads, code, definitions, files.
+//! Locks are taken in the order: tallies, threads, code, definitions, files.
 
 #![no_std]
 
@@ -24,4 +24,4 @@ mod thread;
 pub use config::Config;
 pub use process::{Ending, Process};
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
-pub use thread::{Call, Counts, Recording, Sample, Thread};
+pub use thread::{Call, Counts, Recording, Sample, Tally, Thread};

@@ -17,7 +17,7 @@ use skewline_sys::{Errno, Result, clock, memory, syscall};
 
 use crate::code::Code;
 use crate::output::{Output, Window};
-use crate::thread::Threads;
+use crate::thread::{Tallies, Threads};
 use crate::{Config, Recording, Source, Thread, claimant};
 
 /// The kernel clears this page in a forked child, however the child was made. The child then finds
@@ -38,6 +38,9 @@ pub struct Process {
     pub(crate) output: Output,
     pub(crate) threads: Threads,
     definitions: Lock<Window>,
+    /// Those that belong to no thread.
+    pub(crate) tallies: Lock<Tallies>,
+    pub(crate) start_ticks: u64,
     /// A bit for each of the configuration's sources that has started.
     started_sources: AtomicU64,
     pid: u32,
@@ -158,6 +161,8 @@ impl Process {
             output,
             threads: Threads::new(),
             definitions: Lock::new(definitions),
+            tallies: Lock::new(Tallies::default()),
+            start_ticks: clock::ticks(),
             started_sources: AtomicU64::new(0),
             pid,
         })?;

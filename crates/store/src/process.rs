@@ -29,6 +29,10 @@ pub struct Process {
     pub threads: Vec<Thread>,
     /// `None` unless its MPI calls were recorded.
     pub mpi: Option<Mpi>,
+    /// Those of all threads; it may hold bundles.
+    pub tallies: Vec<Chunk>,
+    /// The class and name of what tallies are about, by family and id.
+    pub subjects: FxHashMap<(u32, u32), (u32, String)>,
     /// The file that damage is blamed on.
     pub file_name: String,
     pub(crate) code: Code,
@@ -140,6 +144,8 @@ pub(crate) struct Contents {
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
     pub(crate) counters: Vec<Counter>,
+    pub(crate) tallies: Vec<Chunk>,
+    pub(crate) subjects: FxHashMap<(u32, u32), (u32, String)>,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
@@ -188,6 +194,7 @@ impl Contents {
                 Lane::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }
+                Lane::TALLIES => contents.tallies.push(chunk),
                 _ => {}
             }
         }
@@ -240,6 +247,9 @@ impl Contents {
                 self.thread(thread, ticks)
                     .counter_totals
                     .insert(counter as usize - 1, (ticks, total));
+            }
+            Record::Subject { family, id, class, name } => {
+                self.subjects.insert((family, id), (class, text(name)));
             }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {

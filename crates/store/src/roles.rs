@@ -26,6 +26,11 @@ pub(crate) struct Evidence {
     pub(crate) is_starter: bool,
 }
 
+pub(crate) fn is_launcher(process: &Process) -> bool {
+    process.rank.is_none()
+        && LAUNCHERS.contains(&process.program.split('.').next().unwrap_or_default())
+}
+
 /// For each process, whether a report shows it. At least one is shown.
 pub(crate) fn workers(processes: &[Process], evidence: &[Evidence]) -> Vec<bool> {
     /// A starter may use this much, or a fiftieth of the run's CPU time, and still count as idle.
@@ -34,10 +39,6 @@ pub(crate) fn workers(processes: &[Process], evidence: &[Evidence]) -> Vec<bool>
     const BRIEF_NS: u64 = 50_000_000;
     let total_ns =
         evidence.iter().fold(0u64, |total, evidence| total.saturating_add(evidence.cpu_ns));
-    let is_launcher = |process: &Process| {
-        process.rank.is_none()
-            && LAUNCHERS.contains(&process.program.split('.').next().unwrap_or_default())
-    };
     let works = |(process, evidence): (&Process, &Evidence)| {
         if process.threads.iter().any(|thread| !thread.events.is_empty()) || process.fate.is_crash()
         {

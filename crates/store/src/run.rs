@@ -28,6 +28,8 @@ pub struct Run {
     pub processes: Vec<Process>,
     /// The programs that only started others, or ended at once.
     pub left_out: Vec<String>,
+    /// Those of them that have tallies and are no launchers: their files and allocations count.
+    pub helpers: Vec<Process>,
     /// From the first start to the last end, of any process.
     pub duration_ns: u64,
     /// How far times on different hosts may be off, once messages have been used to align them.
@@ -51,6 +53,7 @@ impl Run {
             sources: directory.values(manifest::SOURCE),
             processes: Vec::new(),
             left_out: Vec::new(),
+            helpers: Vec::new(),
             duration_ns: 0,
             clock_error_ns: None,
             functions: Functions::default(),
@@ -104,7 +107,14 @@ impl Run {
         run.measure_duration();
         for (is_shown, process) in roles::workers(&processes, &evidence).into_iter().zip(processes)
         {
-            if is_shown { run.processes.push(process) } else { run.left_out.push(process.program) }
+            if is_shown {
+                run.processes.push(process);
+                continue;
+            }
+            run.left_out.push(process.program.clone());
+            if !process.tallies.is_empty() && !roles::is_launcher(&process) {
+                run.helpers.push(process);
+            }
         }
         run.processes.sort_by_key(|process| {
             (
@@ -130,7 +140,8 @@ impl Run {
             .iter()
             .map(|(clock, _)| clock.corrected(correction(clock.domain)).anchor_ns());
         let origin_ns = starts.min().unwrap_or(0) as f64;
-        let shown = self.processes.iter_mut().map(|process| &mut process.clock);
+        let shown =
+            self.processes.iter_mut().chain(&mut self.helpers).map(|process| &mut process.clock);
         for clock in shown.chain(self.ends.iter_mut().map(|(clock, _)| clock)) {
             let Correction { offset_ns, drift } = correction(clock.domain);
             *clock = clock.corrected(Correction { offset_ns: offset_ns - origin_ns, drift });
@@ -300,6 +311,8 @@ fn assemble(
         end_ticks,
         is_recorded_to_end: outcome.failure == 0,
         threads,
+        tallies: contents.tallies,
+        subjects: contents.subjects,
         file_name: image.file_name(),
         code: contents.code,
         source: image.source,

@@ -33,6 +33,24 @@ impl Next {
         }
     }
 
+    /// Looks it up now, if that will succeed. A lookup that fails allocates, and an allocator that
+    /// starts before libc does cannot read its settings from the environment.
+    pub fn prepare(&self) {
+        if !is_absent(self.name) {
+            self.resolve();
+        }
+    }
+
+    /// 0 until it has been found.
+    #[inline(always)]
+    pub fn known_address(&self) -> usize {
+        self.address.load(Relaxed)
+    }
+
+    pub const fn name(&self) -> &'static CStr {
+        self.name
+    }
+
     #[cold]
     fn resolve(&self) -> usize {
         let address = lookup(libc::RTLD_NEXT, self.name);
@@ -180,8 +198,26 @@ pub fn lookup_from(address: usize, name: &CStr) -> Option<usize> {
 
 /// Whether `address` lies in the library that this code is part of.
 pub fn is_ours(address: usize) -> bool {
+    is_in_one_library(address, is_ours as *const () as usize)
+}
+
+pub fn is_in_one_library(first: usize, second: usize) -> bool {
     let base = |address| library_at(address).map(|info| info.dli_fbase);
-    base(address) == base(is_ours as *const () as usize)
+    base(first) == base(second)
+}
+
+/// Whether the program's calls of `name` go to a definition that precedes ours.
+pub fn is_overridden(name: &CStr) -> bool {
+    const RTLD_DL_SYMENT: i32 = 1;
+    let (address, mut symbol) = (lookup_global(name), core::ptr::null::<libc::Elf64_Sym>());
+    // SAFETY: `dladdr1` fills both if it succeeds. An executable that is not position independent
+    // gives an address of its own to a function that it does not define.
+    !is_ours(address)
+        && unsafe {
+            let (mut info, extra) = (core::mem::zeroed(), (&raw mut symbol).cast());
+            libc::dladdr1(address as *const c_void, &mut info, extra, RTLD_DL_SYMENT);
+            symbol.as_ref().is_some_and(|symbol| symbol.st_shndx != 0)
+        }
 }
 
 fn library_at(address: usize) -> Option<libc::Dl_info> {

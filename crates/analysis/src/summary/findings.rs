@@ -29,6 +29,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
     let mut all = Vec::from_iter(imbalance::across_threads(summary, profile));
     all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
+    all.extend(super::io::finding(profile));
     // Where ranks exchange messages, these say what is lost; the samples could only guess at it.
     match &profile.communication {
         Some(communication)

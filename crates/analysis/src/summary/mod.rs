@@ -3,6 +3,7 @@
 
 mod findings;
 mod imbalance;
+mod io;
 mod waits;
 mod workers;
 

@@ -13,6 +13,7 @@ mod sampling;
 mod series;
 mod start;
 mod table;
+mod tallies;
 mod traced;
 
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("sampling", sampling::measure),
     ("start", start::measure),
     ("papi", papi::measure),
+    ("memory", tallies::memory),
+    ("io", tallies::io),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
 ];

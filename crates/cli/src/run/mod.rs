@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use skewline_format::{files, manifest};
 use skewline_store::Directory;
 
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, cache};
 use crate::{filter, report, warn};
 use counters::Counters;
 use job::Job;
@@ -83,6 +83,8 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let counters = counters::resolve(&requests)?;
     let rules = options.filter.as_deref().map(filter::read).transpose()?;
     program::check(&options.command[0])?;
+    let wrappers = cache::write_wrappers(&runtime.path, &requests)
+        .context("cannot write the runtime's libraries")?;
     let job = Job::around_us();
     let manifest = manifest(options, &requests, &counters, job.as_ref())?;
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
@@ -96,7 +98,8 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     if job.as_ref().is_none_or(|job| job.rank == 0) {
         counters.problems.iter().for_each(warn);
     }
-    let (pid, status) = launch::run_to_end(&options.command, &runtime.path, &directory.path)?;
+    let (pid, status) =
+        launch::run_to_end(&options.command, &runtime.path, &wrappers, &directory.path)?;
     let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
     if let Err(error) =
         directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))

@@ -12,6 +12,9 @@ use rustix::process::geteuid;
 use skewline_format::{chunk, files};
 
 const LIBRARY: &[u8] = include_bytes!(env!("RUNTIME_PATH"));
+/// In the order of [`files::WRAPPER_LIBRARIES`].
+const WRAPPERS: [&[u8]; 2] =
+    [include_bytes!(env!("WRAP_IO_PATH")), include_bytes!(env!("WRAP_MEMORY_PATH"))];
 
 /// The home directory comes first: on a cluster, it is the one that every node sees.
 pub fn directories() -> impl Iterator<Item = PathBuf> {
@@ -28,6 +31,15 @@ pub fn directories() -> impl Iterator<Item = PathBuf> {
 
 pub(super) fn write_library(cache: &Path) -> Result<PathBuf> {
     Ok(unpack(cache, &[(files::RUNTIME_LIBRARY, LIBRARY)])?.join(files::RUNTIME_LIBRARY))
+}
+
+/// Writes the libraries of wrappers that `requests` need, beside the runtime's folder.
+pub fn write_wrappers(runtime: &Path, requests: &[String]) -> Result<Vec<PathBuf>> {
+    let cache = runtime.ancestors().nth(2).unwrap_or(runtime);
+    let all = files::WRAPPER_LIBRARIES.into_iter().zip(WRAPPERS);
+    all.filter(|((source, _), _)| requests.iter().any(|request| request == source))
+        .map(|((_, name), bytes)| Ok(unpack(cache, &[(name, bytes)])?.join(name)))
+        .collect()
 }
 
 /// Writes files, given by relative path, into a folder that is named after their contents.

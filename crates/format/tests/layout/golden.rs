@@ -73,6 +73,8 @@ fn records() {
         "0400 4eff 7f 01 02 07",
         "0400 4fff 7f 01 02 03",
         "0100 50ff 7f 000000",
+        "0600 60ff 7f 01 02 03 0161 0000",
+        "0600 61ff 7f 01 02 03 0161 0000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {
@@ -105,6 +107,7 @@ fn lanes_and_codecs() {
     use Lane as L;
     let lanes = [L::PROCESS, L::DEFINITIONS, L::EVENTS, L::SAMPLES, L::NAMES, L::INDEX, L::TRAILER];
     assert_eq!(lanes.map(|lane| lane.0), [0, 1, 2, 3, 4, 5, 6]);
+    assert_eq!(L::TALLIES.0, 7);
     assert_eq!([Codec::PLAIN, Codec::LZ4, Codec::PLANES_LZ4].map(|codec| codec.0), [0, 1, 2]);
 }
 

@@ -114,6 +114,8 @@ impl Values {
             Epoch { window: narrow[0], action: narrow[1], peer: signed[2] },
             FileAccess { file: narrow[0], kind: narrow[1], bytes: wide[2] },
             Failed {},
+            Tally { family: narrow[0], region: narrow[1], subject: narrow[2], values: text[0] },
+            Subject { family: narrow[0], id: narrow[1], class: narrow[2], name: text[0] },
         ]
     }
 }

@@ -173,6 +173,16 @@ impl<V: Copy + 'static> AddressMap<V> {
         self.0.get(address)
     }
 
+    /// The value that the entry has afterwards. Without room, that is `value` all the same.
+    pub fn get_or_insert(&self, address: usize, value: V, blocked: &Blocked) -> V {
+        let mut writer = self.1.lock(blocked);
+        writer.get(address).unwrap_or_else(|| {
+            let _ = writer.insert(address, value);
+            self.0.follow(Some(&writer));
+            value
+        })
+    }
+
     /// Replaces or removes an entry, which no other thread may be asking for.
     pub fn set(&self, address: usize, value: Option<V>, blocked: &Blocked) -> Result<()> {
         let mut writer = self.1.lock(blocked);

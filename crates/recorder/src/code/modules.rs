@@ -5,8 +5,8 @@
 
 use core::ops::Range;
 
-use skewline_format::chunk;
 use skewline_format::record::{Record, module_role};
+use skewline_format::{chunk, files};
 use skewline_sys::file;
 use skewline_sys::memory::Vector;
 use skewline_sys::signal::Blocked;
@@ -115,7 +115,8 @@ impl Modules {
         let status =
             build_id.is_empty().then(|| file::status(mapping.path.as_c_str()).ok()).flatten();
         self.last_id += 1;
-        let is_runtime = extent.contains(&(find_self as *const () as usize));
+        let is_runtime =
+            extent.contains(&(find_self as *const () as usize)) || files::is_wrapper_library(path);
         let record = Record::Module {
             id: self.last_id,
             role: if is_runtime { module_role::RUNTIME } else { module_role::PROGRAM },

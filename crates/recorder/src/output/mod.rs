@@ -79,6 +79,17 @@ impl Output {
         })
     }
 
+    /// Grows the live file by one window, as large as `slots` slots from number `index` on.
+    pub(crate) fn add_tally_window(&self, index: usize, slots: usize) -> Result<Window> {
+        let start = map_range(&self.live, FRONT_BYTES + index * SLOT_BYTES, slots * SLOT_BYTES)?;
+        // SAFETY: a new mapping that is never unmapped.
+        Ok(unsafe { Window::new(start, slots * SLOT_BYTES, Lane::TALLIES) })
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.header.failure.load(Ordering::Relaxed) != 0
+    }
+
     /// Appends a chunk. After one failure nothing more is written, so the log has no holes.
     pub(crate) fn append(
         &self,

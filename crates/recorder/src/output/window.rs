@@ -70,6 +70,16 @@ impl Window {
         self.shared().thread.store(thread, Release);
     }
 
+    /// Has this empty window go on with the lane of one that has just been flushed.
+    pub(crate) fn follow(&mut self, earlier: &Window) {
+        self.assign(earlier.shared().thread.load(Relaxed), earlier.last_ticks);
+        self.shared().sequence.store(earlier.shared().sequence.load(Relaxed), Release);
+    }
+
+    pub(crate) fn mapped_bytes(&self) -> usize {
+        live::WINDOW_HEADER_BYTES + self.capacity_bytes as usize
+    }
+
     /// Writes an enter or exit word, unless the step to `ticks` is too long for one.
     ///
     /// # Safety

@@ -15,7 +15,7 @@ use super::recording::{BUSY, Events};
 use super::samples::{self, Samples};
 use super::{OWN_STACK_BYTES, Thread, slot};
 use crate::Process;
-use crate::output::SLOT_BYTES;
+use crate::output::{SLOT_BYTES, Window};
 use crate::source::PER_THREAD_WORDS;
 
 /// Its destructor tells us that a thread ends, whoever made the thread.
@@ -149,11 +149,22 @@ impl Thread {
                 source_words: Cell::new([0; PER_THREAD_WORDS]),
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
+                tallies: UnsafeCell::default(),
                 meter: Default::default(),
                 scratch: Cell::default(),
             });
             Ok(place.as_ref())
         }
+    }
+
+    /// Takes the live file's next `slots`.
+    pub(super) fn add_tally_window(
+        process: &Process,
+        slots: usize,
+        blocked: &Blocked,
+    ) -> Result<Window> {
+        let mut table = process.threads.0.lock(blocked);
+        process.output.add_tally_window(table.slots, slots).inspect(|_| table.slots += slots)
     }
 
     /// Makes this the calling thread's state, and starts the sources in it.
@@ -164,6 +175,7 @@ impl Thread {
         unsafe {
             (*self.events.get()).assign(id, ticks);
             (*self.samples.get()).assign(id, ticks);
+            (*self.tallies.get()).assign(id, ticks);
         }
         self.meter.reset();
         self.tid.set(tid);
@@ -214,6 +226,9 @@ impl Thread {
             unsafe { [&mut (*self.events.get()).window, &mut (*self.samples.get()).window] };
         let is_empty =
             windows.into_iter().all(|window| window.flush(&self.process.output, &blocked).is_ok());
+        // SAFETY: as above.
+        let is_empty =
+            is_empty && unsafe { &mut *self.tallies.get() }.flush(self.process, &blocked);
         let mut table = self.process.threads.0.lock(&blocked);
         if let Some(index) = table.running.iter().rposition(|entry| entry.id == self.id()) {
             let entry = table.running[index];
@@ -241,6 +256,8 @@ impl Thread {
         if let Some(thread) = Thread::in_slot().filter(|thread| thread.gate.load(Relaxed) == BUSY) {
             // SAFETY: the interrupted event does not move the window.
             memory::fill_hole(unsafe { (*thread.events.get()).window.start() }, SLOT_BYTES);
+            // SAFETY: it does so only with signals blocked.
+            unsafe { &*thread.tallies.get() }.fill_hole();
         }
     }
 

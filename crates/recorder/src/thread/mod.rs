@@ -8,6 +8,7 @@ mod path_cache;
 mod polls;
 mod recording;
 mod samples;
+mod tallies;
 mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
@@ -25,6 +26,8 @@ pub(crate) use life::Threads;
 pub use meter::Counts;
 pub use recording::Recording;
 pub use samples::Sample;
+pub(crate) use tallies::Tallies;
+pub use tallies::Tally;
 
 /// Values of the thread slot that are not a pointer to a [`Thread`].
 mod slot {
@@ -57,6 +60,8 @@ pub struct Thread {
     samples: UnsafeCell<samples::Samples>,
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
+    /// Likewise.
+    tallies: UnsafeCell<Tallies>,
     meter: meter::Meter,
     scratch: Cell<&'static mut [usize]>,
 }

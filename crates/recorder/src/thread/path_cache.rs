@@ -4,19 +4,25 @@
 //! words still hold the same values, the path is the same: that costs a load per frame. Where one
 //! differs, its place and value are the key of the next candidate.
 
+use core::ptr::NonNull;
+
 use skewline_sys::{Result, memory};
 
-const SLOTS: usize = 1 << 12;
-const ARENA_WORDS: usize = 1 << 17;
+const FIRST_SLOTS: usize = 1 << 12;
+/// A compiler allocates on a hundred thousand paths.
+const MAX_SLOTS: usize = 1 << 18;
+const ARENA_LINKS_PER_SLOT: usize = 16;
 
 /// A return address, and the word that holds it.
 pub(super) type Link = [usize; 2];
 
 /// Pairs of a key and where its entry starts in the arena; then the arena, in which an entry is a
-/// region, a count, and that many links from the inside out. When full, it starts afresh.
+/// region, a count, and that many links from the inside out. When full, it starts afresh,
+/// and larger.
 #[derive(Default)]
 pub(super) struct PathCache {
     words: &'static mut [Link],
+    slots: usize,
     entries: usize,
     used: usize,
 }
@@ -32,9 +38,9 @@ impl PathCache {
     /// The slot that has `key`, or the vacant one that would. At most half are in use.
     #[inline(always)]
     fn slot(&self, key: usize) -> Option<usize> {
-        let slots = self.words.first_chunk::<SLOTS>()?;
+        let (slots, mask) = (self.words.get(..self.slots)?, self.slots.checked_sub(1)?);
         (key >> 40..)
-            .map(|index| index % SLOTS)
+            .map(|index| index & mask)
             .find(|&index| slots[index][0] == key || slots[index][0] == 0)
     }
 
@@ -66,14 +72,25 @@ impl PathCache {
     /// Room for up to `most` links of a new entry, and whether earlier entries were dropped for it.
     pub(super) fn room(&mut self, most: usize) -> Result<(&mut [Link], bool)> {
         if self.words.is_empty() {
-            self.words = memory::zeroed_words(2 * SLOTS + ARENA_WORDS)?.as_chunks_mut().0;
-            self.used = SLOTS;
+            self.resize(FIRST_SLOTS)?;
         }
-        let is_full = 2 * self.entries >= SLOTS || self.used + 1 + most > self.words.len();
-        if is_full {
+        let is_full = 2 * self.entries >= self.slots || self.used + 1 + most > self.words.len();
+        if is_full && (self.slots == MAX_SLOTS || self.resize(4 * self.slots).is_err()) {
             self.clear();
         }
         Ok((&mut self.words[self.used + 1..][..most], is_full))
+    }
+
+    /// Drops all entries, unless it fails.
+    fn resize(&mut self, slots: usize) -> Result<()> {
+        let words = memory::zeroed_words(2 * (1 + ARENA_LINKS_PER_SLOT) * slots)?.as_chunks_mut().0;
+        let old = core::mem::replace(self, PathCache { words, slots, entries: 0, used: slots });
+        if old.slots > 0 {
+            let bytes = size_of_val(old.words);
+            // SAFETY: the pages were this cache's alone.
+            unsafe { memory::unmap(NonNull::from(old.words).cast(), bytes) };
+        }
+        Ok(())
     }
 
     /// Keeps the first `count` links that were written to the room.
@@ -88,8 +105,8 @@ impl PathCache {
 
     pub(super) fn clear(&mut self) {
         if core::mem::take(&mut self.entries) > 0 {
-            self.words[..SLOTS].fill([0; 2]);
-            self.used = SLOTS;
+            self.words[..self.slots].fill([0; 2]);
+            self.used = self.slots;
         }
     }
 }

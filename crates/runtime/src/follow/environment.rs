@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
+use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library};
 use skewline_recorder::Config;
 use skewline_sys::memory;
 use skewline_sys::text::Path;
@@ -49,9 +49,13 @@ impl Environment {
         self.entries().find(|entry| value_of(entry, name).is_some())
     }
 
+    fn preloaded(&self) -> impl Iterator<Item = &[u8]> {
+        let all = self.get(PRELOAD).unwrap_or_default().split(|byte| b": ".contains(byte));
+        all.filter(|path| !path.is_empty())
+    }
+
     fn preloaded_runtime(&self) -> Option<&[u8]> {
-        let mut libraries = self.get(PRELOAD)?.split(|&byte| byte == b':' || byte == b' ');
-        libraries.find(|path| path.ends_with(RUNTIME_LIBRARY.as_bytes()))
+        self.preloaded().find(|path| path.ends_with(RUNTIME_LIBRARY.as_bytes()))
     }
 }
 
@@ -63,6 +67,20 @@ fn value_of<'a>(entry: &'a CStr, name: &str) -> Option<&'a [u8]> {
 struct Ours {
     directory_entry: Path,
     library: Path,
+    /// The libraries of wrappers, each followed by a colon.
+    wrappers: Path,
+}
+
+impl Ours {
+    /// They go first, so that they stand in front of an allocator that is preloaded too. The
+    /// environment of another run is that run's concern.
+    fn are_wrappers_misplaced(&self, given: Environment) -> bool {
+        let is_another_run = given
+            .entry(DIRECTORY_VARIABLE)
+            .is_some_and(|entry| entry != self.directory_entry.as_c_str());
+        !is_another_run
+            && !given.get(PRELOAD).unwrap_or_default().starts_with(self.wrappers.as_bytes())
+    }
 }
 
 static OURS: AtomicPtr<Ours> = AtomicPtr::new(null_mut());
@@ -71,7 +89,12 @@ pub(super) fn remember(config: &Config, environment: Environment) {
     let Some(library) = environment.preloaded_runtime() else { return };
     let mut directory_entry = Path::formatted(format_args!("{DIRECTORY_VARIABLE}="));
     directory_entry.push(config.directory());
-    if let Ok(ours) = memory::leak(Ours { directory_entry, library: Path::of(library) }) {
+    let mut wrappers = Path::new();
+    for path in environment.preloaded().filter(|path| is_wrapper_library(path)) {
+        wrappers.push(path);
+        wrappers.push(b":");
+    }
+    if let Ok(ours) = memory::leak(Ours { directory_entry, library: Path::of(library), wrappers }) {
         OURS.store(ours, Ordering::Release);
     }
 }
@@ -81,7 +104,9 @@ pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -
     // SAFETY: the value is never freed.
     match unsafe { OURS.load(Ordering::Acquire).as_ref() } {
         Some(ours)
-            if given.get(DIRECTORY_VARIABLE).is_none() || given.preloaded_runtime().is_none() =>
+            if given.get(DIRECTORY_VARIABLE).is_none()
+                || given.preloaded_runtime().is_none()
+                || ours.are_wrappers_misplaced(given) =>
         {
             with_copy(ours, given, launch)
         }
@@ -94,11 +119,12 @@ pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -
 fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
     const MAX_ENTRIES: usize = 1024;
     let mut preload = Path::formatted(format_args!("{PRELOAD}="));
-    let theirs = given.get(PRELOAD).unwrap_or_default();
-    preload.push(theirs);
-    if given.preloaded_runtime().is_none() {
-        preload.push(if theirs.is_empty() { b"" } else { b":" });
-        preload.push(ours.library.as_bytes());
+    preload.push(ours.wrappers.as_bytes());
+    let runtime = given.preloaded_runtime().is_none().then_some(ours.library.as_bytes());
+    let others = given.preloaded().filter(|path| !is_wrapper_library(path)).chain(runtime);
+    for (index, path) in others.enumerate() {
+        preload.push(if index == 0 { b"" } else { b":" });
+        preload.push(path);
     }
     // The program then runs unmeasured, which its parent's record of it brings to light.
     if given.entries().count() + 3 > MAX_ENTRIES || preload.is_full() {

@@ -3,13 +3,23 @@
 mod counter;
 mod cpu;
 mod functions;
+mod io;
+mod memory;
 mod mpi;
 mod regions;
+mod wrappers;
 
 use skewline_recorder::Source;
 
 pub use mpi::unbind_absent_functions;
 
 /// `cpu` takes every sampling signal that is left, so it follows others that sample.
-pub static SOURCES: &[&dyn Source] =
-    &[&functions::Functions, &regions::Regions, &counter::Counter, &cpu::Cpu, &mpi::Mpi];
+pub static SOURCES: &[&dyn Source] = &[
+    &functions::Functions,
+    &regions::Regions,
+    &counter::Counter,
+    &cpu::Cpu,
+    &mpi::Mpi,
+    &io::Io,
+    &memory::Memory,
+];

@@ -121,3 +121,11 @@ macro_rules! export_with_list {
         const _: *const () = $target as *const ();
     };
 }
+
+/// This takes assembly, so the function is not wrapped.
+#[macro_export]
+macro_rules! export_with_va_list {
+    ($name:ident($fixed:tt) => $target:path) => {
+        const _: *const () = $target as *const ();
+    };
+}

@@ -203,3 +203,45 @@ macro_rules! export_with_list {
         }
     };
 }
+
+/// Exports the variadic `$name`, which has `$fixed` integer arguments, as a call of `$target` with
+/// those and a `va_list` of the rest.
+#[macro_export]
+macro_rules! export_with_va_list {
+    ($name:ident(1) => $target:path) => { $crate::export_with_va_list!($name, 1, "rsi", $target); };
+    ($name:ident(2) => $target:path) => { $crate::export_with_va_list!($name, 2, "rdx", $target); };
+    ($name:ident(3) => $target:path) => { $crate::export_with_va_list!($name, 3, "rcx", $target); };
+    ($name:ident, $fixed:literal, $register:literal, $target:path) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            // The frame holds the registers as the ABI's save area does, and then the list.
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "sub rsp, 200",
+                ".cfi_def_cfa_offset 208",
+                "mov [rsp + 8], rsi",
+                "mov [rsp + 16], rdx",
+                "mov [rsp + 24], rcx",
+                "mov [rsp + 32], r8",
+                "mov [rsp + 40], r9",
+                ".irp index, 0, 1, 2, 3, 4, 5, 6, 7",
+                "movups [rsp + 48 + 16 * \\index], xmm\\index",
+                ".endr",
+                "mov dword ptr [rsp + 176], {integer_offset}",
+                "mov dword ptr [rsp + 180], 48",
+                "lea rax, [rsp + 208]",
+                "mov [rsp + 184], rax",
+                "mov [rsp + 192], rsp",
+                concat!("lea ", $register, ", [rsp + 176]"),
+                "call {target}",
+                "add rsp, 200",
+                ".cfi_def_cfa_offset 8",
+                "ret",
+                ".cfi_endproc",
+                integer_offset = const 8 * $fixed,
+                target = sym $target,
+            )
+        }
+    };
+}

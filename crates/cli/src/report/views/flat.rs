@@ -25,8 +25,10 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
 
 pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let (functions, cells) = (&profile.run.functions, Cells::new(profile));
-    let rows = flat(&profile.tree, profile.run);
-    let shown = page.limit(rows.len(), 40);
+    let mut rows = flat(&profile.tree, profile.run);
+    let all = rows.len();
+    let cheap = rows.split_off(page.limit(all, 40));
+    rows.extend(cheap.into_iter().filter(|row| cells.is_notable(|column| row.counts[column][1])));
     let room = if page.shows_all { usize::MAX } else { page.width / 2 };
     let texts = |row: &FlatRow| {
         let function = &functions[row.function];
@@ -41,10 +43,6 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         ]
         .concat()
     };
-    cells.grid(
-        &["function", "where"],
-        &rows[..shown].iter().map(texts).collect::<Vec<_>>(),
-        page,
-    )?;
-    page.note_hidden(rows.len() - shown, "functions")
+    cells.grid(&["function", "where"], &rows.iter().map(texts).collect::<Vec<_>>(), page)?;
+    page.note_hidden(all - rows.len(), "functions")
 }

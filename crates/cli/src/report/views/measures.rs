@@ -4,8 +4,8 @@ use std::io;
 
 use serde_json::{Value, json};
 use skewline_analysis::units::{amount, count, duration, percent};
-use skewline_analysis::{Measures, Profile, counter_rows};
-use skewline_store::{Counter, Function};
+use skewline_analysis::{Measures, Metric, Profile, counter_rows};
+use skewline_store::Function;
 
 use crate::report::text::Page;
 
@@ -30,19 +30,48 @@ const HEADINGS: [&str; 7] =
 pub(super) struct Cells<'a> {
     is_sampled: bool,
     cpu_ns: u64,
-    /// Each with whether it has any reading.
-    counters: Vec<(&'a Counter, bool)>,
+    /// The counters, and then the metrics of the tallies.
+    counters: Vec<Column<'a>>,
+    tallied: &'a [Metric],
+}
+
+struct Column<'a> {
+    name: &'a str,
+    unit: Option<&'a str>,
+    is_known: bool,
+    /// If not, it is read at calls.
+    has_stacks: bool,
 }
 
 impl<'a> Cells<'a> {
-    pub(super) fn new(profile: &Profile<'a>) -> Cells<'a> {
-        let counters =
-            counter_rows(profile).iter().map(|row| (row.counter, row.readings > 0)).collect();
+    pub(super) fn new(profile: &'a Profile) -> Cells<'a> {
+        let tallied = &profile.tallies.metrics;
+        let counters = counter_rows(profile).into_iter().map(|row| Column {
+            name: &row.counter.name,
+            unit: row.counter.unit.as_deref(),
+            is_known: row.readings > 0,
+            has_stacks: row.counter.is_sampled,
+        });
+        let metrics = tallied.iter().map(|&Metric { name, unit, total, .. }| Column {
+            name,
+            unit,
+            is_known: total.is_some(),
+            has_stacks: true,
+        });
         Cells {
             is_sampled: profile.is_sampled(),
             cpu_ns: profile.sum(|totals| totals.cpu_ns),
-            counters,
+            counters: counters.chain(metrics).collect(),
+            tallied,
         }
+    }
+
+    /// Whether a row has enough of some metric to be printed, however little time it takes.
+    pub(super) fn is_notable(&self, count_in: impl Fn(usize) -> i64) -> bool {
+        let is_much = |metric: &Metric| {
+            metric.total.is_some_and(|total| count_in(metric.column) > total / 20)
+        };
+        self.tallied.iter().any(is_much)
     }
 
     /// A counter that is read at calls says nothing about a function that was only sampled.
@@ -50,11 +79,10 @@ impl<'a> Cells<'a> {
         &self,
         own: Measures,
         counts: impl Iterator<Item = i64>,
-    ) -> impl Iterator<Item = (&Counter, Option<i64>)> {
-        let known = move |(&(counter, is_read), count): (&(&'a Counter, bool), i64)| {
-            (counter, (is_read && (counter.is_sampled || own.is_timed)).then_some(count))
-        };
-        self.counters.iter().zip(counts).map(known)
+    ) -> impl Iterator<Item = (&Column<'a>, Option<i64>)> {
+        self.counters.iter().zip(counts).map(move |(column, count)| {
+            (column, (column.is_known && (column.has_stacks || own.is_timed)).then_some(count))
+        })
     }
 
     /// Those of [`Cells::texts`], then `more`.
@@ -65,7 +93,7 @@ impl<'a> Cells<'a> {
         page: &mut Page,
     ) -> io::Result<()> {
         let counters: Vec<String> =
-            self.counters.iter().map(|(counter, _)| format!(">{}", counter.name)).collect();
+            self.counters.iter().map(|counter| format!(">{}", counter.name)).collect();
         let headings = HEADINGS
             .into_iter()
             .chain(counters.iter().map(String::as_str))
@@ -93,9 +121,7 @@ impl<'a> Cells<'a> {
             sampled(total.samples),
             sampled(own.cpu_ns),
             sampled(total.cpu_ns),
-            self.metrics(own, counts)
-                .map(|(counter, count)| (counter.name.as_str(), count))
-                .collect(),
+            self.metrics(own, counts).map(|(counter, count)| (counter.name, count)).collect(),
             json!(function.file),
             json!(function.line),
         ]
@@ -117,8 +143,8 @@ impl<'a> Cells<'a> {
         }
         let timed = || [count(own.calls), duration(own.timed_ns), duration(total.timed_ns)];
         texts.extend(own.is_timed.then(timed).unwrap_or_default());
-        let text = |(counter, count): (&Counter, Option<i64>)| {
-            count.map(|count| amount(count, counter.unit.as_deref()))
+        let text = |(counter, count): (&Column, Option<i64>)| {
+            count.map(|count| amount(count, counter.unit))
         };
         texts.extend(self.metrics(own, counts).map(|metric| text(metric).unwrap_or_default()));
         texts

@@ -2,11 +2,13 @@
 
 mod counters;
 mod critical_path;
+mod files;
 mod flat;
 mod lanes;
 mod measures;
 mod messages;
 mod mpi;
+mod resources;
 mod summary;
 mod threads;
 mod tree;
@@ -41,12 +43,14 @@ pub(super) enum View {
     Mpi,
     /// The readings of each counter
     Counters,
+    /// Operations, bytes and time by file
+    Files,
 }
 
 impl View {
     pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
         let mut profile = Profile::new(run, selection);
-        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters) {
+        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters | View::Files) {
             profile.add_communication(selection);
         }
         profile
@@ -63,6 +67,7 @@ impl View {
             View::CriticalPath => critical_path::table(profile),
             View::Mpi => mpi::table(profile),
             View::Counters => counters::table(profile),
+            View::Files => files::table(profile),
         }
     }
 
@@ -74,6 +79,7 @@ impl View {
             (View::Tree, _) => tree::write_text(profile, page),
             (View::Threads, _) => threads::write_text(profile, page),
             (View::Counters, _) => counters::write_text(profile, page),
+            (View::Files, _) => files::write_text(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
             (View::Waits, Some(all)) => waits::write_text(&all.waits, functions, page),

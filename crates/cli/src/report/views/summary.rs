@@ -52,6 +52,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         }
     }
     screen.counters()?;
+    super::resources::write_text(profile, screen.page)?;
     screen.findings()?;
     screen.whereabouts()
 }

@@ -38,8 +38,12 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         // A caller costs at least as much as its callee, so what stays is still a tree.
         let mut costs: Vec<u64> = rows.iter().map(|&(id, _)| cost(id)).collect();
         let least = *costs.select_nth_unstable(all - USUAL_ROWS).1;
-        rows.retain(|&(id, _)| cost(id) >= least.max(cost(NodeId::ROOT) / 500));
-        rows.truncate(2 * USUAL_ROWS);
+        let least = least.max(cost(NodeId::ROOT) / 500).max(1);
+        let mut room = 0..2 * USUAL_ROWS;
+        rows.retain(|&(id, _)| {
+            cost(id) >= least && room.next().is_some()
+                || cells.is_notable(|column| counts[column][id.index()])
+        });
     }
     let room = if page.shows_all { usize::MAX } else { page.width * 2 / 3 };
     let texts = |&(id, depth): &(NodeId, usize)| {

@@ -6,11 +6,11 @@ mod witness;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
-use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
+use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library};
 
 use super::program::Unfit;
 use signals::Relay;
@@ -19,13 +19,14 @@ use signals::Relay;
 pub(super) fn run_to_end(
     words: &[OsString],
     library: &Path,
+    wrappers: &[PathBuf],
     directory: &Path,
 ) -> Result<(u32, ExitStatus)> {
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
         .env(DIRECTORY_VARIABLE, directory)
-        .env("LD_PRELOAD", preload(library));
+        .env("LD_PRELOAD", preload(library, wrappers));
     // AddressSanitizer otherwise refuses to start behind a preloaded library. Later options win.
     let mut options = OsString::from("verify_asan_link_order=0");
     options.extend(env::var_os("ASAN_OPTIONS").into_iter().flat_map(|theirs| [":".into(), theirs]));
@@ -43,14 +44,19 @@ pub(super) fn run_to_end(
     Ok((child.id(), relay.until_end(&mut child)?))
 }
 
-/// The user's libraries keep their place; the runtime of an outer `skewline run` gives way.
-fn preload(library: &Path) -> OsString {
+/// The user's libraries keep their place; the runtime of an outer `skewline run` gives way. Wrappers
+/// go first, so that they stand in front of a preloaded allocator.
+fn preload(library: &Path, wrappers: &[PathBuf]) -> OsString {
     let theirs = env::var_os("LD_PRELOAD").unwrap_or_default();
     let kept = theirs
         .as_bytes()
         .split(|byte| b": ".contains(byte))
-        .filter(|path| !path.is_empty() && !path.ends_with(RUNTIME_LIBRARY.as_bytes()));
-    kept.map(OsStr::from_bytes)
+        .filter(|path| !path.is_empty() && !path.ends_with(RUNTIME_LIBRARY.as_bytes()))
+        .filter(|path| !is_wrapper_library(path));
+    wrappers
+        .iter()
+        .map(|path| path.as_os_str())
+        .chain(kept.map(OsStr::from_bytes))
         .chain([library.as_os_str()])
         .collect::<Vec<_>>()
         .join(OsStr::new(":"))

@@ -1,0 +1,81 @@
+//! Tallies: sums for each call path, of calls that are too many to record one by one.
+//!
+//! A thread counts a tally up in place, so it is exact after a kill, and starts a new one in each
+//! period of time. A source gets `metrics` in the reports by adding a family to [`FAMILIES`].
+
+/// A kind of tally. A number in `id` never changes its meaning, nor does a value its place.
+pub struct Family {
+    pub id: u32,
+    /// What the first values of a tally are reported as. Any others need an analysis of their own.
+    pub metrics: &'static [(&'static str, Unit)],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Count,
+    Bytes,
+    /// Reported as nanoseconds.
+    Ticks,
+}
+
+pub const FAMILIES: &[Family] = &[io::FAMILY, memory::FAMILY];
+
+/// The subject is a file.
+pub mod io {
+    use super::{Family, Unit};
+
+    pub const FAMILY: Family = Family {
+        id: 1,
+        metrics: &[
+            ("io.operations", Unit::Count),
+            ("io.read_bytes", Unit::Bytes),
+            ("io.written_bytes", Unit::Bytes),
+            ("io.ns", Unit::Ticks),
+        ],
+    };
+
+    /// Values of a subject's `class`.
+    pub mod class {
+        /// A pipe, a terminal or the like.
+        pub const OTHER: u32 = 0;
+        /// A regular file, a directory or a block device.
+        pub const STORAGE: u32 = 1;
+        pub const SOCKET: u32 = 2;
+    }
+}
+
+/// The region is the one that allocated, also in the tally of a thread that only frees.
+pub mod memory {
+    use super::{Family, Unit};
+
+    pub const FAMILY: Family = Family {
+        id: 2,
+        metrics: &[("memory.allocations", Unit::Count), ("memory.allocated_bytes", Unit::Bytes)],
+    };
+
+    pub const ALLOCATIONS: usize = 0;
+    pub const ALLOCATED_BYTES: usize = 1;
+    pub const FREED_BYTES: usize = 2;
+    /// The most that the process's heap held just after one of these allocations.
+    pub const HIGH_BYTES: usize = 3;
+    /// The process's peak so far, just before the tally's last change.
+    pub const SEEN_PEAK_BYTES: usize = 4;
+    /// Allocated less freed, when that peak was reached.
+    pub const NET_AT_PEAK_BYTES: usize = 5;
+    pub const VALUES: usize = 6;
+}
+
+/// The end of the period that holds `ticks`. Periods grow with the process's age, so that their
+/// number grows with its logarithm.
+pub fn period_end(start_ticks: u64, ticks: u64) -> u64 {
+    const LEAST_TICKS: u64 = 1 << 23;
+    const PER_AGE: u64 = 64;
+    let length = 1 << (ticks.saturating_sub(start_ticks) / PER_AGE).max(LEAST_TICKS).ilog2();
+    (ticks | (length - 1)).saturating_add(1)
+}
+
+/// The first `N` of a record's `values`; those that it lacks are 0.
+pub fn values<const N: usize>(bytes: &[u8]) -> [i64; N] {
+    let all = bytes.as_chunks().0;
+    core::array::from_fn(|place| all.get(place).map_or(0, |&value| i64::from_le_bytes(value)))
+}
