@@ -41,18 +41,31 @@ fn hooks() -> Option<&'static Hooks> {
     unsafe { HOOKS.load(Acquire).as_ref() }
 }
 
-/// The first call comes before there is a second thread, since making one allocates.
 #[inline(always)]
 fn look_up() {
     #[cold]
     fn once() {
-        HAS_LOOKED_UP.store(true, Relaxed);
         c::FUNCTIONS.iter().chain(cpp::FUNCTIONS).for_each(|function| function.prepare());
         cpp::note_allocator();
+        HAS_LOOKED_UP.store(true, Release);
     }
-    if !HAS_LOOKED_UP.load(Relaxed) {
+    if !HAS_LOOKED_UP.load(Acquire) {
         once();
     }
+}
+
+/// The loader and a sanitizer that is starting call these four, so finding them calls nothing but
+/// `dlsym`. There is no second thread yet, since making one allocates.
+#[cold]
+fn find(function: &Next) -> usize {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    let basic = [&c::next::malloc, &c::next::calloc, &c::next::realloc, &c::next::free];
+    if !basic.into_iter().any(|other| core::ptr::eq(function, other)) {
+        look_up();
+    } else if !HAS_BEGUN.swap(true, Relaxed) {
+        basic.into_iter().for_each(|function| _ = function.address());
+    }
+    function.known_address()
 }
 
 /// `None` if there is no such function, or if `dlsym` itself is the caller, as it is before glibc
@@ -62,9 +75,12 @@ fn look_up() {
 /// The arguments are valid for the function.
 #[inline(always)]
 unsafe fn forward(function: &Next, arguments: [usize; 3]) -> Option<usize> {
-    look_up();
+    let address = match function.known_address() {
+        0 => find(function),
+        address => address,
+    };
     // SAFETY: see above.
-    unsafe { call(function.known_address(), arguments) }
+    unsafe { call(address, arguments) }
 }
 
 /// # Safety

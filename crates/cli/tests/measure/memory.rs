@@ -1,6 +1,6 @@
 //! The `memory` source.
 
-use crate::support::{Lab, Report, Row, TRACED};
+use crate::support::{Job, Lab, Report, Row, TRACED};
 
 const ALLOCATORS: [&str; 2] = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"];
 
@@ -23,7 +23,7 @@ fn with_each_allocator(compiler: &str, source: &str, check: impl Fn(&Lab)) {
     check(&lab);
     for allocator in ALLOCATORS {
         let mut preloaded = lab.run_command("-e memory -- ./plain");
-        crate::support::Job::start(preloaded.env("LD_PRELOAD", allocator)).finish().exits(0);
+        Job::start(preloaded.env("LD_PRELOAD", allocator)).finish().exits(0);
         check(&lab);
         lab.write("start.sh", &format!("LD_PRELOAD={allocator}:$LD_PRELOAD exec ./plain"));
         lab.measure("-e memory -- sh start.sh");
@@ -120,6 +120,17 @@ fn more_paths_than_the_first_window_holds() {
     let flat = lab.report("flat");
     assert_eq!(amounts(flat.assert_complete().row("main")), [1_638_400, 16_384_000, 10, 0]);
     assert_eq!(amounts(flat.row("left"))[0], 1_638_400 - 200);
+}
+
+#[test]
+fn sanitizers_are_allocators_too() {
+    for sanitizer in ["address", "thread"] {
+        let lab = Lab::with(&format!("g++ -O2 -fsanitize={sanitizer}"), "io/streams.cpp");
+        let run = lab.start_run("-e memory -e io -- ./streams").input("7\n").finish().exits(0);
+        assert_eq!(run.stdout, "got 7\n");
+        // The buffers of the two files.
+        assert!(amounts(lab.report("flat").row("main"))[1] >= 2 * 8192);
+    }
 }
 
 #[test]

@@ -41,6 +41,8 @@ struct Column<'a> {
     is_known: bool,
     /// If not, it is read at calls.
     has_stacks: bool,
+    /// Most rows have none of such a metric, so text leaves its zeros out.
+    is_tallied: bool,
 }
 
 impl<'a> Cells<'a> {
@@ -51,12 +53,14 @@ impl<'a> Cells<'a> {
             unit: row.counter.unit.as_deref(),
             is_known: row.readings > 0,
             has_stacks: row.counter.is_sampled,
+            is_tallied: false,
         });
         let metrics = tallied.iter().map(|&Metric { name, unit, total, .. }| Column {
             name,
             unit,
             is_known: total.is_some(),
             has_stacks: true,
+            is_tallied: true,
         });
         Cells {
             is_sampled: profile.is_sampled(),
@@ -144,7 +148,9 @@ impl<'a> Cells<'a> {
         let timed = || [count(own.calls), duration(own.timed_ns), duration(total.timed_ns)];
         texts.extend(own.is_timed.then(timed).unwrap_or_default());
         let text = |(counter, count): (&Column, Option<i64>)| {
-            count.map(|count| amount(count, counter.unit))
+            count
+                .filter(|&count| count != 0 || !counter.is_tallied)
+                .map(|count| amount(count, counter.unit))
         };
         texts.extend(self.metrics(own, counts).map(|metric| text(metric).unwrap_or_default()));
         texts
