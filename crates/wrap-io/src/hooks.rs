@@ -57,7 +57,3 @@ pub struct Hooks {
     /// These descriptors may stand for other files now.
     pub forget: extern "C" fn(first: u32, last: u32),
 }
-
-/// The type of `skewline_io_attach`. False if the program's calls pass the wrappers by.
-#[allow(dead_code, reason = "only the runtime names it")]
-pub type Attach = extern "C" fn(&'static Hooks) -> bool;

@@ -21,7 +21,6 @@ use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
 use hooks::Hooks;
-use skewline_sys::symbol;
 
 static HOOKS: AtomicPtr<Hooks> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -31,11 +30,8 @@ static HOOKS: AtomicPtr<Hooks> = AtomicPtr::new(core::ptr::null_mut());
 extern "C" fn skewline_io_attach(hooks: &'static Hooks) -> bool {
     let all = [descriptors::FUNCTIONS, posix::FUNCTIONS, stdio::FUNCTIONS];
     all.into_iter().flatten().for_each(|function| function.prepare());
-    let is_first = !symbol::is_overridden(c"write");
-    if is_first {
-        HOOKS.store((&raw const *hooks).cast_mut(), Release);
-    }
-    is_first
+    HOOKS.store((&raw const *hooks).cast_mut(), Release);
+    true
 }
 
 #[inline(always)]

@@ -27,7 +27,3 @@ pub struct Hooks {
     /// Takes that back, after a `realloc` that failed.
     pub kept: extern "C" fn(address: usize, Block),
 }
-
-/// The type of `skewline_memory_attach`. False if the program's calls pass the wrappers by.
-#[allow(dead_code, reason = "only the runtime names it")]
-pub type Attach = extern "C" fn(&'static Hooks) -> bool;

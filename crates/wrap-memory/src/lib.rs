@@ -25,6 +25,7 @@ use skewline_sys::symbol::{self, Next};
 static HOOKS: AtomicPtr<Hooks> = AtomicPtr::new(core::ptr::null_mut());
 static HAS_LOOKED_UP: AtomicBool = AtomicBool::new(false);
 
+/// False if the program's calls pass the wrappers by.
 #[unsafe(no_mangle)]
 extern "C" fn skewline_memory_attach(hooks: &'static Hooks) -> bool {
     look_up();

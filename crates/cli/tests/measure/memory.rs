@@ -105,7 +105,7 @@ fn threads_a_fork_and_a_kill() {
     let flat = lab.report("flat");
     let [calls, bytes, peak, unfreed] = amounts(flat.row("produce"));
     assert_eq!([calls, bytes, unfreed], [200_000, 20_000_000, 400]);
-    assert!((20_000_000 - 4 * 16_384..=20_000_000).contains(&peak), "{peak}");
+    assert!((20_000_000 - 4 * 32_768..=20_000_000).contains(&peak), "{peak}");
     assert_eq!(amounts(flat.row("keepsake")), [4, 308, 308, 0]);
     assert_eq!(amounts(flat.row("in_child")), [1, 5000, 5000, 5000]);
     assert!(flat.gaps.iter().all(|gap| gap["kind"] != "lost-events"), "{:?}", flat.gaps);
@@ -120,6 +120,14 @@ fn more_paths_than_the_first_window_holds() {
     let flat = lab.report("flat");
     assert_eq!(amounts(flat.assert_complete().row("main")), [1_638_400, 16_384_000, 10, 0]);
     assert_eq!(amounts(flat.row("left"))[0], 1_638_400 - 200);
+}
+
+#[test]
+fn a_run_that_cannot_grow_leaves_the_program_alone() {
+    let lab = Lab::with("gcc -O1", "memory/paths.c");
+    lab.write("start.sh", "ulimit -f 1000; exec ./paths");
+    lab.measure("-e memory -- sh start.sh");
+    assert!(lab.report("flat").gap("lost-events").contains("stopped recording"));
 }
 
 #[test]

@@ -213,11 +213,16 @@ impl Recording {
 impl Process {
     #[cold]
     pub fn pathless_region(&self, name: &'static CStr) -> Option<u32> {
+        if self.output.has_failed() {
+            return None;
+        }
         self.code.call_region(self, name, (&[], sample_flags::PARTIAL), &Blocked::all())
     }
 
     #[cold]
     pub fn update_tally<const N: usize>(&self, tally: Tally, change: impl FnOnce(&mut [i64; N])) {
-        self.tallies.lock(&Blocked::all()).update(self, tally, change);
+        if !self.output.has_failed() {
+            self.tallies.lock(&Blocked::all()).update(self, tally, change);
+        }
     }
 }

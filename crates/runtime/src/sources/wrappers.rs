@@ -14,32 +14,33 @@ pub struct Wrappers {
 impl Wrappers {
     const UNTRIED: usize = 0;
     const MISSING: usize = 1;
-    const PASSED_BY: usize = 2;
+    const DECLINED: usize = 2;
     const ATTACHED: usize = 3;
 
     pub const fn new(attach: &'static CStr) -> Wrappers {
         Wrappers { attach, state: AtomicUsize::new(Self::UNTRIED) }
     }
 
-    /// `call` gets that function's address, and says whether the program's calls reach the
-    /// wrappers. A forked child, which may not ask the loader, gets its parent's answer.
-    pub fn attach(
-        &self,
-        call: impl FnOnce(usize) -> bool,
-        if_passed_by: &'static str,
-    ) -> Result<(), &'static str> {
+    /// Whether the library has taken the hooks. A forked child, which may not ask the loader, gets
+    /// its parent's answer.
+    ///
+    /// # Safety
+    /// The library's function takes these hooks.
+    pub unsafe fn attach<Hooks>(&self, hooks: &'static Hooks) -> Result<bool, &'static str> {
         if self.state.load(Relaxed) == Self::UNTRIED {
-            let state = match lookup_global(self.attach) {
-                0 => Self::MISSING,
-                address if call(address) => Self::ATTACHED,
-                _ => Self::PASSED_BY,
+            // SAFETY: see above.
+            let attach: Option<extern "C" fn(&'static Hooks) -> bool> =
+                unsafe { core::mem::transmute(lookup_global(self.attach)) };
+            let state = match attach.map(|attach| attach(hooks)) {
+                None => Self::MISSING,
+                Some(false) => Self::DECLINED,
+                Some(true) => Self::ATTACHED,
             };
             self.state.store(state, Relaxed);
         }
         match self.state.load(Relaxed) {
-            Self::ATTACHED => Ok(()),
-            Self::PASSED_BY => Err(if_passed_by),
-            _ => Err("its library is not in the program's LD_PRELOAD"),
+            Self::MISSING => Err("its library is not in the program's LD_PRELOAD"),
+            state => Ok(state == Self::ATTACHED),
         }
     }
 }

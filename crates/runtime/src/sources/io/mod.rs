@@ -17,8 +17,8 @@ use skewline_sys::{clock, memory};
 
 use super::wrappers::Wrappers;
 use files::Files;
-use hooks::{Attach, Call, Effect, Hooks, Target};
-use streams::{Marks, Position, Stream};
+use hooks::{Call, Effect, Hooks, Target};
+use streams::{Marks, Position, STDERR, STDIN, STDOUT, Stream};
 
 static WRAPPERS: Wrappers = Wrappers::new(c"skewline_io_attach");
 static HOOKS: Hooks = Hooks { begin, end, forget };
@@ -38,17 +38,18 @@ impl Source for Io {
 
     fn start_process(&self, _: &'static Process, _settings: &str) -> Result<(), &'static str> {
         FILES.store(core::ptr::null_mut(), Release);
-        WRAPPERS.attach(
-            // SAFETY: the library's function has this type.
-            |address| unsafe { core::mem::transmute::<usize, Attach>(address)(&HOOKS) },
-            "the program has a `write` of its own",
-        )?;
+        // SAFETY: both sides are built from `hooks`.
+        unsafe { WRAPPERS.attach(&HOOKS) }?;
         FILES.store(Files::new().map_err(|_| "there is no memory")?, Release);
         Ok(())
     }
 
     fn finish(&self, process: &Process, _: &Blocked) {
         if let Some((_, files)) = current() {
+            // A program may have used no wrapped function on these.
+            [&STDIN, &STDOUT, &STDERR]
+                .into_iter()
+                .for_each(|stream| _ = has_bytes(process, files, stream));
             let anchor = 0u8;
             catch_up(process, files, c"exit", &raw const anchor as usize);
         }
@@ -89,13 +90,9 @@ unsafe extern "C" fn begin(call: &mut Call) -> bool {
         }
         // This flushes all streams. Others may be closed meanwhile, so they are not looked at.
         Target::Stream(0) => {
-            unsafe extern "C" {
-                static mut stdout: usize;
-            }
-            // SAFETY: this only copies the pointer.
-            call.target = Target::Stream(unsafe { stdout });
-            // SAFETY: see above.
-            return !matches!(call.target, Target::Stream(0)) && unsafe { begin(call) };
+            call.target = Target::Stream(&raw const STDOUT as usize);
+            // SAFETY: that stream is never freed.
+            return unsafe { begin(call) };
         }
         Target::Stream(address)
         | Target::ScannedStream(address)

@@ -28,6 +28,15 @@ const _: () = assert!(
     core::mem::offset_of!(Stream, descriptor) == 112 && core::mem::offset_of!(Stream, mode) == 192
 );
 
+unsafe extern "C" {
+    #[link_name = "_IO_2_1_stdin_"]
+    pub safe static STDIN: Stream;
+    #[link_name = "_IO_2_1_stdout_"]
+    pub safe static STDOUT: Stream;
+    #[link_name = "_IO_2_1_stderr_"]
+    pub safe static STDERR: Stream;
+}
+
 impl Stream {
     /// `None` for a stream in memory.
     #[inline]

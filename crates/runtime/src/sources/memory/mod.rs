@@ -18,7 +18,7 @@ use skewline_sys::{clock, memory};
 
 use super::wrappers::Wrappers;
 use blocks::Blocks;
-use hooks::{Allocation, Attach, Block, Hooks};
+use hooks::{Allocation, Block, Hooks};
 use level::Level;
 
 /// Zeros are the state of a new process.
@@ -50,11 +50,12 @@ impl Source for Memory {
     fn start_process(&self, _: &'static Process, _settings: &str) -> Result<(), &'static str> {
         HEAP.store(core::ptr::null_mut(), Release);
         DRIFT.reserve()?;
-        WRAPPERS.attach(
-            // SAFETY: the library's function has this type.
-            |address| unsafe { core::mem::transmute::<usize, Attach>(address)(&HOOKS) },
-            "the program has a malloc of its own; link its allocator as a shared library",
-        )?;
+        // SAFETY: both sides are built from `hooks`.
+        if !unsafe { WRAPPERS.attach(&HOOKS) }? {
+            return Err(
+                "the program has a malloc of its own; link its allocator as a shared library",
+            );
+        }
         let heap = memory::allocate(size_of::<Heap>()).map_err(|_| "there is no memory")?;
         HEAP.store(heap.as_ptr().cast(), Release);
         Ok(())
