@@ -11,8 +11,8 @@ use skewline_store::{Functions, Process, Thread};
 use crate::counters::Tracks;
 use crate::profile::Part;
 use crate::selection::overlap;
-use crate::stacks::callers;
-use crate::{Measures, NodeId};
+use crate::stacks::place;
+use crate::{Measures, NodeId, Tree};
 
 /// A region that no process defines.
 const UNKNOWN_REGION: u32 = u32::MAX;
@@ -240,17 +240,8 @@ impl Replay {
         for (index, node) in
             self.nodes.iter().enumerate().skip(1).filter(|&(index, _)| is_used[index])
         {
-            // Between a wrapped call and the instrumented one around it lie the frames of its walk.
-            let (parent, walked) =
-                (ids[node.parent as usize], callers(process, functions, node.region));
-            let between =
-                match walked.iter().rposition(|&caller| caller == part.tree[parent].function) {
-                    _ if parent == NodeId::ROOT => &walked[..],
-                    Some(place) => &walked[place + 1..],
-                    None => &[],
-                };
-            let caller = part.tree.descend(parent, between);
-            ids[index] = part.tree.child(caller, process.function_of(node.region));
+            let parent = (ids[node.parent as usize], self.nodes[node.parent as usize].region);
+            ids[index] = place(&mut part.tree, (process, functions), parent, node.region);
             let timed_ns = process.clock.duration_ns((node.ticks as i64).max(0) as u64);
             part.tree.add(
                 ids[index],
@@ -265,19 +256,19 @@ impl Replay {
         part.totals.tracks = self.tracks.clone();
         part.totals.events = self.events;
         if is_last {
-            let is_outermost = self.nodes[self.current as usize].parent == 0;
             let open = std::iter::successors(Some(self.current), |&index| {
                 Some(self.nodes[index as usize].parent)
             });
-            part.totals.open_calls = open
+            let regions: Vec<u32> = open
                 .take_while(|&index| index != 0)
-                .map(|index| process.function_of(self.nodes[index as usize].region))
+                .map(|index| self.nodes[index as usize].region)
                 .collect();
-            let innermost = self.nodes[self.current as usize].region;
-            part.totals.open_calls.extend(
-                callers(process, functions, innermost).into_iter().rev().filter(|_| is_outermost),
-            );
-            part.totals.open_calls.reverse();
+            let mut tree = Tree::default();
+            let enter = |parent, &region: &u32| {
+                (place(&mut tree, (process, functions), parent, region), region)
+            };
+            let (innermost, _) = regions.iter().rev().fold((NodeId::ROOT, 0), enter);
+            part.totals.open_calls = tree.path(innermost);
         }
         part
     }

@@ -11,6 +11,8 @@ pub enum Activity {
     Kernel,
     /// Anywhere below the MPI call that is charged, since its insides are not the user's to mend.
     Mpi,
+    /// Likewise below a call that locks, waits or makes a thread, and in an OpenMP runtime.
+    Synchronisation,
     /// Measuring, sleeping, and time without a stack.
     Other,
 }
@@ -26,17 +28,22 @@ pub(crate) fn charges<'a>(
     tree: &'a Tree,
     functions: &'a Functions,
 ) -> impl Iterator<Item = (NodeId, Activity, NodeId)> + 'a {
-    let mut mpi_calls = vec![None];
+    let mut calls = vec![None];
     tree.ids().map(move |id| {
         let (parent, function) = (tree[id].parent, tree[id].function);
-        let mpi_call =
-            mpi_calls[parent.index()].or_else(|| is_mpi(&functions[function]).then_some(id));
-        mpi_calls.push(mpi_call);
-        match (function, mpi_call) {
+        let call = calls[parent.index()].or_else(|| match &functions[function] {
+            own if is_mpi(own) => Some((Activity::Mpi, id)),
+            own if own.is_synchronisation() || function == FunctionId::OPENMP => {
+                Some((Activity::Synchronisation, id))
+            }
+            _ => None,
+        });
+        calls.push(call);
+        match (function, call) {
             (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED | FunctionId::ASLEEP, _) => {
                 (id, Activity::Other, id)
             }
-            (_, Some(call)) => (id, Activity::Mpi, call),
+            (_, Some((activity, call))) => (id, activity, call),
             (FunctionId::KERNEL, None) if parent != NodeId::ROOT => (id, Activity::Kernel, parent),
             _ => (id, Activity::Compute, id),
         }

@@ -8,6 +8,8 @@
 mod calls;
 mod charges;
 mod counters;
+mod critical;
+mod events;
 mod flat;
 pub mod mpi;
 mod profile;
@@ -15,10 +17,13 @@ mod samples;
 mod selection;
 mod stacks;
 pub mod summary;
+pub mod threads;
+mod timeline;
 mod tree;
 pub mod units;
 
 pub use counters::{CounterRow, counter_rows};
+pub use critical::Stretch;
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;

@@ -12,6 +12,7 @@ use crate::charges::{Activity, charges};
 use crate::counters::Tracks;
 use crate::mpi::Communication;
 use crate::selection::overlap;
+use crate::threads::Synchronisation;
 use crate::{Measures, Selection, Tree, calls, samples, units};
 
 /// CPU time by function, file and line.
@@ -79,8 +80,9 @@ pub struct Profile<'a> {
     pub threads: Vec<(&'a Process, &'a Thread, ThreadTotals)>,
     /// The run's, and those that the pass found.
     pub gaps: Gaps,
-    /// See [`Profile::add_communication`].
+    /// For these two, see [`Profile::add_waits`].
     pub communication: Option<Communication>,
+    pub synchronisation: Synchronisation<'a>,
     pub(crate) selection: Selection,
     lines: Lines,
 }
@@ -118,6 +120,7 @@ impl<'a> Profile<'a> {
             threads,
             gaps: run.gaps.clone(),
             communication: None,
+            synchronisation: Synchronisation::default(),
             selection: selection.clone(),
             lines: Lines::default(),
         };
@@ -140,8 +143,9 @@ impl<'a> Profile<'a> {
         profile
     }
 
-    /// Follows the messages, if the run has MPI calls. That is a pass of its own.
-    pub fn add_communication(&mut self, selection: &Selection) {
+    /// Follows the messages of ranks and the waits of threads. Each is a pass of its own.
+    pub fn add_waits(&mut self, selection: &Selection) {
+        self.synchronisation = Synchronisation::new(self.run, selection, &mut self.gaps);
         self.communication = Communication::new(self.run, selection, &mut self.gaps);
     }
 

@@ -8,7 +8,7 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
-use crate::stacks::{SCAFFOLDING_DEPTH, is_runtime_errand, scaffolding, shown_at};
+use crate::stacks::{SCAFFOLDING_DEPTH, depth_of_openmp, is_runtime_errand, scaffolding, shown_at};
 use crate::{Measures, NodeId, Tree};
 
 /// `each` gets every sample's ticks and path.
@@ -122,7 +122,9 @@ impl Stack<'_> {
             self.nodes.resize(scaffolding(self.process, self.functions, &self.sites), root);
         }
         let is_errand = is_runtime_errand(self.process, self.functions, &self.sites);
-        let depth = self.sites.len() - usize::from(is_errand);
+        let in_openmp =
+            depth_of_openmp(self.process, self.functions, &self.sites).filter(|_| !is_errand);
+        let depth = in_openmp.unwrap_or(self.sites.len() - usize::from(is_errand));
         self.nodes.truncate(depth);
         for &site in &self.sites[self.nodes.len()..depth] {
             let frames = shown_at(self.process, self.functions, site);
@@ -135,6 +137,7 @@ impl Stack<'_> {
                 tree.child(node, FunctionId::RUNTIME)
             }
             _ if is_errand => tree.child(node, FunctionId::RUNTIME),
+            _ if in_openmp.is_some() => tree.child(node, FunctionId::OPENMP),
             _ if flags & sample_flags::KERNEL != 0 => tree.child(node, FunctionId::KERNEL),
             _ => node,
         }

@@ -1,9 +1,14 @@
 //! From the sites of a walked stack to the call path that a person expects.
 
-use skewline_store::{Function, FunctionId, Functions, Process};
+use skewline_store::{Callers, Function, FunctionId, Functions, Process, region_at};
+
+use crate::{NodeId, Tree};
 
 /// The frames that [`scaffolding`] looks at.
 pub(crate) const SCAFFOLDING_DEPTH: usize = 4;
+
+/// Parallel regions that are nested deeper lose their outer ones.
+const MAX_NESTING: usize = 256;
 
 pub(crate) fn is_in(function: &Function, modules: &[&str]) -> bool {
     function
@@ -29,7 +34,7 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         .min(sites.len().saturating_sub(1))
 }
 
-/// The functions at a site, without our wrappers and MPI's language bindings.
+/// The functions at a site, without our wrappers, MPI's language bindings and OpenMP's runtime.
 pub(crate) fn shown_at(
     process: &Process,
     functions: &Functions,
@@ -44,9 +49,29 @@ pub(crate) fn shown_at(
         "libmpichfort",
         "libmpichcxx",
     ];
-    let all = process.frames_of(site).iter().map(|frame| frame.function);
-    all.filter(|&function| {
-        function != FunctionId::RUNTIME && !is_in(&functions[function], &BINDINGS)
+    let region = region_at(site).map(|region| call_path(process, functions, region));
+    let frames = if region.is_some() { &[] } else { process.frames_of(site) };
+    let own = frames.iter().map(|frame| frame.function).filter(|&id| {
+        let function = &functions[id];
+        id != FunctionId::RUNTIME && !is_in(function, &BINDINGS) && !function.is_openmp_runtime()
+    });
+    region.into_iter().flatten().chain(own)
+}
+
+/// How many of `sites` lead up to an OpenMP runtime in which the thread is, perhaps by way of libc.
+pub(crate) fn depth_of_openmp(
+    process: &Process,
+    functions: &Functions,
+    sites: &[u32],
+) -> Option<usize> {
+    let function = |site| &functions[process.frames_of(site)[0].function];
+    let is_system = |function: &Function| {
+        is_in(function, &["libc.so", "[vdso]", "ld-linux"]) || function.is_synchronisation()
+    };
+    let is_ours = |site| process.frames_of(site)[0].function == FunctionId::RUNTIME;
+    sites.iter().rposition(|&site| !is_system(function(site)) && !is_ours(site)).filter(|&depth| {
+        function(sites[depth]).is_openmp_runtime()
+            && !sites.last().is_some_and(|&site| is_ours(site))
     })
 }
 
@@ -63,11 +88,21 @@ pub(crate) fn is_runtime_errand(process: &Process, functions: &Functions, sites:
 
 /// The path to a wrapped call, without the call; empty for any other region.
 pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> Vec<FunctionId> {
-    let Some((sites, is_partial)) = process.callers_of(region) else { return Vec::new() };
-    let skipped = if is_partial { 0 } else { scaffolding(process, functions, &sites) };
-    let shown = sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site));
-    let mut path =
-        Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
+    let nested =
+        std::iter::successors(process.callers_of(region), |inner| process.callers_of(inner.outer?));
+    let mut path = Vec::new();
+    for Callers { outer, sites, is_partial, .. } in
+        nested.take(MAX_NESTING).collect::<Vec<_>>().into_iter().rev()
+    {
+        path.extend(
+            outer
+                .map(|outer| process.function_of(outer))
+                .or(is_partial.then_some(FunctionId::PARTIAL)),
+        );
+        let skipped =
+            if is_partial || outer.is_some() { 0 } else { scaffolding(process, functions, &sites) };
+        path.extend(sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site)));
+    }
     // Another tool's wrapper has the name of the call that it passes on.
     path.pop_if(|caller| *caller == process.function_of(region));
     path
@@ -78,4 +113,30 @@ pub(crate) fn call_path(process: &Process, functions: &Functions, region: u32) -
     let mut path = callers(process, functions, region);
     path.push(process.function_of(region));
     path
+}
+
+/// The node of a region that was entered inside another, which is given with its own node.
+pub(crate) fn place(
+    tree: &mut Tree,
+    (process, functions): (&Process, &Functions),
+    (mut parent, outer): (NodeId, u32),
+    region: u32,
+) -> NodeId {
+    let (walked, outer_walked) =
+        (callers(process, functions, region), callers(process, functions, outer));
+    // A task belongs to its team, not to the wait in which it happens to run.
+    if process.is_task(region) {
+        parent = NodeId::ROOT;
+    }
+    // Between a wrapped call and the region around it lie the frames of its walk.
+    let between = match walked.iter().rposition(|&caller| caller == tree[parent].function) {
+        _ if parent == NodeId::ROOT => &walked[..],
+        Some(place) => &walked[place + 1..],
+        None => walked
+            .strip_prefix(&outer_walked[..])
+            .filter(|_| process.is_construct(outer))
+            .unwrap_or_default(),
+    };
+    let caller = tree.descend(parent, between);
+    tree.child(caller, process.function_of(region))
 }

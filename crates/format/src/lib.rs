@@ -14,6 +14,7 @@ pub mod manifest;
 pub mod mpi;
 pub mod record;
 pub mod stream;
+pub mod threads;
 mod wire;
 
 pub use wire::{Ids, Wide};

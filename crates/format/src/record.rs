@@ -144,6 +144,16 @@ records! {
     79 FileAccess { file: u32, kind: u32, bytes: u64 }
     /// The call returned an error, and did only what `Done` records say.
     80 Failed {}
+
+    // Threads, in the events lane. The constants are in `crate::threads`.
+
+    /// The innermost open call blocks for `object`, which the thread with the kernel's id `holder`
+    /// has, if that is known.
+    81 Wait { kind: u32, object: u64, holder: u32 }
+    /// The thread unlocks or signals an object that others wait for.
+    82 Release { object: u64 }
+    /// The innermost open call is this thread's share of a team's work. Member 0 opened it.
+    83 Share { team: u32, member: u32 }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -17,7 +17,7 @@ use skewline_sys::{Errno, Result, clock, memory, syscall};
 
 use crate::code::Code;
 use crate::output::{Output, Window};
-use crate::thread::Threads;
+use crate::thread::{Threads, forget_waiters};
 use crate::{Config, Recording, Source, Thread, claimant};
 
 /// The kernel clears this page in a forked child, however the child was made. The child then finds
@@ -99,6 +99,7 @@ impl Process {
         // Other threads may have been changing the parent's state, so none of it is used again.
         Thread::leave_parent();
         parent.output.close();
+        forget_waiters();
         let process = Process::begin(parent.config);
         Thread::resume_in_child();
         process

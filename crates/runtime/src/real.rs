@@ -9,6 +9,11 @@ use skewline_sys::symbol::Next;
 
 pub type Strings = *const *const c_char;
 
+/// `name` ends in its only NUL.
+pub const fn c_name(name: &'static str) -> &'static core::ffi::CStr {
+    skewline_sys::symbol::Anywhere::new(name).name()
+}
+
 macro_rules! real {
     ($($name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
         #[allow(non_upper_case_globals)]

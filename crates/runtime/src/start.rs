@@ -43,7 +43,7 @@ unsafe fn start(program: *const c_char, environment: Environment) {
         return;
     }
     // Nothing has been loaded with `dlopen` yet.
-    crate::sources::unbind_absent_functions(skewline_sys::symbol::lookup_next);
+    crate::sources::unbind_absent_functions();
     let Some(directory) = environment.get(DIRECTORY_VARIABLE) else { return };
     // SAFETY: see above.
     let program = if program.is_null() { c"" } else { unsafe { CStr::from_ptr(program) } };

@@ -21,14 +21,16 @@ impl FunctionId {
     pub const NOT_SAMPLED: FunctionId = FunctionId(4);
     /// Time off the CPU.
     pub const ASLEEP: FunctionId = FunctionId(5);
+    /// The insides of an OpenMP runtime, where threads mostly spin.
+    pub const OPENMP: FunctionId = FunctionId(6);
 
     pub fn is_stand_in(self) -> bool {
         (self.0 as usize) < STAND_INS.len()
     }
 }
 
-const STAND_INS: [&str; 6] =
-    [UNKNOWN, RUNTIME, "[kernel]", "[partial stack]", "[not sampled]", "[asleep]"];
+const STAND_INS: [&str; 7] =
+    [UNKNOWN, RUNTIME, "[kernel]", "[partial stack]", "[not sampled]", "[asleep]", "[OpenMP]"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Function {
@@ -44,6 +46,44 @@ pub struct Function {
 impl Function {
     pub fn is_mpi(&self) -> bool {
         self.name.starts_with("MPI_")
+    }
+
+    /// A call in which a thread waits for another, lets one go on, or makes one.
+    pub fn is_synchronisation(&self) -> bool {
+        const STARTS: [&str; 18] = [
+            "pthread_mutex_",
+            "pthread_rwlock_",
+            "pthread_cond_",
+            "pthread_barrier_",
+            "pthread_create",
+            "pthread_join",
+            "pthread_timedjoin",
+            "pthread_clockjoin",
+            "omp barrier",
+            "omp closing barrier",
+            "omp taskwait",
+            "omp taskgroup",
+            "omp critical",
+            "omp atomic",
+            "omp ordered",
+            "omp end ",
+            "omp_set_",
+            "omp_unset_",
+        ];
+        STARTS.iter().any(|start| self.name.starts_with(start))
+    }
+
+    /// Its clocks and queries are calls like any other.
+    pub fn is_openmp_runtime(&self) -> bool {
+        let is_runtime = |module: &String| {
+            ["libgomp", "libomp", "libiomp"].iter().any(|name| module.starts_with(name))
+        };
+        self.module.as_ref().is_some_and(is_runtime) && !self.name.starts_with("omp_get_")
+    }
+
+    /// The body of an OpenMP construct, as compilers name it.
+    pub fn is_outlined(&self) -> bool {
+        ["._omp_fn.", "omp_outlined", "omp_task_entry"].iter().any(|mark| self.name.contains(mark))
     }
 }
 
@@ -65,7 +105,7 @@ impl Default for Functions {
 }
 
 impl Functions {
-    /// An MPI function is the same whichever of its two names, and whichever module, has it.
+    /// A wrapped function is the same whichever module has it, and one of MPI by either of its names.
     pub(crate) fn intern(&mut self, module_path: &str, mut function: Function) -> FunctionId {
         if let Some(index) = STAND_INS.iter().position(|name| *name == function.name) {
             return FunctionId(index as u32);
@@ -73,7 +113,9 @@ impl Functions {
         if function.name.starts_with("PMPI_") {
             function.name.remove(0);
         }
-        let key = if function.is_mpi() {
+        let key = if function.is_mpi()
+            || function.is_synchronisation() && !function.name.starts_with("omp ")
+        {
             function.signature.clone_from(&function.name);
             (String::new(), function.name.clone(), None)
         } else {

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod calls;
 mod clock;
 mod directory;
 pub mod disk;
@@ -19,6 +20,7 @@ mod process;
 mod roles;
 mod run;
 
+pub use calls::{Callers, region_at};
 pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};
 pub use fate::{Fate, signal_name};

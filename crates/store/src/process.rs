@@ -1,13 +1,16 @@
 //! A program image as the analyses see it: its threads, and its ids translated to the run's.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use skewline_format::chunk::Lane;
-use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
+use skewline_format::record::Record;
 use skewline_format::stream::Decoder;
+use skewline_format::threads::region_flags;
 
+use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
 use crate::image::{Image, Source};
@@ -73,10 +76,7 @@ pub struct Frame {
 pub(crate) struct Code {
     regions: FxHashMap<u32, FunctionId>,
     sites: FxHashMap<u32, Box<[Frame]>>,
-    /// Parent and site.
-    paths: FxHashMap<u32, (u32, u32)>,
-    /// The path and flags of each region that is a wrapped call.
-    calls: FxHashMap<u32, (u32, u32)>,
+    calls: Calls,
 }
 
 impl Process {
@@ -110,18 +110,44 @@ impl Process {
 
     /// The regions that are calls of a wrapped library.
     pub fn call_regions(&self) -> impl Iterator<Item = u32> {
-        self.code.calls.keys().copied()
+        self.code.calls.regions.keys().copied()
     }
 
-    /// The sites that led to a wrapped call, outermost first, and whether outer ones are missing.
-    pub fn callers_of(&self, region: u32) -> Option<(Vec<u32>, bool)> {
-        let &(path, flags) = self.code.calls.get(&region)?;
-        let links = std::iter::successors(self.code.paths.get(&path), |(parent, _)| {
-            self.code.paths.get(parent)
-        });
-        let mut sites: Vec<u32> = links.map(|&(_, site)| site).take(MAX_SAMPLE_DEPTH).collect();
-        sites.reverse();
-        Some((sites, flags & sample_flags::PARTIAL != 0))
+    /// `None` unless the region is a wrapped call.
+    pub fn callers_of(&self, region: u32) -> Option<Callers> {
+        self.code.calls.callers_of(region)
+    }
+
+    /// Whether the program's own code runs inside a wrapped call, as in a parallel region.
+    pub fn is_construct(&self, region: u32) -> bool {
+        self.code.calls.has_flag(region, region_flags::CONSTRUCT)
+    }
+
+    /// A wrapped call that is no construct.
+    pub fn is_call(&self, region: u32) -> bool {
+        self.code
+            .calls
+            .regions
+            .get(&region)
+            .is_some_and(|&(_, flags)| flags & region_flags::CONSTRUCT == 0)
+    }
+
+    pub fn is_task(&self, region: u32) -> bool {
+        self.code.calls.has_flag(region, region_flags::TASK)
+    }
+
+    /// Whether it has recorded more than the making and the waits of threads.
+    pub(crate) fn has_own_events(&self, functions: &Functions) -> bool {
+        self.threads.iter().any(|thread| !thread.events.is_empty())
+            && self.code.regions.values().any(|&function| !functions[function].is_synchronisation())
+    }
+
+    pub fn end_ns_of(&self, thread: &Thread) -> u64 {
+        self.clock.time_ns(thread.end_ticks.unwrap_or(self.end_ticks))
+    }
+
+    pub fn life_ns_of(&self, thread: &Thread) -> Range<u64> {
+        self.clock.time_ns(thread.start_ticks)..self.end_ns_of(thread)
     }
 
     /// Such as `rank 3` or `solver (pid 4711)`.
@@ -144,6 +170,8 @@ pub(crate) struct Contents {
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
     pub(crate) gaps: Gaps,
+    /// Regions whose names are yet to get their places in the source.
+    constructs: Vec<(u32, String)>,
     module_paths: FxHashMap<u32, String>,
     files: FxHashMap<u32, Arc<str>>,
     symbols: FxHashMap<u32, FunctionId>,
@@ -163,6 +191,9 @@ impl Contents {
                 .iter()
                 .flat_map(|payload| Decoder::new(payload).records())
                 .for_each(|record| contents.name(record, functions));
+        }
+        for (region, name) in std::mem::take(&mut contents.constructs) {
+            contents.name_construct(region, name, functions);
         }
         let file_name = image.file_name();
         let mut expected = None;
@@ -221,10 +252,16 @@ impl Contents {
                 .get_mut(&thread)
                 .into_iter()
                 .for_each(|thread| thread.end_ticks = Some(ticks)),
-            Record::CallPath { id, parent, site } => _ = self.code.paths.insert(id, (parent, site)),
+            Record::CallPath { id, parent, site } => {
+                _ = self.code.calls.paths.insert(id, (parent, site))
+            }
             Record::CallRegion { id, name, path, flags } => {
-                self.name_region(id, name, functions);
-                self.code.calls.insert(id, (path, flags));
+                if name.starts_with(b"omp ") {
+                    self.constructs.push((id, text(name)));
+                } else {
+                    self.name_region(id, name, functions);
+                }
+                self.code.calls.regions.insert(id, (path, flags));
             }
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
@@ -252,6 +289,30 @@ impl Contents {
     fn name_region(&mut self, id: u32, name: &[u8], functions: &mut Functions) {
         let function = Function { name: text(name), signature: text(name), ..Function::default() };
         self.code.regions.insert(id, functions.intern("", function));
+    }
+
+    /// Such as `omp parallel @heat.c:12`; without debug information, the function stands for the line.
+    fn name_construct(&mut self, region: u32, mut name: String, functions: &mut Functions) {
+        let sites = self
+            .code
+            .calls
+            .callers_of(region)
+            .into_iter()
+            .flat_map(|callers| callers.sites.into_iter().chain(callers.place));
+        let frame = sites.filter_map(|site| self.code.sites.get(&site)?.last()).rfind(|frame| {
+            frame.function != FunctionId::RUNTIME && !functions[frame.function].is_openmp_runtime()
+        });
+        let position = frame.and_then(|frame| frame.position.clone());
+        match (&position, frame) {
+            (Some((file, line)), _) => {
+                name += &format!(" @{}:{line}", file.rsplit('/').next().unwrap_or(file))
+            }
+            (None, Some(frame)) => name += &format!(" @{}", functions[frame.function].name),
+            (None, None) => {}
+        }
+        let (file, line) = position.map(|(file, line)| (file.to_string(), line)).unzip();
+        let function = Function { signature: name.clone(), name, file, line, module: None };
+        self.code.regions.insert(region, functions.intern("", function));
     }
 
     fn name(&mut self, record: Record, functions: &mut Functions) {

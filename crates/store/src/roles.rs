@@ -1,6 +1,6 @@
 //! Telling the processes that do the work from those that only start them.
 
-use crate::{Fate, Process};
+use crate::{Fate, Functions, Process};
 
 /// Programs whose CPU time goes into starting a job, however much it is.
 const LAUNCHERS: [&str; 14] = [
@@ -27,7 +27,11 @@ pub(crate) struct Evidence {
 }
 
 /// For each process, whether a report shows it. At least one is shown.
-pub(crate) fn workers(processes: &[Process], evidence: &[Evidence]) -> Vec<bool> {
+pub(crate) fn workers(
+    processes: &[Process],
+    evidence: &[Evidence],
+    functions: &Functions,
+) -> Vec<bool> {
     /// A starter may use this much, or a fiftieth of the run's CPU time, and still count as idle.
     const STARTING_NS: u64 = 20_000_000;
     /// A helper such as `uname` in a wrapper script is over within this time.
@@ -39,8 +43,7 @@ pub(crate) fn workers(processes: &[Process], evidence: &[Evidence]) -> Vec<bool>
             && LAUNCHERS.contains(&process.program.split('.').next().unwrap_or_default())
     };
     let works = |(process, evidence): (&Process, &Evidence)| {
-        if process.threads.iter().any(|thread| !thread.events.is_empty()) || process.fate.is_crash()
-        {
+        if process.has_own_events(functions) || process.fate.is_crash() {
             true
         } else if evidence.is_starter {
             !is_launcher(process) && evidence.cpu_ns > STARTING_NS.max(total_ns / 50)

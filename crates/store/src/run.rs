@@ -102,7 +102,8 @@ impl Run {
             images.into_iter().zip(contents).zip(clocks).map(assemble).filter(is_known).unzip();
         run.ends = processes.iter().map(|process| (process.clock, process.end_ticks)).collect();
         run.measure_duration();
-        for (is_shown, process) in roles::workers(&processes, &evidence).into_iter().zip(processes)
+        for (is_shown, process) in
+            roles::workers(&processes, &evidence, &run.functions).into_iter().zip(processes)
         {
             if is_shown { run.processes.push(process) } else { run.left_out.push(process.program) }
         }

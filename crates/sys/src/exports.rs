@@ -8,6 +8,9 @@ use libc::{Elf64_Sym, dl_phdr_info};
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
+const DT_VERSYM: usize = 0x6fff_fff0;
+/// Marks a version that only programs linked long ago ask for.
+const HIDDEN: u16 = 0x8000;
 const STT_FUNC: u8 = 2;
 
 /// The library's tables are of a kind that only the loader reads.
@@ -47,6 +50,33 @@ pub(crate) fn is_absent(mut name: &CStr) -> bool {
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut name).cast()) == 0 }
 }
 
+/// Whether the library that holds `address` exports the function `name`.
+pub fn is_beside(address: usize, name: &CStr) -> bool {
+    unsafe extern "C" fn visit(library: *mut dl_phdr_info, _: usize, pair: *mut c_void) -> c_int {
+        // SAFETY: the loader keeps the library mapped meanwhile, and `pair` is the one below.
+        unsafe {
+            let (address, name) = *pair.cast();
+            (holds(&*library, address) && matches!(definition(&*library, name), Ok(Some(_)))).into()
+        }
+    }
+    let mut pair: (usize, &CStr) = (address, name);
+    // SAFETY: the callback fits its argument.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut pair).cast()) != 0 }
+}
+
+/// # Safety
+/// `library` is loaded.
+unsafe fn holds(library: &dl_phdr_info, address: usize) -> bool {
+    let offset = (address as u64).wrapping_sub(library.dlpi_addr);
+    // SAFETY: see above.
+    unsafe { core::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) }.iter().any(
+        |segment| {
+            segment.p_type == libc::PT_LOAD
+                && offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz
+        },
+    )
+}
+
 /// # Safety
 /// `library` is loaded.
 unsafe fn definition(library: &dl_phdr_info, name: &CStr) -> Result<Option<usize>, Unreadable> {
@@ -54,11 +84,7 @@ unsafe fn definition(library: &dl_phdr_info, name: &CStr) -> Result<Option<usize
     // SAFETY: the loader itself relies on these tables.
     unsafe {
         let segments = core::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into());
-        let own_offset = (sole_definition as *const () as usize).wrapping_sub(bias) as u64;
-        let is_ours = segments.iter().any(|segment| {
-            segment.p_type == libc::PT_LOAD
-                && own_offset.wrapping_sub(segment.p_vaddr) < segment.p_memsz
-        });
+        let is_ours = holds(library, sole_definition as *const () as usize);
         let dynamic = segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC);
         let Some(dynamic) = dynamic.filter(|_| !is_ours) else { return Ok(None) };
         let entries = bias.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
@@ -69,7 +95,11 @@ unsafe fn definition(library: &dl_phdr_info, name: &CStr) -> Result<Option<usize
             Ok(if address < bias { address.wrapping_add(bias) } else { address })
         };
         let (strings, symbols) = (table(DT_STRTAB)?, table(DT_SYMTAB)? as *const Elf64_Sym);
+        let versions = table(DT_VERSYM).ok();
         let symbol = candidates(table(DT_GNU_HASH)? as *const u32, name)
+            .filter(|&index| {
+                versions.is_none_or(|all| *(all as *const u16).add(index) & HIDDEN == 0)
+            })
             .map(|index| &*symbols.add(index))
             .find(|symbol| {
                 symbol.st_shndx != 0

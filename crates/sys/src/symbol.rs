@@ -5,6 +5,7 @@ use core::ffi::{CStr, c_void};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+pub use crate::exports::is_beside;
 use crate::exports::{is_absent, sole_definition};
 use crate::keeping_errno;
 use crate::memory::Vector;
@@ -31,6 +32,23 @@ impl Next {
             0 => self.resolve(),
             address => address,
         }
+    }
+
+    /// Prefers `version`, since older loaders hand out the oldest of several.
+    #[inline]
+    pub fn address_of_version(&self, version: &CStr) -> usize {
+        if self.address.load(Relaxed) == 0 {
+            // SAFETY: both names are terminated.
+            let address = keeping_errno(|| unsafe {
+                let address = libc::dlvsym(libc::RTLD_NEXT, self.name.as_ptr(), version.as_ptr());
+                if address.is_null() {
+                    libc::dlerror();
+                }
+                address
+            });
+            self.address.store(address as usize, Relaxed);
+        }
+        self.address()
     }
 
     #[cold]
@@ -103,27 +121,41 @@ pub fn note_unload() {
 /// Like [`Next`], for a function whose library may have been loaded with `RTLD_LOCAL`, as Python
 /// does. There may then be several, and each caller must reach the one that it was linked to.
 pub struct Scoped {
-    next: Next,
-    definitions: [AtomicUsize; Scoped::DEFINITIONS],
-    /// A caller's address times [`Scoped::DEFINITIONS`], plus the index of its definition.
+    name: &'static CStr,
+    bindings: Bindings,
+}
+
+impl Scoped {
+    pub const fn new(name: &'static str) -> Scoped {
+        Scoped { name: Next::new(name).name, bindings: Bindings::NONE }
+    }
+
+    pub fn address_for(&self, caller: usize) -> usize {
+        self.bindings.address_for(self.name, caller)
+    }
+}
+
+/// What a [`Scoped`] remembers. On its own it is all zeros, and costs nothing until it is used.
+pub struct Bindings {
+    definitions: [AtomicUsize; Bindings::DEFINITIONS],
+    /// A caller's address times [`Bindings::DEFINITIONS`], plus the index of its definition.
     callers: [AtomicUsize; 256],
     /// The value of [`UNLOADS`] for which the callers hold.
     unloads: AtomicUsize,
 }
 
-impl Scoped {
+impl Bindings {
     const DEFINITIONS: usize = 16;
 
-    pub const fn new(name: &'static str) -> Scoped {
-        Scoped {
-            next: Next::new(name),
-            definitions: [const { AtomicUsize::new(0) }; _],
-            callers: [const { AtomicUsize::new(0) }; _],
-            unloads: AtomicUsize::new(0),
-        }
-    }
+    #[allow(clippy::declare_interior_mutable_const, reason = "it only initialises statics")]
+    pub const NONE: Bindings = Bindings {
+        definitions: [const { AtomicUsize::new(0) }; _],
+        callers: [const { AtomicUsize::new(0) }; _],
+        unloads: AtomicUsize::new(0),
+    };
 
-    pub fn address_for(&self, caller: usize) -> usize {
+    /// `name` is the same in every call.
+    pub fn address_for(&self, name: &CStr, caller: usize) -> usize {
         let unloads = UNLOADS.load(Acquire);
         if self.unloads.load(Acquire) != unloads {
             self.callers.iter().for_each(|place| place.store(0, Relaxed));
@@ -135,10 +167,10 @@ impl Scoped {
             return self.definitions[known % Self::DEFINITIONS].load(Relaxed);
         }
         // The loader is asked last: a constructor may hold its lock while it waits for this thread.
-        let address = sole_definition(self.next.name)
-            .or_else(|| Some(self.next.address()).filter(|&address| address != 0))
-            .or_else(|| lookup_from(caller, self.next.name))
-            .or_else(|| lookup_anywhere(self.next.name))
+        let address = sole_definition(name)
+            .or_else(|| lookup_next(name))
+            .or_else(|| lookup_from(caller, name))
+            .or_else(|| lookup_anywhere(name))
             .unwrap_or(0);
         let claim = |slot: &AtomicUsize| {
             slot.compare_exchange(0, address, Relaxed, Relaxed)
@@ -178,10 +210,14 @@ pub fn lookup_from(address: usize, name: &CStr) -> Option<usize> {
     with_library(found, libc::RTLD_NODELETE, |_| found)
 }
 
-/// Whether `address` lies in the library that this code is part of.
+/// Whether `address` is code of the library that this code is part of.
+#[inline]
 pub fn is_ours(address: usize) -> bool {
-    let base = |address| library_at(address).map(|info| info.dli_fbase);
-    base(address) == base(is_ours as *const () as usize)
+    unsafe extern "C" {
+        static __ehdr_start: u8;
+    }
+    // Linkers put the code between the file's header and the variables.
+    (&raw const __ehdr_start as usize..&raw const UNLOADS as usize).contains(&address)
 }
 
 fn library_at(address: usize) -> Option<libc::Dl_info> {

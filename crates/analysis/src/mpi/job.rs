@@ -11,6 +11,7 @@ use skewline_format::mpi::communicator_flags::{COPY, WINDOW};
 use skewline_store::{Fate, Mpi, Process, Run, Thread};
 
 use super::Rank;
+use crate::events::Events;
 
 /// A rank of any of the run's worlds: the start of its world's range, plus its rank there.
 pub(super) type Peer = u32;
@@ -160,6 +161,10 @@ impl<'a> Job<'a> {
     pub fn end_ns(&self, thread: usize) -> u64 {
         let (member, thread) = (&self.members[self.threads[thread].0], self.threads[thread].1);
         thread.end_ticks.map_or(member.end_ns, |ticks| member.process.clock.time_ns(ticks))
+    }
+
+    pub fn events(&self, thread: usize) -> Events<'a> {
+        Events::new(self.process_of(thread), self.threads[thread].1, self.end_ns(thread))
     }
 
     /// The rank and the thread's number.

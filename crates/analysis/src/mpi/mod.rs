@@ -12,7 +12,7 @@ mod tally;
 
 use skewline_store::{FunctionId, Gaps, Run};
 
-use crate::Selection;
+use crate::{Selection, Stretch};
 pub use clocks::align_clocks;
 use job::Job;
 
@@ -45,6 +45,7 @@ pub struct Messages {
 
 pub struct Wait {
     pub kind: WaitKind,
+    pub pid: u32,
     pub rank: Rank,
     pub thread: u32,
     pub path: Vec<FunctionId>,
@@ -54,14 +55,6 @@ pub struct Wait {
     pub cause_thread: u32,
     /// Where the cause spent most of that time.
     pub cause_path: Vec<FunctionId>,
-}
-
-/// Time on the critical path.
-pub struct Stretch {
-    pub rank: Rank,
-    pub thread: u32,
-    pub path: Vec<FunctionId>,
-    pub total_ns: u64,
 }
 
 /// What the calls of one MPI function add up to.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use skewline_store::FunctionId;
 
-use super::{Activity, Basis, Spot, Summary, imbalance, waits};
+use super::{Activity, Basis, Spot, Summary, imbalance, places, threads, waits};
 use crate::Profile;
 use crate::stacks::is_in;
 use crate::units::{counted, duration, percent, share};
@@ -27,9 +27,13 @@ pub struct Finding {
 
 pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
-    let mut all = Vec::from_iter(imbalance::across_threads(summary, profile));
+    let mut all = threads::findings(&profile.synchronisation, profile);
+    // Recorded waits say what is lost; the samples could only guess at it.
+    let is_explained = !all.is_empty();
+    if !is_explained && profile.synchronisation.regions.is_empty() {
+        all.extend(imbalance::across_threads(summary, profile));
+    }
     all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
-    // Where ranks exchange messages, these say what is lost; the samples could only guess at it.
     match &profile.communication {
         Some(communication)
             if communication.loads.len() > 1 || !communication.blocked.is_empty() =>
@@ -39,7 +43,9 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
         communication => {
             all.extend(writer.hot_spots());
             all.extend(
-                imbalance::across_ranks(summary, profile).into_iter().chain(writer.asleep()),
+                imbalance::across_ranks(summary, profile)
+                    .into_iter()
+                    .chain(writer.asleep().filter(|_| !is_explained)),
             );
             // The waits of a single rank are known if no peer's calls are missing.
             match communication.as_ref().filter(|communication| communication.has_all_ranks) {
@@ -184,7 +190,7 @@ impl Writer<'_> {
         let function = &self.profile.run.functions[most_called.function];
         let name = &function.name;
         // No filter applies to wrapped calls, and most of those are polls that only pass the time.
-        (!function.is_mpi() && !most_called.function.is_stand_in()).then(|| Finding {
+        (!places::is_call(function) && !most_called.function.is_stand_in()).then(|| Finding {
             kind: "overhead",
             finding: format!(
                 "Recording calls takes {}, which makes short functions look slower than they are.",

@@ -3,6 +3,8 @@
 
 mod findings;
 mod imbalance;
+mod places;
+mod threads;
 mod waits;
 mod workers;
 
@@ -62,7 +64,7 @@ impl Summary {
             let function = profile.tree[id].function;
             profile.tree[id].own.is_timed
                 && function != FunctionId::ASLEEP
-                && !profile.run.functions[function].is_mpi()
+                && !places::is_call(&profile.run.functions[function])
         };
         let has_events = profile.tree.ids().any(is_instrumented);
         let basis = if has_events && profile.sum(|totals| totals.samples) < ENOUGH_SAMPLES {

@@ -5,18 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use skewline_store::{FunctionId, Functions, Run};
 
 use super::Finding;
+use super::places::{self, own_function};
 use crate::mpi::{Blocked, Communication, Rank, Wait, WaitKind};
-use crate::stacks::is_in;
 use crate::units::{counted, duration, percent, share};
 
 /// Of all ranks' time: what a one-sided wait must cost to be a finding, and what any other must.
-const NOTABLE: f64 = 0.03;
-const GRAVE: f64 = 0.25;
+pub(super) const NOTABLE: f64 = 0.03;
+pub(super) const GRAVE: f64 = 0.25;
 /// Less than this is lost in the noise of starting up.
-const LEAST_NS: u64 = 10_000_000;
+pub(super) const LEAST_NS: u64 = 10_000_000;
 
 /// Such as `rank 3` or `ranks 0-2, 7`.
 pub fn rank_list(ranks: impl IntoIterator<Item = Rank>) -> String {
+    numbered("rank", ranks)
+}
+
+pub(super) fn numbered(noun: &str, ranks: impl IntoIterator<Item = u32>) -> String {
     const MOST_RANGES: usize = 6;
     let ranks = Vec::from_iter(BTreeSet::from_iter(ranks));
     let mut ranges = ranks.chunk_by(|first, second| first + 1 == *second);
@@ -27,9 +31,9 @@ pub fn rank_list(ranks: impl IntoIterator<Item = Rank>) -> String {
     };
     let shown = ranges.by_ref().take(MOST_RANGES).map(text).collect::<Vec<_>>().join(", ");
     match (ranks.len(), ranges.map(<[_]>::len).sum()) {
-        (1, _) => format!("rank {shown}"),
-        (_, 0usize) => format!("ranks {shown}"),
-        (_, more) => format!("ranks {shown} and {more} more"),
+        (1, _) => format!("{noun} {shown}"),
+        (_, 0usize) => format!("{noun}s {shown}"),
+        (_, more) => format!("{noun}s {shown} and {more} more"),
     }
 }
 
@@ -87,27 +91,8 @@ impl Writer<'_> {
         format!("{} ({} of {whole} time)", duration(ns), percent(ns, self.all_ns))
     }
 
-    /// The innermost function that the user can change.
-    fn own_function(&self, path: &[FunctionId]) -> Option<FunctionId> {
-        const SYSTEM: [&str; 6] =
-            ["libc.so", "libm.so", "ld-linux", "[vdso]", "libmpi", "libopen-"];
-        let end = path
-            .iter()
-            .position(|&function| self.functions[function].is_mpi())
-            .unwrap_or(path.len());
-        path[..end].iter().copied().rfind(|&function| {
-            !function.is_stand_in() && !is_in(&self.functions[function], &SYSTEM)
-        })
-    }
-
-    /// Such as `MPI_Send under exchange`.
     fn place(&self, path: &[FunctionId]) -> String {
-        let call = path
-            .iter()
-            .find(|&&function| self.functions[function].is_mpi())
-            .map_or("MPI", |&call| self.name(call));
-        self.own_function(path)
-            .map_or(call.to_owned(), |caller| format!("{call} under {}", self.name(caller)))
+        places::place(path, self.functions)
     }
 
     /// Waits in one call that the same rank causes, and does not suffer in turn.
@@ -167,10 +152,10 @@ impl Writer<'_> {
     /// What the cause was doing, and the next step.
     fn meanwhile(&self, wait: &Wait) -> (String, String) {
         let (path, rank) = (&wait.cause_path, wait.cause_rank);
-        let name =
-            self.own_function(path).map_or("code without a name", |function| self.name(function));
+        let name = own_function(path, self.functions).unwrap_or("code without a name");
         let is_call = |&function: &FunctionId| {
-            self.functions[function].is_mpi() && !self.name(function).starts_with("MPI_Wti")
+            places::is_call(&self.functions[function])
+                && !self.name(function).starts_with("MPI_Wti")
         };
         let call = wait.path.last().map_or("", |&call| self.name(call));
         let is_any = |starts: &[&str]| starts.iter().any(|start| call.starts_with(start));

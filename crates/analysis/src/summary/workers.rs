@@ -19,6 +19,7 @@ pub struct Worker {
     pub compute_ns: u64,
     pub kernel_ns: u64,
     pub mpi_ns: u64,
+    pub synchronisation_ns: u64,
     /// Measuring, and CPU time without a stack.
     pub other_ns: u64,
     /// Of the threads that work. A helper thread that only waits is not counted.
@@ -40,6 +41,7 @@ impl Worker {
                 Activity::Compute => &mut worker.compute_ns,
                 Activity::Kernel => &mut worker.kernel_ns,
                 Activity::Mpi => &mut worker.mpi_ns,
+                Activity::Synchronisation => &mut worker.synchronisation_ns,
                 Activity::Other => &mut worker.other_ns,
             });
             if matches!(activity, Activity::Compute | Activity::Kernel) && basis.ns(measures) > 0 {

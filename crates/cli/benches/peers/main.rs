@@ -13,6 +13,7 @@ mod sampling;
 mod series;
 mod start;
 mod table;
+mod threads;
 mod traced;
 
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
+    ("threads", threads::measure),
     ("papi", papi::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),

@@ -15,3 +15,4 @@ mod processes;
 mod support;
 mod threads;
 mod tools;
+mod waits;

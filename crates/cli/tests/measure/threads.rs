@@ -34,13 +34,13 @@ fn assert_crowd(waves: u64, width: u64) {
     lab.report("tree").assert_calls(&calls).assert_complete();
     let threads = lab.report("threads");
     assert_eq!(threads.rows.len() as u64, 1 + count);
-    assert!(threads.rows[1..].iter().all(|row| row["events"] == 6 && row["parent"] == 0));
+    assert!(threads.rows[1..].iter().all(|row| row["events"] == 8 && row["parent"] == 0));
     assert!(lab.path("run").read_dir().unwrap().count() < 10, "files must not grow with threads");
 }
 
 #[test]
-fn thousands_in_turn() {
-    assert_crowd(1000, 5);
+fn twenty_thousand_in_turn() {
+    assert_crowd(4000, 5);
 }
 
 #[test]

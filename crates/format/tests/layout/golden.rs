@@ -73,6 +73,9 @@ fn records() {
         "0400 4eff 7f 01 02 07",
         "0400 4fff 7f 01 02 03",
         "0100 50ff 7f 000000",
+        "0400 51ff 7f 01 02 03",
+        "0200 52ff 7f 01 0000",
+        "0300 53ff 7f 01 02 00",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

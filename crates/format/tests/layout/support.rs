@@ -114,6 +114,9 @@ impl Values {
             Epoch { window: narrow[0], action: narrow[1], peer: signed[2] },
             FileAccess { file: narrow[0], kind: narrow[1], bytes: wide[2] },
             Failed {},
+            Wait { kind: narrow[0], object: wide[1], holder: narrow[2] },
+            Release { object: wide[0] },
+            Share { team: narrow[0], member: narrow[1] },
         ]
     }
 }

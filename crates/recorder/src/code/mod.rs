@@ -11,6 +11,7 @@ use core::ops::Range;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use skewline_format::record::{Record, sample_flags};
+use skewline_format::threads::REGION_SITE;
 use skewline_sys::lock::Lock;
 use skewline_sys::memory::CheckedReader;
 use skewline_sys::signal::Blocked;
@@ -29,6 +30,13 @@ pub const EXCLUDED: u32 = 0;
 struct Site {
     id: u32,
     rule: Rule,
+}
+
+/// A walk ends where it crosses `boundary`, and `region` stands for the rest, unless it is 0.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Graft {
+    pub region: u32,
+    pub boundary: usize,
 }
 
 pub struct Code {
@@ -132,6 +140,24 @@ impl Code {
         Some(id)
     }
 
+    #[inline]
+    fn site(&self, process: &Process, address: usize, blocked: &Blocked) -> Option<Site> {
+        self.sites.get(address).or_else(|| self.new_site(process, address, blocked))
+    }
+
+    pub(crate) fn site_id(
+        &self,
+        process: &Process,
+        address: usize,
+        blocked: &Blocked,
+    ) -> Option<u32> {
+        self.site(process, address, blocked).map(|site| site.id)
+    }
+
+    pub(crate) fn module_at(&self, process: &Process, address: usize, blocked: &Blocked) -> Module {
+        self.known.lock(blocked).module_at(process, address, blocked)
+    }
+
     #[cold]
     fn new_site(&self, process: &Process, address: usize, blocked: &Blocked) -> Option<Site> {
         let mut known = self.known.lock(blocked);
@@ -154,7 +180,7 @@ impl Code {
     pub(crate) fn walk(
         &self,
         process: &Process,
-        mut cursor: Cursor,
+        (mut cursor, graft): (Cursor, Graft),
         sites: &mut [u32],
         mut visit: impl FnMut(&Cursor),
         blocked: &Blocked,
@@ -167,21 +193,25 @@ impl Code {
             }
         }
         let mut stack = Stack(CheckedReader::new(sites.as_ptr() as usize));
+        let whole = |cursor: &Cursor| if cursor.guessed() { sample_flags::GUESSED } else { 0 };
+        // A handler's own stack may lie anywhere, so the boundary counts only once it is ahead.
+        let mut is_below = false;
         for (depth, place) in sites.iter_mut().enumerate() {
+            if is_below && cursor.stack_pointer() > graft.boundary {
+                *place = REGION_SITE | graft.region;
+                return (depth + 1, whole(&cursor));
+            }
+            is_below = graft.region != 0 && cursor.stack_pointer() <= graft.boundary;
             let address = cursor.address();
-            let Some(site) =
-                self.sites.get(address).or_else(|| self.new_site(process, address, blocked))
-            else {
+            let Some(site) = self.site(process, address, blocked) else {
                 return (depth, sample_flags::PARTIAL);
             };
             *place = site.id;
             visit(&cursor);
-            let tables = || self.known.lock(blocked).module_at(process, address, blocked).tables;
+            let tables = || self.module_at(process, address, blocked).tables;
             match cursor.step(site.rule, tables, &mut stack) {
                 Step::Caller => {}
-                Step::End => {
-                    return (depth + 1, if cursor.guessed() { sample_flags::GUESSED } else { 0 });
-                }
+                Step::End => return (depth + 1, whole(&cursor)),
                 Step::Lost => return (depth + 1, sample_flags::PARTIAL),
             }
         }
@@ -195,11 +225,7 @@ impl Code {
         address: usize,
         blocked: &Blocked,
     ) -> Option<usize> {
-        self.known
-            .lock(blocked)
-            .module_at(process, address, blocked)
-            .tables?
-            .function_start(address)
+        self.module_at(process, address, blocked).tables?.function_start(address)
     }
 
     /// Runs `unload`, and forgets the addresses of the modules that it removed.

@@ -26,6 +26,8 @@ pub struct Module {
     pub id: u32,
     /// The same in every process that loads this file from this path.
     pub key: u64,
+    /// The start of the file's name.
+    pub(crate) name: [u8; 16],
     start: usize,
     end: usize,
     bias: usize,
@@ -130,7 +132,11 @@ impl Modules {
         };
         process.define(&record, blocked);
         process.config.note(format_args!("module {} at {:#x}", Lossy(path), extent.start));
+        let mut name = [0; _];
+        let file_name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        name.iter_mut().zip(file_name).for_each(|(place, &byte)| *place = byte);
         Some(Module {
+            name,
             id: self.last_id,
             key: u64::from(chunk::checksum(path)) << 32 | u64::from(fingerprint),
             start: extent.start,

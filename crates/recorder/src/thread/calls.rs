@@ -24,6 +24,12 @@ impl Call {
     /// No code lies from here up.
     pub(super) const FIRST_NOT_A_FUNCTION: usize = 1 << 63;
 
+    #[inline(always)]
+    pub(super) fn wrapped(region: u32, anchor: usize) -> Call {
+        let entry = Caller { stack_pointer: anchor, return_address: 0 };
+        Call { function: Call::WRAPPED, entry, region, jump_mark: 0 }
+    }
+
     pub(super) fn is_function(&self) -> bool {
         self.function < Call::FIRST_NOT_A_FUNCTION
     }

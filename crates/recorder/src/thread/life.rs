@@ -150,6 +150,7 @@ impl Thread {
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
                 meter: Default::default(),
+                membership: Default::default(),
                 scratch: Cell::default(),
             });
             Ok(place.as_ref())
@@ -166,6 +167,7 @@ impl Thread {
             (*self.samples.get()).assign(id, ticks);
         }
         self.meter.reset();
+        self.membership.reset();
         self.tid.set(tid);
         // The name is read under the lock, so that a rename is either seen here or finds the entry.
         let mut table = self.process.threads.0.lock(&blocked);

@@ -8,6 +8,8 @@ mod path_cache;
 mod polls;
 mod recording;
 mod samples;
+mod teams;
+mod waits;
 mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
@@ -25,6 +27,9 @@ pub(crate) use life::Threads;
 pub use meter::Counts;
 pub use recording::Recording;
 pub use samples::Sample;
+pub(crate) use waits::forget_waiters;
+pub use waits::{Awaited, Release, Waiting};
+pub use wrapped::Construct;
 
 /// Values of the thread slot that are not a pointer to a [`Thread`].
 mod slot {
@@ -58,6 +63,7 @@ pub struct Thread {
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
     meter: meter::Meter,
+    membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,
 }
 
@@ -84,6 +90,11 @@ impl Thread {
     /// Counts from 1 in the order of creation.
     pub fn id(&self) -> u32 {
         self.id.get()
+    }
+
+    /// The kernel's id.
+    pub fn tid(&self) -> u32 {
+        self.tid.get()
     }
 
     /// Lends `body` room for `words` with whatever they last held, or `None` if there is no memory.

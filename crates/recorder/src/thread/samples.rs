@@ -54,7 +54,8 @@ impl Thread {
         // SAFETY: only this thread uses its samples, and no handler can run.
         let Samples { window, stacks: [last, sites], last_depth } =
             unsafe { &mut *self.samples.get() };
-        let (depth, flags) = self.process.code.walk(self.process, cursor, sites, |_| {}, blocked);
+        let stack = (cursor, self.membership.graft());
+        let (depth, flags) = self.process.code.walk(self.process, stack, sites, |_| {}, blocked);
         let sites = &mut sites[..depth];
         sites.reverse();
         let record = |kept: usize| {

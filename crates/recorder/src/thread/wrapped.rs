@@ -7,7 +7,7 @@ use core::ffi::CStr;
 use core::sync::atomic::Ordering::Relaxed;
 
 use skewline_format::record::{MAX_SAMPLE_DEPTH, Record};
-use skewline_sys::arch::Caller;
+use skewline_format::threads::{REGION_SITE, region_flags};
 use skewline_sys::memory::CheckedReader;
 use skewline_sys::signal::Blocked;
 use skewline_unwind::Cursor;
@@ -15,6 +15,7 @@ use skewline_unwind::Cursor;
 use super::path_cache::{self, PathCache};
 use super::polls::Polls;
 use super::{Call, Recording};
+use crate::Process;
 
 #[derive(Default)]
 pub(super) struct Wrapped {
@@ -24,12 +25,20 @@ pub(super) struct Wrapped {
     pub(super) polls: Polls,
 }
 
-fn call(region: u32, anchor: usize) -> Call {
-    Call {
-        function: Call::WRAPPED,
-        entry: Caller { stack_pointer: anchor, return_address: 0 },
-        region,
-        jump_mark: 0,
+/// What a region is, beyond its name and path.
+#[derive(Clone, Copy)]
+pub struct Construct {
+    /// Of [`region_flags`]; `LOCATED` is set if there is a `place`.
+    pub flags: u32,
+    /// An address that says where it is in the source, or 0.
+    pub place: usize,
+}
+
+impl Construct {
+    pub const NONE: Construct = Construct { flags: 0, place: 0 };
+
+    fn all_flags(self) -> u32 {
+        self.flags | if self.place == 0 { 0 } else { region_flags::LOCATED }
     }
 }
 
@@ -46,20 +55,95 @@ impl Recording {
     /// `anchor` lies in a live frame of the calling thread.
     #[inline(always)]
     pub unsafe fn call_region(&mut self, name: &'static CStr, anchor: usize) -> Option<u32> {
+        // SAFETY: the caller vouches for the anchor.
+        unsafe { self.construct_region(name, anchor, Construct::NONE) }
+    }
+
+    /// As [`Recording::call_region`].
+    ///
+    /// # Safety
+    /// `anchor` lies in a live frame of the calling thread.
+    #[inline(always)]
+    pub unsafe fn construct_region(
+        &mut self,
+        name: &'static CStr,
+        anchor: usize,
+        construct: Construct,
+    ) -> Option<u32> {
+        let outer = (self.thread.membership.graft().region as usize) << 32;
+        let key = path_cache::key(construct.place, [anchor, name.as_ptr() as usize ^ outer]);
+        // SAFETY: the caller vouches for the anchor.
+        let found = unsafe { self.paths().find(key) };
+        found.map_or_else(|key| self.walk_to_region(name, (anchor, construct), key), Some)
+    }
+
+    /// The region of `name` directly under the region `outer`, whatever lies between on the stack.
+    #[inline]
+    pub fn region_under(
+        &mut self,
+        outer: u32,
+        name: &'static CStr,
+        construct: Construct,
+    ) -> Option<u32> {
+        let key = path_cache::key(outer as usize, [construct.place, name.as_ptr() as usize]);
+        self.remembered(key, |process, blocked| {
+            let place = (construct.place != 0)
+                .then(|| process.code.site_id(process, construct.place, blocked));
+            let sites = [place.unwrap_or(Some(0))?, REGION_SITE | outer];
+            let path = (&sites[usize::from(place.is_none())..], construct.all_flags());
+            process.code.call_region(process, name, path, blocked)
+        })
+    }
+
+    /// Whether the name of the file that holds `address` starts with one of `names`.
+    #[inline]
+    pub fn is_in_library(&mut self, address: usize, names: &'static [&str]) -> bool {
+        let key = path_cache::key(0, [address, names.as_ptr() as usize]);
+        let look = |process: &Process, blocked: &Blocked| {
+            let own = process.code.module_at(process, address, blocked).name;
+            Some(names.iter().any(|name| own.starts_with(name.as_bytes())).into())
+        };
+        self.remembered(key, look) == Some(1)
+    }
+
+    #[inline(always)]
+    fn paths(&mut self) -> &mut PathCache {
         let era = self.thread.process.code.era.load(Relaxed);
         let Wrapped { paths, era: cached_era, .. } = self.wrapped();
         if *cached_era != era {
             *cached_era = era;
             paths.clear();
         }
-        // SAFETY: the caller vouches for the anchor.
-        let found = unsafe { paths.find(path_cache::key(0, [anchor, name.as_ptr() as usize])) };
-        found.map_or_else(|key| self.walk_to_region(name, anchor, key), Some)
+        paths
+    }
+
+    /// Keeps a value that does not depend on the stack among the paths.
+    #[inline(always)]
+    fn remembered(
+        &mut self,
+        key: usize,
+        look: impl FnOnce(&Process, &Blocked) -> Option<u32>,
+    ) -> Option<u32> {
+        // SAFETY: such entries have no links.
+        unsafe { self.paths().find(key) }.ok().or_else(|| {
+            let (thread, blocked) = (self.thread, Blocked::all());
+            let value = thread.on_own_stack(&blocked, || look(thread.process, &blocked))?;
+            let paths = self.paths();
+            if paths.room(0).is_ok() {
+                paths.add(key, value, 0);
+            }
+            Some(value)
+        })
     }
 
     #[cold]
     #[inline(never)]
-    fn walk_to_region(&mut self, name: &'static CStr, anchor: usize, key: usize) -> Option<u32> {
+    fn walk_to_region(
+        &mut self,
+        name: &'static CStr,
+        (anchor, construct): (usize, Construct),
+        key: usize,
+    ) -> Option<u32> {
         let (thread, process, cursor, blocked) =
             (self.thread, self.thread.process, Cursor::here(), Blocked::all());
         let paths = &mut self.wrapped().paths;
@@ -69,7 +153,7 @@ impl Recording {
                 .inspect_err(|&errno| process.output.fail(errno))
                 .ok()?;
             let (mut sites, mut stack) = ([0; MAX_SAMPLE_DEPTH], CheckedReader::new(anchor));
-            let (mut count, mut is_plain) = (0, true);
+            let (mut own, mut count, mut is_plain) = (0, 0, true);
             let visit = |frame: &Cursor| {
                 if frame.stack_pointer() > anchor || count > 0 {
                     let (value, word) = (
@@ -80,15 +164,19 @@ impl Recording {
                     is_plain &= stack.word(word) == Some(value);
                     links[count] = [value, word];
                     count += 1;
+                } else {
+                    own += 1;
                 }
             };
-            let (depth, flags) = process.code.walk(process, cursor, &mut sites, visit, &blocked);
-            let region = process.code.call_region(
-                process,
-                name,
-                (&sites[depth - count..depth], flags),
-                &blocked,
-            )?;
+            let from = (cursor, thread.membership.graft());
+            let (depth, flags) = process.code.walk(process, from, &mut sites, visit, &blocked);
+            if construct.place != 0 {
+                // It takes the place of one of our own frames.
+                own = own.max(1) - 1;
+                sites[own] = process.code.site_id(process, construct.place, &blocked)?;
+            }
+            let path = (&sites[own.min(depth)..depth], flags | construct.all_flags());
+            let region = process.code.call_region(process, name, path, &blocked)?;
             // The way to this key is gone with the entries that were dropped.
             if is_plain && !is_cleared {
                 paths.add(key, region, count);
@@ -103,21 +191,31 @@ impl Recording {
 
     #[inline(always)]
     pub fn enter_call(&mut self, region: u32, anchor: usize) {
-        if !self.enter_quickly(call(region, anchor)) {
-            self.enter(call(region, anchor));
+        self.enter_soon(Call::wrapped(region, anchor));
+    }
+
+    #[inline(always)]
+    pub(super) fn enter_soon(&mut self, call: Call) {
+        if !self.enter_quickly(call) {
+            self.enter(call);
         }
     }
 
     /// For a poll that began at `ticks`, and has only now proved worth recording.
     pub fn enter_call_at(&mut self, region: u32, anchor: usize, ticks: u64) {
         self.end_polls(region, ticks);
-        self.enter_at(call(region, anchor), ticks);
+        self.enter_at(Call::wrapped(region, anchor), ticks);
     }
 
     #[inline(always)]
     pub fn exit_call(&mut self) {
-        if !self.exit_quickly(Call::WRAPPED) {
-            self.exit(Call::WRAPPED);
+        self.exit_soon(Call::WRAPPED);
+    }
+
+    #[inline(always)]
+    pub(super) fn exit_soon(&mut self, function: usize) {
+        if !self.exit_quickly(function) {
+            self.exit(function);
         }
     }
 

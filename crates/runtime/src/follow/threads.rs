@@ -3,9 +3,11 @@
 use core::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 
 use skewline_recorder::{Process, Thread};
+use skewline_sys::arch::ReturnAddress;
 use skewline_sys::signal::Blocked;
 
 use crate::real;
+use crate::sources::creating;
 use crate::start::ensure_started;
 
 type Start = unsafe extern "C" fn(usize) -> usize;
@@ -39,21 +41,24 @@ unsafe extern "C" fn enter_thread(thread: usize) -> usize {
         let thread = &*(thread as *const Thread);
         let [start, argument] = thread.handover.get();
         thread.begin();
+        thread.set_base(&raw const start as usize);
         core::mem::transmute::<usize, Start>(start)(argument)
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn pthread_create(
+skewline_sys::export_with_return_address!(pthread_create => create_posix_thread);
+
+unsafe extern "C" fn create_posix_thread(
     handle: *mut libc::pthread_t,
     attributes: *const libc::pthread_attr_t,
     start: usize,
     argument: usize,
+    from: ReturnAddress,
 ) -> c_int {
     // SAFETY: the program's own call.
     let create =
         |start, argument| unsafe { real::pthread_create(handle, attributes, start, argument) };
-    create_measured(enter_thread, start, argument, create, |result| result != 0)
+    creating(from, || create_measured(enter_thread, start, argument, create, |result| result != 0))
 }
 
 #[unsafe(no_mangle)]

@@ -19,3 +19,15 @@ pub struct Caller {
     /// 0 where it cannot be had.
     pub return_address: usize,
 }
+
+/// It travels in a floating-point register, which leaves all other arguments where they are.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct ReturnAddress(f64);
+
+impl ReturnAddress {
+    #[inline(always)]
+    pub fn get(self) -> usize {
+        self.0.to_bits() as usize
+    }
+}

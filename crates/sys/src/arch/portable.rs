@@ -108,6 +108,14 @@ macro_rules! export_with_caller {
 
 /// This takes assembly, so the function is not wrapped.
 #[macro_export]
+macro_rules! export_with_return_address {
+    ($name:ident => $target:path) => {
+        const _: *const () = $target as *const ();
+    };
+}
+
+/// This takes assembly, so the function is not wrapped.
+#[macro_export]
 macro_rules! export_observed {
     ($name:ident => $observer:path) => {
         const _: *const () = $observer as *const ();

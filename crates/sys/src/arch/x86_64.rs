@@ -145,8 +145,26 @@ macro_rules! export_with_caller {
     };
 }
 
-/// Exports `$name(a, b)`, which calls `$observer(Caller)` and then jumps to the function that it
-/// returns. No frame is left in between, which `setjmp` depends on.
+/// Exports `$name(words...)` as a call of `$target(words..., ReturnAddress)`, for any number of them.
+#[macro_export]
+macro_rules! export_with_return_address {
+    ($name:ident => $target:path) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "movq xmm0, [rsp]",
+                "jmp {}",
+                ".cfi_endproc",
+                sym $target,
+            )
+        }
+    };
+}
+
+/// Exports `$name(words...)`, which calls `$observer(Caller, third_word)` and then jumps to the
+/// function that it returns. No frame is left in between, which `setjmp` depends on.
 #[macro_export]
 macro_rules! export_observed {
     ($name:ident => $observer:path) => {
@@ -155,18 +173,19 @@ macro_rules! export_observed {
         unsafe extern "C" fn $name() {
             core::arch::naked_asm!(
                 ".cfi_startproc",
-                "sub rsp, 24",
-                ".cfi_def_cfa_offset 32",
-                "mov [rsp], rdi",
-                "mov [rsp + 8], rsi",
-                "lea rdi, [rsp + 32]",
-                "mov rsi, [rsp + 24]",
+                ".irp arg, rdi, rsi, rdx, rcx, r8, r9, rax",
+                "push \\arg",
+                ".cfi_adjust_cfa_offset 8",
+                ".endr",
+                "lea rdi, [rsp + 64]",
+                "mov rsi, [rsp + 56]",
                 "call {}",
-                "mov rdi, [rsp]",
-                "mov rsi, [rsp + 8]",
-                "add rsp, 24",
-                ".cfi_def_cfa_offset 8",
-                "jmp rax",
+                "mov r11, rax",
+                ".irp arg, rax, r9, r8, rcx, rdx, rsi, rdi",
+                "pop \\arg",
+                ".cfi_adjust_cfa_offset -8",
+                ".endr",
+                "jmp r11",
                 ".cfi_endproc",
                 sym $observer,
             )

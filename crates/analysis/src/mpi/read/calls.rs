@@ -5,7 +5,8 @@ use skewline_format::record::Record;
 use skewline_format::stream::Event;
 use skewline_store::Process;
 
-use super::{Events, Polled, Visit};
+use super::{Polled, Visit};
+use crate::events::Events;
 use crate::mpi::job::Job;
 
 /// A call that follows polls this closely goes on with their waiting.
@@ -25,7 +26,7 @@ impl<'a> Calls<'a> {
         let process = job.process_of(thread);
         let is_mpi = |&region: &u32| job.run.functions[process.function_of(region)].is_mpi();
         let regions = process.call_regions().filter(is_mpi).collect();
-        Calls { process, thread, regions, events: Events::new(job, thread) }
+        Calls { process, thread, regions, events: job.events(thread) }
     }
 
     fn now_ns(&self) -> u64 {

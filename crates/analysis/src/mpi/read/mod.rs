@@ -1,13 +1,11 @@
 //! From a rank's events to its visits to MPI, in the order of time and in the whole job's terms.
 
 mod calls;
-mod events;
 mod requests;
 mod steps;
 
 use super::job::Peer;
 pub(super) use calls::Calls;
-pub(super) use events::Events;
 pub(super) use steps::Steps;
 
 /// Unique in the job. The upper bits are the index of the member.

@@ -1,9 +1,7 @@
 //! Adding up what the replay finds.
 
-mod critical;
 mod loads;
 mod stuck;
-mod timeline;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,12 +16,12 @@ use super::read::{Class, Deed, Operation, Visit};
 use super::replay::{Cause, Need, Observer, Remains, replay};
 use super::{Communication, Messages, Usage, Wait, WaitKind};
 use crate::Selection;
+use crate::critical::{self, Chain};
 use crate::selection::overlap;
 use crate::stacks::call_path;
+use crate::timeline::{Counts, Grid, Timeline};
 use crate::units::counted;
-use critical::Chain;
 use loads::{Clocking, prorated};
-use timeline::{Counts, Grid, Timeline};
 
 /// A send, then the kinds of one-sided access.
 const MESSAGE_KINDS: [&str; 5] = ["send", "get", "put", "accumulate", "atomic"];
@@ -58,7 +56,8 @@ struct Tally<'a> {
 }
 
 pub(super) fn add_up(job: &Job, selection: &Selection, gaps: &mut Gaps) -> Communication {
-    let (grid, threads) = (Grid::new(job), 0..job.threads.len());
+    let threads = 0..job.threads.len();
+    let grid = Grid::new(threads.clone().map(|_| 0..job.run.duration_ns));
     let mut tally = Tally {
         job,
         window_ns: selection.window_ns(),
@@ -71,9 +70,16 @@ pub(super) fn add_up(job: &Job, selection: &Selection, gaps: &mut Gaps) -> Commu
         timelines: threads
             .clone()
             .into_par_iter()
-            .map(|thread| Timeline::new(job, thread, grid))
+            .map(|thread| {
+                Timeline::new(
+                    job.run,
+                    (job.process_of(thread), job.threads[thread].1),
+                    job.events(thread),
+                    grid,
+                )
+            })
             .collect(),
-        chains: threads.map(|thread| critical::first_chain(job, thread)).collect(),
+        chains: threads.map(|thread| first_chain(job, thread)).collect(),
         clockings: vec![Clocking::default(); job.members.len()],
         messages: FxHashMap::default(),
         waits: FxHashMap::default(),
@@ -91,6 +97,14 @@ pub(super) fn add_up(job: &Job, selection: &Selection, gaps: &mut Gaps) -> Commu
         remains.stuck.clear();
     }
     tally.into_communication(&remains.stuck)
+}
+
+/// A thread that started later takes up from the first one of its process.
+fn first_chain(job: &Job, thread: usize) -> Chain {
+    let (member, own) = job.threads[thread];
+    let first = job.members[member].threads.start;
+    let from_ns = job.process_of(thread).clock.time_ns(own.start_ticks);
+    critical::start(thread, from_ns, (first != thread).then(|| first_chain(job, first)))
 }
 
 fn report_gaps(job: &Job, remains: &Remains, gaps: &mut Gaps) {
@@ -182,7 +196,7 @@ impl Tally<'_> {
             let waits = self.waits.entry((visit.thread, visit.region, kind, cause)).or_default();
             (waits.count, waits.wait_ns) = (waits.count + 1, waits.wait_ns.saturating_add(wait_ns));
             waits.late_region = waits.late_region.or(late_region);
-            self.timelines[cause].count(self.grid.moments(span_ns), &mut waits.meanwhile);
+            self.timelines[cause].count(span_ns, &mut waits.meanwhile);
         }
         wait_ns
     }
@@ -242,10 +256,13 @@ impl Tally<'_> {
             loads::loads(job, &self.clockings, &self.window_ns, &self.is_selected);
         let callers = || (0..job.threads.len()).filter(|&thread| self.has_called[thread]);
         let critical_path = callers().max_by_key(|&thread| job.end_ns(thread)).map(|last| {
+            let track = |thread| {
+                let (rank, number) = job.name_of(thread);
+                (Some(rank), number, &self.timelines[thread])
+            };
             critical::stretches(
-                job,
                 (&self.chains[last], job.end_ns(last)),
-                (&self.timelines, self.grid),
+                track,
                 &self.window_ns,
                 &self.is_selected,
             )
@@ -313,6 +330,7 @@ impl Tally<'_> {
                 .unwrap_or_default();
             Wait {
                 kind,
+                pid: job.process_of(waiter).pid,
                 rank,
                 thread,
                 path: path_of_waiter,

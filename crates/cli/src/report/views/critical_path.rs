@@ -3,28 +3,34 @@
 use std::io;
 
 use serde_json::json;
-use skewline_analysis::Profile;
-use skewline_analysis::mpi::Stretch;
 use skewline_analysis::units::{duration, percent};
-use skewline_store::Functions;
+use skewline_analysis::{Profile, Stretch};
 
 use super::{names, who};
 use crate::report::table::Table;
 use crate::report::text::{self, Page, bar};
 
+/// Between ranks if there are any, and else between the threads of a process.
+fn stretches<'a>(profile: &'a Profile) -> &'a [Stretch] {
+    profile
+        .communication
+        .as_ref()
+        .map_or(&profile.synchronisation.critical_path, |all| &all.critical_path)
+}
+
 pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
-    let all = profile.communication.iter().flat_map(|communication| &communication.critical_path);
+    let all = stretches(profile).iter();
     let row = |row: &Stretch| {
         json!([row.rank, row.thread, names(&row.path, &profile.run.functions), row.total_ns])
     };
     Table::new(&["rank", "thread", "path", "total_ns"], all.map(row))
 }
 
-pub(super) fn write_text(
-    stretches: &[Stretch],
-    functions: &Functions,
-    page: &mut Page,
-) -> io::Result<()> {
+pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
+    let (stretches, functions) = (stretches(profile), &profile.run.functions);
+    if stretches.is_empty() {
+        return page.line("The run has no MPI calls and no threads that wait.");
+    }
     let (all_ns, shown) =
         (stretches.iter().map(|row| row.total_ns).sum(), page.limit(stretches.len(), 15));
     page.line(format!(

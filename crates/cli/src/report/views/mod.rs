@@ -7,6 +7,7 @@ mod lanes;
 mod measures;
 mod messages;
 mod mpi;
+mod openmp;
 mod summary;
 mod threads;
 mod tree;
@@ -39,6 +40,8 @@ pub(super) enum View {
     CriticalPath,
     /// Calls, time, waiting and bytes by MPI function
     Mpi,
+    /// Time, each thread's share, imbalance and serial time by parallel region
+    Openmp,
     /// The readings of each counter
     Counters,
 }
@@ -47,7 +50,7 @@ impl View {
     pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
         let mut profile = Profile::new(run, selection);
         if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters) {
-            profile.add_communication(selection);
+            profile.add_waits(selection);
         }
         profile
     }
@@ -62,6 +65,7 @@ impl View {
             View::Waits => waits::table(profile),
             View::CriticalPath => critical_path::table(profile),
             View::Mpi => mpi::table(profile),
+            View::Openmp => openmp::table(profile),
             View::Counters => counters::table(profile),
         }
     }
@@ -74,12 +78,13 @@ impl View {
             (View::Tree, _) => tree::write_text(profile, page),
             (View::Threads, _) => threads::write_text(profile, page),
             (View::Counters, _) => counters::write_text(profile, page),
+            (View::Waits, _) => waits::write_text(profile, page),
+            (View::CriticalPath, _) => critical_path::write_text(profile, page),
+            (View::Openmp, _) => {
+                openmp::write_text(&profile.synchronisation.regions, functions, page)
+            }
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
-            (View::Waits, Some(all)) => waits::write_text(&all.waits, functions, page),
-            (View::CriticalPath, Some(all)) => {
-                critical_path::write_text(&all.critical_path, functions, page)
-            }
             (View::Mpi, Some(all)) => mpi::write_text(&all.functions, functions, page),
         }?;
         page.gaps(&profile.gaps)
@@ -90,7 +95,11 @@ fn names(path: &[FunctionId], functions: &Functions) -> Value {
     path.iter().map(|&function| functions[function].name.as_str()).collect()
 }
 
-/// The thread is named only if it is not the first.
-fn who(rank: u32, thread: u32) -> String {
-    if thread == 0 { format!("rank {rank}") } else { format!("rank {rank} thread {thread}") }
+/// A rank's thread is named only if it is not the first.
+fn who(rank: Option<u32>, thread: u32) -> String {
+    match (rank, thread) {
+        (None, _) => format!("thread {thread}"),
+        (Some(rank), 0) => format!("rank {rank}"),
+        (Some(rank), _) => format!("rank {rank} thread {thread}"),
+    }
 }

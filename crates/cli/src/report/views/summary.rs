@@ -10,6 +10,7 @@ use skewline_analysis::units::{amount, counted, duration, percent, share};
 use skewline_analysis::{CounterRow, Profile, counter_rows, flat};
 
 use super::lanes::{self, Lane};
+use super::openmp;
 use crate::report::table::Table;
 use crate::report::text::{self, Page, bar, shortened};
 
@@ -47,10 +48,16 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             screen.section("There are no samples and no calls: the program did too little work to see where it went.")?;
         }
         None => {
-            screen.functions(&[Activity::Compute, Activity::Mpi, Activity::Kernel])?;
+            screen.functions(&[
+                Activity::Compute,
+                Activity::Mpi,
+                Activity::Synchronisation,
+                Activity::Kernel,
+            ])?;
             screen.workers()?;
         }
     }
+    screen.parallel_regions()?;
     screen.counters()?;
     screen.findings()?;
     screen.whereabouts()
@@ -106,6 +113,7 @@ impl Screen<'_, '_> {
         let groups = [
             (Activity::Compute, format!("Compute, by {basis}"), 4, 0.005),
             (Activity::Mpi, "MPI".to_owned(), 2, 0.01),
+            (Activity::Synchronisation, "Synchronisation".to_owned(), 1, 0.05),
             (Activity::Kernel, "Kernel, by caller".to_owned(), 1, 0.05),
         ];
         let mut gap = true;
@@ -162,6 +170,7 @@ impl Screen<'_, '_> {
                 worker.compute_ns,
                 worker.kernel_ns,
                 worker.mpi_ns,
+                worker.synchronisation_ns,
                 worker.other_ns,
                 worker.asleep_ns,
             ],
@@ -169,7 +178,7 @@ impl Screen<'_, '_> {
         let lanes: Vec<Lane> = self.summary.workers.iter().map(lane).collect();
         lanes::write(
             "",
-            &["█ compute", "▓ kernel", "▒ MPI", "░ other", "· asleep"],
+            &["█ compute", "▓ kernel", "▒ MPI", "▚ sync", "░ other", "· asleep"],
             &lanes,
             self.page,
         )
@@ -203,6 +212,15 @@ impl Screen<'_, '_> {
             clocks.unwrap_or_default()
         );
         self.page.paragraph("  ", &text)
+    }
+
+    fn parallel_regions(&mut self) -> io::Result<()> {
+        let regions = &self.profile.synchronisation.regions;
+        if regions.is_empty() {
+            return Ok(());
+        }
+        self.section("Parallel regions")?;
+        openmp::write_grid(regions, &self.profile.run.functions, 3, self.page)
     }
 
     /// Each counter's total, and the function that has the most of it.
@@ -263,7 +281,7 @@ impl Screen<'_, '_> {
             .communication
             .as_ref()
             .map_or(&[][..], |communication| &communication.blocked);
-        let in_mpi: HashSet<_> =
+        let mut named: HashSet<_> =
             blocked.iter().map(|call| (Some(call.rank), call.thread)).collect();
         let mut groups = Vec::<(&[_], String, u64)>::new();
         for (who, what, calls) in blocked_groups(blocked) {
@@ -274,12 +292,24 @@ impl Screen<'_, '_> {
             };
             groups.push((&calls[0].path, format!("{who}{what}{time}"), 0));
         }
+        for call in &self.profile.synchronisation.blocked {
+            if let Some(holder) = call.holder {
+                let (process, thread) = (call.process, call.thread.number);
+                let label = format!(
+                    "{}, thread {thread}, waiting for thread {}",
+                    process.label(),
+                    holder.number
+                );
+                groups.push((&call.path, label, 0));
+                named.insert((process.rank, thread));
+            }
+        }
         let first_free = groups.len();
         for (process, thread, totals) in &self.profile.threads {
             let path = totals.last_path();
             // An MPI library's own threads do next to nothing.
             let is_helper = process.mpi.is_some() && totals.events == 0 && totals.samples < 10;
-            let is_elsewhere = is_helper || in_mpi.contains(&(process.rank, thread.number));
+            let is_elsewhere = is_helper || named.contains(&(process.rank, thread.number));
             if process.fate.is_cut_short()
                 && thread.end_ticks.is_none()
                 && !path.is_empty()

@@ -1,19 +1,68 @@
-//! Who waits for whom.
+//! Who waits for whom: ranks and threads in one list.
 
+use std::cmp::Reverse;
 use std::io;
 
 use serde_json::json;
 use skewline_analysis::Profile;
-use skewline_analysis::mpi::Wait;
 use skewline_analysis::units::{counted, duration};
-use skewline_store::Functions;
+use skewline_store::FunctionId;
 
 use super::{names, who};
 use crate::report::table::Table;
 use crate::report::text::{self, Page};
 
+/// A thread, and the path that it is on.
+struct Party<'a> {
+    rank: Option<u32>,
+    thread: u32,
+    path: &'a [FunctionId],
+}
+
+struct Row<'a> {
+    kind: &'static str,
+    pid: u32,
+    waiter: Party<'a>,
+    cause: Option<Party<'a>>,
+    wait_ns: u64,
+    count: u64,
+}
+
+fn rows<'a>(profile: &'a Profile) -> Vec<Row<'a>> {
+    let of_ranks = profile.communication.iter().flat_map(|all| &all.waits).map(|wait| Row {
+        kind: wait.kind.name(),
+        pid: wait.pid,
+        waiter: Party { rank: Some(wait.rank), thread: wait.thread, path: &wait.path },
+        cause: Some(Party {
+            rank: Some(wait.cause_rank),
+            thread: wait.cause_thread,
+            path: &wait.cause_path,
+        }),
+        wait_ns: wait.wait_ns,
+        count: wait.count,
+    });
+    let of_threads = profile.synchronisation.waits.iter().map(|wait| {
+        let rank = wait.process.rank;
+        Row {
+            kind: wait.kind.name(),
+            pid: wait.process.pid,
+            waiter: Party { rank, thread: wait.thread.number, path: &wait.path },
+            cause: wait.cause.map(|cause| Party {
+                rank,
+                thread: cause.number,
+                path: &wait.cause_path,
+            }),
+            wait_ns: wait.wait_ns,
+            count: wait.count,
+        }
+    });
+    let mut rows: Vec<Row> = of_ranks.chain(of_threads).collect();
+    rows.sort_by_key(|row| Reverse(row.wait_ns));
+    rows
+}
+
 pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
-    const COLUMNS: [&str; 9] = [
+    const COLUMNS: [&str; 10] = [
         "kind",
         "rank",
         "thread",
@@ -23,48 +72,54 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
         "cause_thread",
         "cause_path",
         "count",
+        "pid",
     ];
-    let row = |wait: &Wait| {
-        let [path, cause_path] =
-            [&wait.path, &wait.cause_path].map(|path| names(path, &profile.run.functions));
+    let functions = &profile.run.functions;
+    let row = |Row { kind, pid, waiter, cause, wait_ns, count }| {
         json!([
-            wait.kind.name(),
-            wait.rank,
-            wait.thread,
-            path,
-            wait.wait_ns,
-            wait.cause_rank,
-            wait.cause_thread,
-            cause_path,
-            wait.count
+            kind,
+            waiter.rank,
+            waiter.thread,
+            names(waiter.path, functions),
+            wait_ns,
+            cause.as_ref().and_then(|cause| cause.rank),
+            cause.as_ref().map(|cause| cause.thread),
+            cause.map(|cause| names(cause.path, functions)),
+            count,
+            pid
         ])
     };
-    Table::new(
-        &COLUMNS,
-        profile.communication.iter().flat_map(|communication| &communication.waits).map(row),
-    )
+    Table::new(&COLUMNS, rows(profile).into_iter().map(row))
 }
 
-pub(super) fn write_text(waits: &[Wait], functions: &Functions, page: &mut Page) -> io::Result<()> {
-    if waits.is_empty() {
-        return page.line("No rank waited for another.");
+pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
+    let rows = rows(profile);
+    if rows.is_empty() {
+        return page.line("No rank or thread waited for another.");
     }
-    let shown = page.limit(waits.len(), 10);
-    for wait in &waits[..shown] {
-        let (waiter, cause) =
-            (who(wait.rank, wait.thread), who(wait.cause_rank, wait.cause_thread));
+    let shown = page.limit(rows.len(), 10);
+    for Row { kind, pid, waiter, cause, wait_ns, count } in &rows[..shown] {
+        let name = |party: &Party| match cause {
+            Some(cause) if cause.rank == waiter.rank && !std::ptr::eq(party, waiter) => {
+                who(None, party.thread)
+            }
+            _ => who(party.rank, party.thread),
+        };
+        let is_plain = waiter.rank.is_some() || profile.run.processes.len() == 1;
         page.line(format!(
-            "{:>9}  {waiter} waits for {cause}: {}, {}",
-            duration(wait.wait_ns),
-            wait.kind.name(),
-            counted(wait.count, "time")
+            "{:>9}  {}{} waits for {}: {kind}, {}",
+            duration(*wait_ns),
+            if is_plain { String::new() } else { format!("pid {pid} ") },
+            name(waiter),
+            cause.as_ref().map_or("an unknown holder".to_owned(), name),
+            counted(*count, "time")
         ))?;
-        for (lead, path) in [("in", &wait.path), ("meanwhile", &wait.cause_path)] {
-            page.paragraph(
-                &format!("{lead:>20} "),
-                &text::path(path, functions, page.path_room()),
-            )?;
+        for (lead, party) in [("in", Some(waiter)), ("meanwhile", cause.as_ref())] {
+            if let Some(party) = party {
+                let path = text::path(party.path, &profile.run.functions, page.path_room());
+                page.paragraph(&format!("{lead:>20} "), &path)?;
+            }
         }
     }
-    page.note_hidden(waits.len() - shown, "waits")
+    page.note_hidden(rows.len() - shown, "waits")
 }

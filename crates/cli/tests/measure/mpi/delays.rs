@@ -1,8 +1,8 @@
 //! Planted delays are measured, and blamed on the rank and the code that caused them.
 
-use super::ledger::{assert_within_a_tenth, entries};
+use super::ledger::entries;
 use super::library::Library;
-use crate::support::{Lab, Row};
+use crate::support::{Lab, Row, assert_within_a_tenth};
 
 /// The CPU time of a delay that spins.
 const SPIN_NS: u64 = 80_000_000;

@@ -41,10 +41,3 @@ pub fn assert_agrees(lab: &Lab) {
     assert_same([&messages.rows, &entries(lab, "to")], "count", pair);
     messages.assert_complete();
 }
-
-#[track_caller]
-pub fn assert_within_a_tenth(what: &str, reported_ns: u64, true_ns: u64) {
-    let error = reported_ns as f64 / true_ns as f64 - 1.0;
-    println!("{what}: {reported_ns} ns for {true_ns} ns, {:+.2}%", 100.0 * error);
-    assert!(error.abs() <= 0.1, "{what} is {reported_ns} ns, but really took {true_ns} ns");
-}

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::ledger::{assert_within_a_tenth, entries};
+use super::ledger::entries;
 use super::library::DEBIAN;
-use crate::support::{Lab, Row};
+use crate::support::{Lab, Row, assert_within_a_tenth};
 use crate::tools::assert_fits_a_screen;
 
 fn work_ns(lab: &Lab, rank: u64) -> u64 {

@@ -5,4 +5,4 @@ mod report;
 
 pub use job::{Finished, Job, wait_until};
 pub use lab::{Lab, MPICH, OPEN_MPI, SKEWLINE, TRACED, line_of};
-pub use report::{Report, Row, assert_ms};
+pub use report::{Report, Row, assert_ms, assert_within_a_tenth};

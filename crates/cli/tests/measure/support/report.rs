@@ -84,12 +84,14 @@ impl Report {
         self.rows.iter().filter_map(|row| row[field].as_u64()).sum()
     }
 
-    /// The number of calls on each path, or of each function, that has any.
+    /// The number of calls on each path, or of each function, that has any. Whether a call of
+    /// pthreads blocks is chance, so those are left out.
     pub fn calls(&self) -> BTreeMap<String, u64> {
         let mut calls = BTreeMap::new();
-        for row in
-            self.rows.iter().filter(|row| row["calls"].as_u64().is_some_and(|calls| calls > 0))
-        {
+        for row in self.rows.iter().filter(|row| {
+            row["calls"].as_u64().is_some_and(|calls| calls > 0)
+                && !row.text("name").starts_with("pthread_")
+        }) {
             *calls.entry(row.key()).or_default() += row.number("calls");
         }
         calls
@@ -131,4 +133,11 @@ impl Report {
 pub fn assert_ms(row: &Row, field: &str, expected_ms: u64) {
     let error_ms = (row.number(field) / 1_000_000).abs_diff(expected_ms);
     assert!(error_ms <= expected_ms / 4 + 20, "{field} is not about {expected_ms} ms in {row:?}");
+}
+
+#[track_caller]
+pub fn assert_within_a_tenth(what: &str, reported_ns: u64, true_ns: u64) {
+    let error = reported_ns as f64 / true_ns as f64 - 1.0;
+    println!("{what}: {reported_ns} ns for {true_ns} ns, {:+.2}%", 100.0 * error);
+    assert!(error.abs() <= 0.1, "{what} is {reported_ns} ns, but really took {true_ns} ns");
 }

@@ -57,7 +57,9 @@ pub unsafe fn intercept(
 #[cold]
 fn prepare(kind: Kind) {
     if startup::has_new_modules() {
-        super::unbind_absent_functions(|name| lookup_next(name).or_else(|| lookup_anywhere(name)));
+        skewline_sys::weak::unbind(super::is_wrapped, |name| {
+            lookup_next(name).or_else(|| lookup_anywhere(name))
+        });
     }
     match kind {
         Kind::Init => startup::detect(),

@@ -18,8 +18,6 @@ mod sleeps;
 mod startup;
 mod table;
 
-use core::ffi::CStr;
-
 use skewline_recorder::{Description, Process, Source};
 
 pub struct Mpi;
@@ -45,10 +43,6 @@ impl Source for Mpi {
     }
 }
 
-/// Stops our wrappers from posing as MPI functions that `lookup` does not find.
-pub fn unbind_absent_functions(lookup: fn(&CStr) -> Option<usize>) {
-    skewline_sys::weak::unbind(
-        |name| name.starts_with(b"MPI_") || name.starts_with(b"PMPI_"),
-        lookup,
-    );
+pub fn is_wrapped(name: &[u8]) -> bool {
+    name.starts_with(b"MPI_") || name.starts_with(b"PMPI_")
 }

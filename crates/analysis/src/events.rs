@@ -3,12 +3,10 @@
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
 use skewline_store::disk::Chunk;
-use skewline_store::Process;
-
-use crate::mpi::job::Job;
+use skewline_store::{Process, Thread};
 
 /// It stops at the first damage: with calls missing, later ones would be matched wrongly.
-pub(in crate::mpi) struct Events<'a> {
+pub(crate) struct Events<'a> {
     process: &'a Process,
     end_ns: u64,
     chunks: Box<dyn Iterator<Item = Chunk> + 'a>,
@@ -20,9 +18,7 @@ pub(in crate::mpi) struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
-    pub fn new(job: &Job<'a>, thread: usize) -> Events<'a> {
-        let (end_ns, process, thread) =
-            (job.end_ns(thread), job.process_of(thread), job.threads[thread].1);
+    pub fn new(process: &'a Process, thread: &'a Thread, end_ns: u64) -> Events<'a> {
         Events {
             process,
             end_ns,
@@ -42,6 +38,15 @@ impl<'a> Events<'a> {
 
     pub fn end_ns(&self) -> u64 {
         self.end_ns.max(self.process.clock.time_ns(self.ticks))
+    }
+
+    /// Passes over enters and exits up to the next record, and returns the last one's region.
+    pub fn skip_words(&mut self) -> Option<u32> {
+        let (mut decoder, mut last) = (Decoder::new(&self.payload[self.offset..]), None);
+        let mut ticks = self.ticks;
+        decoder.words(|region, step| (last, ticks) = (Some(region), ticks.wrapping_add(step)));
+        (self.offset, self.ticks) = (self.payload.len() - decoder.remaining_bytes(), ticks);
+        last
     }
 
     #[cold]
@@ -104,5 +109,8 @@ fn detached(record: Record) -> Record<'static> {
         Epoch { window action peer }
         FileAccess { file kind bytes }
         Failed {}
+        Wait { kind object holder }
+        Release { object }
+        Share { team member }
     }
 }

@@ -8,18 +8,26 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::timeline::{Counts, Grid, Timeline};
-use crate::mpi::Stretch;
-use crate::mpi::job::Job;
+use skewline_store::FunctionId;
+
+use crate::timeline::{Counts, Grid, Timeline};
+
+/// Time on the critical path.
+pub struct Stretch {
+    pub rank: Option<u32>,
+    pub thread: u32,
+    pub path: Vec<FunctionId>,
+    pub total_ns: u64,
+}
 
 /// The path has been on `thread` since `from_ns`.
-pub(super) struct Link {
+pub(crate) struct Link {
     thread: usize,
     from_ns: u64,
     before: Option<Chain>,
 }
 
-pub(super) type Chain = Rc<Link>;
+pub(crate) type Chain = Rc<Link>;
 
 /// Dropping link by link, since a recursion would overflow the stack.
 impl Drop for Link {
@@ -30,16 +38,13 @@ impl Drop for Link {
     }
 }
 
-/// A thread that started later takes up from the first one of its process.
-pub(super) fn first_chain(job: &Job, thread: usize) -> Chain {
-    let (member, own) = job.threads[thread];
-    let first = job.members[member].threads.start;
-    let from_ns = job.process_of(thread).clock.time_ns(own.start_ticks);
-    Rc::new(Link { thread, from_ns, before: (first != thread).then(|| first_chain(job, first)) })
+/// The chain of a thread that starts at `from_ns`, after the work of `before`.
+pub(crate) fn start(thread: usize, from_ns: u64, before: Option<Chain>) -> Chain {
+    Rc::new(Link { thread, from_ns, before })
 }
 
 /// The chain of `thread` after a wait that the owner of `cause` ended at `time_ns`.
-pub(super) fn hand_over(cause: &Chain, thread: usize, time_ns: u64, grid: Grid) -> Chain {
+pub(crate) fn hand_over(cause: &Chain, thread: usize, time_ns: u64, grid: Grid) -> Chain {
     let is_unseen = grid.moments(cause.from_ns..time_ns).is_empty();
     Rc::new(Link {
         thread,
@@ -48,31 +53,30 @@ pub(super) fn hand_over(cause: &Chain, thread: usize, time_ns: u64, grid: Grid) 
     })
 }
 
-/// What happened within `window_ns` on the chain that ends at `end_ns`.
-pub(super) fn stretches(
-    job: &Job,
+/// What happened within `window_ns` on the chain that ends at `end_ns`. `track` gives a thread's
+/// rank, number and timeline.
+pub(crate) fn stretches<'a>(
     (chain, mut end_ns): (&Chain, u64),
-    (timelines, grid): (&[Timeline], Grid),
+    track: impl Fn(usize) -> (Option<u32>, u32, &'a Timeline),
     window_ns: &Range<u64>,
     is_selected: &[bool],
 ) -> Vec<Stretch> {
     let mut counts = BTreeMap::<usize, Counts>::new();
     for link in std::iter::successors(Some(chain), |link| link.before.as_ref()) {
         if is_selected[link.thread] {
-            let moments =
-                grid.moments(link.from_ns.max(window_ns.start)..end_ns.min(window_ns.end));
-            timelines[link.thread].count(moments, counts.entry(link.thread).or_default());
+            let span_ns = link.from_ns.max(window_ns.start)..end_ns.min(window_ns.end);
+            track(link.thread).2.count(span_ns, counts.entry(link.thread).or_default());
         }
         end_ns = end_ns.min(link.from_ns);
     }
     let mut all = Vec::new();
     for (index, counts) in counts {
-        let (rank, thread) = job.name_of(index);
+        let (rank, thread, timeline) = track(index);
         let stretch = |(node, count)| Stretch {
             rank,
             thread,
-            path: timelines[index].tree.path(node),
-            total_ns: count * grid.0,
+            path: timeline.tree.path(node),
+            total_ns: count * timeline.grid.0,
         };
         all.extend(counts.into_iter().map(stretch));
     }

@@ -1,0 +1,255 @@
+//! Findings about the threads of a process: who holds up whom, and what runs on one thread only.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use skewline_store::{FunctionId, Process};
+
+use super::places::{own_function, place};
+use super::waits::{GRAVE, LEAST_NS, NOTABLE, numbered, rank_list};
+use super::workers::{thread_label, working};
+use super::{Basis, Finding};
+use crate::Profile;
+use crate::threads::{Blocked, Synchronisation, Wait, WaitKind};
+use crate::units::{duration, percent, share};
+
+pub(super) fn findings(all: &Synchronisation, profile: &Profile) -> Vec<Finding> {
+    let writer = Writer { profile };
+    if let Some(deadlock) = writer.deadlock(&all.deadlock()) {
+        return vec![deadlock];
+    }
+    let rows = Vec::from_iter(&profile.threads);
+    let processes = rows.chunk_by(|first, second| std::ptr::eq(first.0, second.0));
+    let workers: BTreeSet<_> = processes
+        .flat_map(|rows| working(rows, Basis::Cpu))
+        .map(|row| (&row.0.file_name, row.1.number))
+        .collect();
+    let is_loss = |wait: &&Wait| match wait.kind {
+        WaitKind::Join => false,
+        // A thread that only ever waits for work is not held up.
+        WaitKind::Condition => workers.contains(&(&wait.process.file_name, wait.thread.number)),
+        _ => true,
+    };
+    // The first thread comes to the same code by another path than the others.
+    let mut by_call = BTreeMap::<_, Vec<&Wait>>::new();
+    all.waits.iter().filter(is_loss).for_each(|wait| {
+        by_call
+            .entry((place(&wait.path, &profile.run.functions), wait.kind))
+            .or_default()
+            .push(wait)
+    });
+    by_call.values().filter_map(|waits| writer.held_up(waits)).chain(writer.serial(all)).collect()
+}
+
+struct Writer<'a> {
+    profile: &'a Profile<'a>,
+}
+
+fn sum<'a>(waits: impl Iterator<Item = &'a &'a Wait<'a>>) -> u64 {
+    waits.fold(0, |sum, wait| sum.saturating_add(wait.wait_ns))
+}
+
+impl Writer<'_> {
+    fn own_function(&self, path: &[FunctionId]) -> &str {
+        own_function(path, &self.profile.run.functions).unwrap_or("code without a name")
+    }
+
+    /// Such as `In ranks 0-3, t`, or just `T`: the start of a sentence about threads.
+    fn lead<'a>(&self, processes: impl Iterator<Item = &'a Process>) -> String {
+        let processes: Vec<&Process> = processes.collect();
+        match processes[0].rank {
+            _ if self.profile.run.processes.len() == 1 => "T".to_owned(),
+            Some(_) => {
+                format!("In {}, t", rank_list(processes.iter().filter_map(|process| process.rank)))
+            }
+            None => format!("In {}, t", processes[0].program),
+        }
+    }
+
+    /// The selected time of the threads that wait or are waited for.
+    fn involved_ns(&self, waits: &[&Wait]) -> u64 {
+        let threads = waits.iter().flat_map(|wait| {
+            [Some(wait.thread), wait.cause]
+                .into_iter()
+                .flatten()
+                .map(|thread| (wait.process, thread))
+        });
+        let threads: BTreeMap<_, _> = threads
+            .map(|(process, thread)| {
+                ((&process.file_name, thread.number), process.life_ns_of(thread))
+            })
+            .collect();
+        let window_ns = self.profile.selection.window_ns();
+        threads.into_values().fold(0, |sum, life_ns| {
+            sum.saturating_add(crate::selection::overlap(&window_ns, life_ns))
+        })
+    }
+
+    /// The waits in one call, of all threads and processes, the costliest first.
+    fn held_up(&self, waits: &[&Wait]) -> Option<Finding> {
+        let (kind, cost_ns, all_ns) = (waits[0].kind, sum(waits.iter()), self.involved_ns(waits));
+        let is_at_least = |least, ns| {
+            ns >= LEAST_NS && share(ns, all_ns.max(self.profile.run.duration_ns)) >= least
+        };
+        let least =
+            if matches!(kind, WaitKind::Lock | WaitKind::Barrier) { NOTABLE } else { GRAVE };
+        is_at_least(least, cost_ns).then_some(())?;
+        let cause = |wait: &Wait| wait.cause.map(|cause| cause.number);
+        let mut by_cause = BTreeMap::<_, u64>::new();
+        waits.iter().for_each(|wait| *by_cause.entry(cause(wait)).or_default() += wait.wait_ns);
+        let (&culprit, &caused_ns) = by_cause.iter().max_by_key(|&(_, ns)| ns)?;
+        let worst = waits.iter().find(|wait| cause(wait) == culprit)?;
+        let notable = || waits.iter().filter(|wait| wait.wait_ns >= waits[0].wait_ns / 20);
+        let victims: BTreeSet<u32> = notable()
+            .filter(|wait| cause(wait) == culprit)
+            .map(|wait| wait.thread.number)
+            .collect();
+        // In a balanced team each waits for the other about as long, by chance.
+        let suffered_ns = sum(waits.iter().filter(|wait| Some(wait.thread.number) == culprit))
+            * victims.len() as u64;
+        let is_one_sided = caused_ns >= 3 * suffered_ns
+            && caused_ns >= cost_ns / 2
+            && is_at_least(least, caused_ns.saturating_sub(suffered_ns));
+        let amount =
+            |ns| format!("{} ({} of these threads' time)", duration(ns), percent(ns, all_ns));
+        let (lead, place) = (
+            self.lead(notable().map(|wait| wait.process)),
+            place(&worst.path, &self.profile.run.functions),
+        );
+        let wait = |threads: &BTreeSet<u32>| {
+            format!(
+                "{lead}{} {}",
+                &numbered("thread", threads.iter().copied())[1..],
+                if threads.len() == 1 { "waits" } else { "wait" }
+            )
+        };
+        let everyone = wait(&notable().map(|wait| wait.thread.number).collect());
+        let (doing, advice) = self.meanwhile(worst, is_one_sided);
+        let (finding, cost_ns) = match worst.cause {
+            None => (
+                format!(
+                    "{everyone} in {place} for {}, for a holder that is not known.",
+                    amount(cost_ns)
+                ),
+                cost_ns,
+            ),
+            Some(cause) if is_one_sided => {
+                let (who, name) = (wait(&victims), thread_label(cause));
+                (
+                    format!(
+                        "{who} for {name} in {place} for {}, while thread {} {doing}.",
+                        amount(caused_ns),
+                        cause.number
+                    ),
+                    caused_ns,
+                )
+            }
+            Some(_) if kind == WaitKind::Lock => (
+                format!(
+                    "{everyone} for one another in {place} for {}, while the holder {doing}.",
+                    amount(cost_ns)
+                ),
+                cost_ns,
+            ),
+            Some(_) if is_at_least(GRAVE, cost_ns) => (
+                format!(
+                    "{everyone} for one another in {place} for {}, while the late one {doing}.",
+                    amount(cost_ns)
+                ),
+                cost_ns,
+            ),
+            Some(_) => return None,
+        };
+        Some(Finding {
+            kind: kind.name(),
+            finding,
+            cost_ns,
+            advice,
+            function: worst.path.last().copied(),
+        })
+    }
+
+    /// What the cause was doing, and the next step.
+    fn meanwhile(&self, wait: &Wait, is_one_sided: bool) -> (String, String) {
+        let (functions, path) = (&self.profile.run.functions, &wait.cause_path);
+        let (name, last) =
+            (self.own_function(path), path.last().copied().unwrap_or(FunctionId::NOT_SAMPLED));
+        let is_openmp =
+            wait.path.last().is_some_and(|&call| functions[call].name.starts_with("omp"));
+        let doing = match last {
+            _ if functions[last].is_mpi() || functions[last].is_synchronisation() => {
+                format!("is itself in {}", place(path, functions))
+            }
+            FunctionId::ASLEEP => format!("is off the CPU under {name}"),
+            FunctionId::NOT_SAMPLED => format!("is somewhere under {name}"),
+            _ if wait.kind == WaitKind::Lock => format!("is in {name}"),
+            _ => format!("computes in {name}"),
+        };
+        let advice = match wait.kind {
+            WaitKind::Lock if wait.cause.is_none() => "If the lock is shared with another process, look at what that one does with it.".to_owned(),
+            WaitKind::Lock if last == FunctionId::ASLEEP => "Do not sleep or wait for input while holding it, and give each thread a core.".to_owned(),
+            WaitKind::Lock => format!("Do less of {name} while holding the lock, or split the lock and its data."),
+            _ if functions[last].is_mpi() => "Overlap the messages with the threads' work.".to_owned(),
+            _ if last == FunctionId::ASLEEP => "It sleeps, does input or output, or shares its core; take that out of the parallel part.".to_owned(),
+            WaitKind::Condition => format!("Speed up {name}, or give it more threads."),
+            WaitKind::Tasks => "Make the tasks smaller, or wait for them later.".to_owned(),
+            _ if !is_one_sided => "No one thread is slow: synchronise less often, hand out work as threads become free, and give each a core.".to_owned(),
+            _ if is_openmp => format!("Spread the work of {name} more evenly, in a loop with schedule(dynamic)."),
+            _ => format!("Spread the work of {name} more evenly over the threads."),
+        };
+        (doing, advice)
+    }
+
+    fn serial(&self, all: &Synchronisation) -> Option<Finding> {
+        let teams = Vec::from_iter(all.serial.iter().filter(|serial| serial.members > 1));
+        let worst = teams.iter().max_by_key(|serial| serial.serial_ns)?;
+        let window_ns = self.profile.selection.window_ns();
+        let life_ns = crate::selection::overlap(&window_ns, worst.process.life_ns_of(worst.thread));
+        let cost_ns = teams.iter().fold(0u64, |sum, serial| {
+            sum.saturating_add(serial.serial_ns.saturating_mul(serial.members as u64 - 1))
+        });
+        let name = self.own_function(&worst.path);
+        // Amdahl's law: this is what the idle threads make of the team's whole time.
+        let lost = share(worst.serial_ns, life_ns) * (1.0 - 1.0 / worst.members as f64);
+        (worst.serial_ns >= 5 * LEAST_NS && lost >= 0.1).then(|| Finding {
+            kind: "serial",
+            finding: format!(
+                "{}hread {} is alone outside parallel regions for {} ({} of its time), mostly in {name}.",
+                self.lead([worst.process].into_iter()),
+                worst.thread.number,
+                duration(worst.serial_ns),
+                percent(worst.serial_ns, life_ns)
+            ),
+            cost_ns,
+            advice: format!(
+                "Make {name} parallel; until then, no number of threads gains more than a factor of {:.1}.",
+                life_ns as f64 / worst.serial_ns as f64
+            ),
+            function: worst.path.last().copied(),
+        })
+    }
+
+    fn deadlock(&self, cycle: &[&Blocked]) -> Option<Finding> {
+        let step = |blocked: &&Blocked| {
+            let place = place(&blocked.path, &self.profile.run.functions);
+            format!(
+                "thread {} waits in {place} for thread {}",
+                blocked.thread.number,
+                blocked.holder.map_or(0, |holder| holder.number)
+            )
+        };
+        let steps: Vec<String> = cycle.iter().take(4).map(step).collect();
+        Some(Finding {
+            kind: "deadlock",
+            finding: format!(
+                "{}here is a deadlock, a cycle in which {}{}.",
+                self.lead([cycle.first()?.process].into_iter()),
+                steps.join("; "),
+                if cycle.len() > steps.len() { "; and so on" } else { "" }
+            ),
+            cost_ns: cycle.iter().map(|blocked| blocked.blocked_ns).sum(),
+            advice: "Take these locks in the same order in every thread, and none twice."
+                .to_owned(),
+            function: None,
+        })
+    }
+}

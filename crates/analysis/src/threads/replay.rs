@@ -1,0 +1,405 @@
+//! The threads of one process side by side, in the order of time.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+use skewline_store::{Process, Run};
+
+use super::barriers::Round;
+use super::ledger::{Cause, Ledger, Waiter};
+use super::steps::{Step, Steps};
+use super::{Blocked, Synchronisation, WaitKind};
+use crate::Selection;
+use crate::events::Events;
+use crate::stacks::call_path;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Barrier {
+    Object(u64),
+    Team(u32),
+}
+
+/// A thread's place in a round of a barrier.
+#[derive(Clone, Copy)]
+struct Seat {
+    barrier: Barrier,
+    round: u64,
+    index: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Share {
+    region: u32,
+    team: u32,
+    member: usize,
+    start_ns: u64,
+}
+
+struct Waiting {
+    waiter: Waiter,
+    object: u64,
+    start_ns: u64,
+    /// The time before this is accounted for.
+    since_ns: u64,
+    /// Who has the lock, has signalled, or has finished a task.
+    cause: Option<Cause>,
+    /// False once the holder has let go, until the next one is known.
+    is_held: bool,
+    /// Whom its last part was blamed on.
+    blamed: Option<usize>,
+    seat: Option<Seat>,
+}
+
+enum Frame {
+    Wait(Waiting),
+    Share,
+    Task,
+}
+
+#[derive(Default)]
+struct Strand<'a> {
+    /// `None` before its start and after its end.
+    steps: Option<Steps<'a>>,
+    next: Option<Step>,
+    frames: Vec<Frame>,
+    shares: Vec<Share>,
+    /// A worker's last share, and its seat at that one's closing barrier.
+    lingering: Option<(Share, Seat)>,
+    last_ns: u64,
+    /// When it started, or last ended an outermost parallel region.
+    serial_since_ns: u64,
+    has_opened: bool,
+}
+
+struct Replay<'a> {
+    process: &'a Process,
+    strands: Vec<Strand<'a>>,
+    by_tid: FxHashMap<u32, usize>,
+    /// The threads that wait for each lock, condition or thread.
+    queues: FxHashMap<u64, Vec<usize>>,
+    rounds: FxHashMap<Barrier, Round>,
+    last_round: u64,
+    /// For each team that is at work, its opener and the last task that has ended.
+    teams: FxHashMap<u32, (Cause, Option<Cause>)>,
+    ledger: Ledger<'a>,
+    blocked: Vec<Blocked<'a>>,
+}
+
+/// The result, and whether no events were missing.
+pub(super) fn replay<'a>(
+    run: &'a Run,
+    process: &'a Process,
+    selection: &Selection,
+) -> (Synchronisation<'a>, bool) {
+    let mut replay = Replay {
+        process,
+        strands: process.threads.iter().map(|_| Strand::default()).collect(),
+        by_tid: FxHashMap::default(),
+        queues: FxHashMap::default(),
+        rounds: FxHashMap::default(),
+        last_round: 0,
+        teams: FxHashMap::default(),
+        ledger: Ledger::new(run, process, selection),
+        blocked: Vec::new(),
+    };
+    let starts = process.threads.iter().map(|thread| process.clock.time_ns(thread.start_ticks));
+    let mut due: BinaryHeap<_> = starts.zip(0usize..).map(Reverse).collect();
+    let (has_tasks, mut is_whole) =
+        (process.call_regions().any(|region| process.is_task(region)), true);
+    while let Some(Reverse((time_ns, thread))) = due.pop() {
+        let step = replay.strands[thread].next.take().unwrap_or(Step::Start);
+        replay.take(thread, time_ns, step);
+        let strand = &mut replay.strands[thread];
+        if matches!(step, Step::End) {
+            is_whole &= std::mem::take(strand).steps.is_none_or(|steps| !steps.events.is_damaged);
+            continue;
+        }
+        let steps = strand.steps.get_or_insert_with(|| {
+            let own = &process.threads[thread];
+            Steps::new(process, Events::new(process, own, process.end_ns_of(own)), has_tasks)
+        });
+        let (next_ns, next) = steps.next();
+        strand.next = Some(next);
+        due.push(Reverse((next_ns.max(time_ns), thread)));
+    }
+    (Synchronisation { blocked: replay.blocked, ..replay.ledger.into_rows() }, is_whole)
+}
+
+impl Strand<'_> {
+    fn waiting(&mut self) -> Option<&mut Waiting> {
+        match self.frames.last_mut() {
+            Some(Frame::Wait(waiting)) => Some(waiting),
+            _ => None,
+        }
+    }
+
+    fn team(&self) -> Option<Share> {
+        self.shares.last().copied().or(self.lingering.map(|(share, _)| share))
+    }
+
+    /// Where it idles unless it runs a task.
+    fn seat(&mut self) -> Option<Seat> {
+        let lingering = self.lingering.filter(|_| self.frames.is_empty()).map(|(_, seat)| seat);
+        self.waiting().map_or(lingering, |waiting| waiting.seat)
+    }
+}
+
+impl Replay<'_> {
+    fn take(&mut self, thread: usize, now_ns: u64, step: Step) {
+        self.pass_time(thread, now_ns);
+        let cause = |replay: &Self, region| replay.ledger.cause(thread, region, now_ns);
+        match step {
+            Step::Start => {
+                self.by_tid.extend(self.process.threads[thread].tid.map(|tid| (tid, thread)));
+                self.strands[thread].serial_since_ns = now_ns;
+                self.ledger.start(thread, now_ns);
+            }
+            Step::Wait { region, kind, object, holder } => {
+                let holder =
+                    self.by_tid.get(&holder).map(|&holder| self.ledger.cause(holder, 0, now_ns));
+                self.begin_wait(cause(self, region), kind, object, holder)
+            }
+            Step::Release { region, object } => self.release(object, cause(self, region)),
+            Step::Share { region, team, member } => {
+                self.enter_share(thread, Share { region, team, member, start_ns: now_ns })
+            }
+            Step::Task => {
+                self.settle_tasks(thread, now_ns);
+                if let Some((round, index)) = self.round_of(thread) {
+                    round.start_task(index, now_ns);
+                }
+                self.strands[thread].frames.push(Frame::Task);
+            }
+            Step::Close => self.close(cause(self, 0)),
+            Step::End => self.end(thread, now_ns),
+        }
+    }
+
+    /// Time that is not waiting is work in each region that the thread has a share in.
+    fn pass_time(&mut self, thread: usize, now_ns: u64) {
+        let strand = &mut self.strands[thread];
+        let span_ns = std::mem::replace(&mut strand.last_ns, now_ns)..now_ns;
+        if matches!(strand.frames.last(), Some(Frame::Share | Frame::Task)) {
+            let lingering = strand.lingering.iter().map(|(share, _)| share);
+            for share in lingering.chain(&strand.shares) {
+                self.ledger.add_work(thread, (share.region, share.member), span_ns.clone());
+            }
+        }
+    }
+
+    fn round_of(&mut self, thread: usize) -> Option<(&mut Round, usize)> {
+        let seat = self.strands[thread].seat()?;
+        self.rounds
+            .get_mut(&seat.barrier)
+            .filter(|round| round.id == seat.round)
+            .map(|round| (round, seat.index))
+    }
+
+    fn arrive(&mut self, barrier: Barrier, who: Cause) -> Seat {
+        self.last_round += 1;
+        let round =
+            self.rounds.entry(barrier).or_insert_with(|| Round::new(self.last_round, who.clone()));
+        Seat { barrier, round: round.id, index: round.arrive(who) }
+    }
+
+    fn begin_wait(&mut self, who: Cause, kind: WaitKind, object: u64, holder: Option<Cause>) {
+        let Cause { thread, region, time_ns, .. } = who;
+        let team = self.strands[thread].team().map(|share| Barrier::Team(share.team));
+        let seat = match kind {
+            WaitKind::Barrier if object == 0 => team.map(|barrier| self.arrive(barrier, who)),
+            WaitKind::Barrier => Some(self.arrive(Barrier::Object(object), who)),
+            WaitKind::Tasks => None,
+            _ => {
+                self.queues.entry(object).or_default().push(thread);
+                None
+            }
+        };
+        self.strands[thread].frames.push(Frame::Wait(Waiting {
+            waiter: Waiter { thread, region, kind },
+            object,
+            start_ns: time_ns,
+            since_ns: time_ns,
+            is_held: holder.is_some(),
+            cause: holder,
+            blamed: None,
+            seat,
+        }));
+    }
+
+    /// Calls `each` for the other threads that wait for `object`.
+    fn others(&mut self, object: u64, own: usize, mut each: impl FnMut(&mut Waiting, &mut Ledger)) {
+        for &thread in
+            self.queues.get(&object).into_iter().flatten().filter(|&&thread| thread != own)
+        {
+            let waiting = self.strands[thread].waiting().filter(|waiting| waiting.object == object);
+            waiting.into_iter().for_each(|waiting| each(waiting, &mut self.ledger));
+        }
+    }
+
+    fn release(&mut self, object: u64, who: Cause) {
+        self.others(object, who.thread, |waiting, ledger| {
+            (waiting.cause, waiting.is_held) = (Some(who.clone()), false);
+            if waiting.waiter.kind == WaitKind::Lock {
+                waiting.settle(who.time_ns, ledger);
+            }
+        });
+    }
+
+    /// Idling for tasks is the doing of whoever has last finished one, or last made some.
+    fn settle_tasks(&mut self, thread: usize, now_ns: u64) {
+        let team = self.strands[thread].team().and_then(|share| self.teams.get(&share.team));
+        if let Some(waiting) =
+            self.strands[thread].waiting().filter(|waiting| waiting.waiter.kind == WaitKind::Tasks)
+        {
+            waiting.cause = team
+                .and_then(|(_, last_task)| last_task.clone())
+                .filter(|last| last.time_ns > waiting.since_ns);
+            waiting.settle(
+                waiting.cause.as_ref().map_or(now_ns, |last| last.time_ns),
+                &mut self.ledger,
+            );
+        }
+    }
+
+    fn enter_share(&mut self, thread: usize, share: Share) {
+        let strand = &mut self.strands[thread];
+        if strand.frames.is_empty() {
+            strand.lingering = None;
+        }
+        if share.member == 0 {
+            let is_outermost = strand.team().is_none();
+            strand.has_opened |= is_outermost;
+            let serial_ns =
+                if is_outermost { strand.serial_since_ns } else { share.start_ns }..share.start_ns;
+            self.ledger.open_region(thread, share.region, serial_ns);
+            self.teams.insert(
+                share.team,
+                (self.ledger.cause(thread, share.region, share.start_ns), None),
+            );
+        } else if let Some((opener, _)) = self.teams.get(&share.team) {
+            self.ledger.go_on_from(thread, opener);
+        }
+        strand.shares.push(share);
+        strand.frames.push(Frame::Share);
+    }
+
+    fn close(&mut self, who: Cause) {
+        let Cause { thread, time_ns: now_ns, .. } = who;
+        self.settle_tasks(thread, now_ns);
+        match self.strands[thread].frames.pop() {
+            Some(Frame::Wait(waiting)) => self.end_wait(waiting, who),
+            Some(Frame::Share) => self.leave_share(who),
+            Some(Frame::Task) => {
+                let strand = &mut self.strands[thread];
+                if let Some((_, last_task)) =
+                    strand.team().and_then(|share| self.teams.get_mut(&share.team))
+                {
+                    *last_task = Some(who.clone());
+                }
+                strand.waiting().into_iter().for_each(|waiting| waiting.since_ns = now_ns);
+                if let Some((round, index)) = self.round_of(thread) {
+                    round.end_task(index, who);
+                }
+            }
+            None => {}
+        }
+    }
+
+    fn leave_share(&mut self, who: Cause) {
+        let Cause { thread, time_ns: now_ns, .. } = who;
+        let Some(share) = self.strands[thread].shares.pop() else { return };
+        if share.member == 0 {
+            self.ledger.close_region(thread, share.region, share.start_ns..now_ns);
+            self.strands[thread].serial_since_ns = now_ns;
+            self.teams.remove(&share.team);
+            self.rounds.remove(&Barrier::Team(share.team));
+        } else if self.teams.contains_key(&share.team) {
+            self.strands[thread].lingering =
+                Some((share, self.arrive(Barrier::Team(share.team), who)));
+        }
+    }
+
+    fn end_wait(&mut self, mut waiting: Waiting, who: Cause) {
+        let (Waiter { thread, region, kind }, object) = (waiting.waiter, waiting.object);
+        if let Some(queue) = self.queues.get_mut(&object) {
+            queue.retain(|&other| other != thread);
+            if queue.is_empty() {
+                self.queues.remove(&object);
+            }
+        }
+        match (kind, waiting.seat) {
+            // The first to leave shows that all have come.
+            (_, Some(seat))
+                if self.rounds.get(&seat.barrier).is_some_and(|round| round.id == seat.round) =>
+            {
+                let in_region =
+                    self.strands[thread].team().filter(|_| object == 0).map(|share| share.region);
+                self.rounds
+                    .remove(&seat.barrier)
+                    .into_iter()
+                    .for_each(|round| self.ledger.complete(round, region, in_region));
+            }
+            (WaitKind::Lock, _) => {
+                // A holder that has not let go shows that the wait has timed out.
+                let has_taken = !waiting.is_held;
+                waiting.settle(who.time_ns, &mut self.ledger);
+                if has_taken {
+                    self.others(object, thread, |other, _| {
+                        (other.cause, other.is_held) = (Some(who.clone()), true)
+                    });
+                }
+            }
+            (WaitKind::Condition | WaitKind::Join, _) => {
+                waiting
+                    .cause
+                    .as_ref()
+                    .map(|cause| cause.time_ns)
+                    .inspect(|&until_ns| waiting.settle(until_ns, &mut self.ledger));
+            }
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, thread: usize, now_ns: u64) {
+        let (process, strand) = (self.process, &mut self.strands[thread]);
+        let is_stuck = process.fate.is_cut_short()
+            && process.threads[thread].end_ticks.is_none()
+            && strand.steps.as_ref().is_some_and(|steps| steps.events.is_whole());
+        if let Some(waiting) = strand.waiting().filter(|_| is_stuck) {
+            let holder = waiting.cause.as_ref().filter(|_| waiting.is_held);
+            if self.ledger.is_asked_about(thread, now_ns) {
+                self.blocked.push(Blocked {
+                    process,
+                    thread: &process.threads[thread],
+                    path: call_path(process, self.ledger.functions(), waiting.waiter.region),
+                    blocked_ns: now_ns.saturating_sub(waiting.start_ns),
+                    holder: holder.map(|holder| &process.threads[holder.thread]),
+                });
+            }
+            if waiting.waiter.kind == WaitKind::Lock {
+                waiting.settle(now_ns, &mut self.ledger);
+            }
+        }
+        for share in strand.shares.iter().filter(|share| share.member == 0) {
+            self.ledger.close_region(thread, share.region, share.start_ns..now_ns);
+        }
+        if strand.has_opened && strand.shares.is_empty() {
+            self.ledger.add_serial(thread, strand.serial_since_ns..now_ns);
+        }
+    }
+}
+
+impl Waiting {
+    /// Blames the time up to `until_ns` on the present cause.
+    fn settle(&mut self, until_ns: u64, ledger: &mut Ledger) {
+        let span_ns = std::mem::replace(&mut self.since_ns, until_ns)..until_ns;
+        let cause = self.cause.as_ref().filter(|cause| cause.thread != self.waiter.thread);
+        if cause.is_some() || self.waiter.kind == WaitKind::Lock {
+            let blamed = Some(cause.map_or(usize::MAX, |cause| cause.thread));
+            let is_new = std::mem::replace(&mut self.blamed, blamed) != blamed;
+            let wait_ns = span_ns.end.saturating_sub(span_ns.start);
+            ledger.add_wait(self.waiter, cause, (span_ns, wait_ns), is_new);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The `pthreads` and `openmp` sources: planted delays are measured, and blamed on their cause.
+
+mod openmp;
+mod posix;
+
+use crate::support::{Report, Row, assert_within_a_tenth};
+
+/// What a program that is built on `scenes.h` has printed about a scene.
+fn notes(output: &str, scene: &str) -> Vec<Row> {
+    let rows = output.lines().map(|line| Row(serde_json::from_str(line).expect(line)));
+    rows.filter(|row| row["name"] == scene).collect()
+}
+
+/// Whether the path has these names in this order, or names that they begin or end.
+fn passes(row: &Row, field: &str, steps: &[&str]) -> bool {
+    let mut path = row.names(field).into_iter();
+    steps.iter().all(|step| path.any(|name| name.starts_with(step) || name.ends_with(step)))
+}
+
+/// Each other thread in the scene has waited in `call` for the one that printed as `late`. That is
+/// `cause_thread` in the report.
+#[track_caller]
+fn assert_found(
+    waits: &Report,
+    output: &str,
+    [scene, kind, call, cause]: [&str; 4],
+    (late, cause_thread): (u64, u64),
+) {
+    let (culprit, victims): (Vec<Row>, Vec<Row>) =
+        notes(output, scene).into_iter().partition(|row| row["thread"] == late);
+    assert!(!victims.is_empty(), "no {scene} in {output}");
+    for victim in victims {
+        let wait = waits.only(|row| {
+            row["thread"] == victim["thread"]
+                && row["cause_thread"] == cause_thread
+                && passes(row, "path", &[scene])
+                && row.names("path").last().unwrap().starts_with(call)
+        });
+        assert_eq!(wait["kind"], kind);
+        let until_ns =
+            if kind == "lock" { victim.number("until_ns") } else { culprit[0].number("from_ns") };
+        assert_within_a_tenth(scene, wait.number("wait_ns"), until_ns - victim.number("from_ns"));
+        assert!(passes(wait, "cause_path", &[scene, cause]), "{wait:?}");
+    }
+}

@@ -1,0 +1,111 @@
+use super::{assert_found, notes, passes};
+use crate::support::{Lab, TRACED, assert_within_a_tenth, wait_until};
+
+const SCENES: [[&str; 4]; 6] = [
+    ["held_mutex", "lock", "pthread_mutex_lock", "delay"],
+    ["sleeping_holder", "lock", "pthread_mutex_lock", "[asleep]"],
+    ["held_for_writing", "lock", "pthread_rwlock_rdlock", "delay"],
+    ["held_for_reading", "lock", "pthread_rwlock_wrlock", "delay"],
+    ["late_signal", "condition", "pthread_cond_wait", "delay"],
+    ["late_arrival", "barrier", "pthread_barrier_wait", "delay"],
+];
+
+fn assert_all_found(compiler: &str) {
+    let lab = Lab::alone();
+    lab.build(compiler, "threads/posix.c");
+    let output = lab.measure("-- ./posix").stdout;
+    let waits = lab.report("waits");
+    waits.assert_complete();
+    SCENES.into_iter().for_each(|scene| assert_found(&waits, &output, scene, (2, 2)));
+
+    let time_ns = |scene, thread: u64, field| {
+        notes(&output, scene).iter().find(|row| row["thread"] == thread).unwrap().number(field)
+    };
+    let wait_ns = |call, cause: u64| {
+        waits
+            .only(|row| {
+                row["thread"] == 0 && row["cause_thread"] == cause && passes(row, "path", call)
+            })
+            .number("wait_ns")
+    };
+    let [asked_ns, second_ns, first_ns] =
+        [0, 1, 2].map(|thread| time_ns("two_holders", thread, "from_ns"));
+    assert_within_a_tenth("the first hold", wait_ns(&["two_holders"], 2), first_ns - asked_ns);
+    assert_within_a_tenth("the second hold", wait_ns(&["two_holders"], 1), second_ns - first_ns);
+    let joined_ns = time_ns("late_end", 2, "from_ns") - time_ns("late_end", 0, "from_ns");
+    assert_within_a_tenth("the join", wait_ns(&["pthread_join"], 2), joined_ns);
+
+    let summary = lab.report("summary");
+    let finding =
+        summary.only(|row| row.text("finding").contains("under held_mutex")).text("finding");
+    assert!(
+        finding.starts_with("Threads 0, 1 wait for thread 2 (posix) in pthread_mutex_lock"),
+        "{finding}"
+    );
+    assert!(finding.ends_with("while thread 2 is in burn_ms."), "{finding}");
+
+    // Thread 2 holds everything up, but for a part of one scene.
+    let critical = lab.report("critical-path");
+    let late_ns: u64 = critical
+        .rows
+        .iter()
+        .filter(|row| row["thread"] == 2)
+        .map(|row| row.number("total_ns"))
+        .sum();
+    assert!(late_ns > critical.sum("total_ns") * 2 / 3, "{critical:#?}");
+}
+
+#[test]
+fn with_gcc() {
+    assert_all_found("gcc -O2");
+}
+
+#[test]
+fn with_clang_and_instrumentation() {
+    assert_all_found("clang -O2 -finstrument-functions");
+}
+
+#[test]
+fn keep_their_contracts_and_record_only_blocking() {
+    let lab = Lab::with("gcc -O2", "threads/contracts.c");
+    lab.measure("-- ./contracts");
+    let tree = lab.report("tree");
+    tree.assert_complete();
+    assert_eq!(tree.row("main/pthread_create")["calls"], 2);
+    assert!(
+        tree.rows.iter().all(|row| row["calls"].is_null() || !passes(row, "path", &["free_locks"])),
+        "{tree:#?}"
+    );
+    assert!(lab.report("threads").sum("events") < 100);
+    lab.measure("-x pthreads -- ./contracts");
+    assert_eq!(lab.report("threads").sum("events"), 0);
+}
+
+#[test]
+fn a_deadlock_is_named_while_it_lasts_and_after_a_kill() {
+    let lab = Lab::with("gcc -O2", "threads/embrace.c");
+    let job = lab.start_run("-- ./embrace").ready();
+    let cycle = "There is a deadlock, a cycle in which thread 0 waits in pthread_mutex_lock under take_both for \
+        thread 1; thread 1 waits in pthread_mutex_lock under take_both for thread 0.";
+    let is_named = || lab.report("summary").rows.iter().any(|row| row["finding"] == cycle);
+    wait_until("the deadlock is named", is_named);
+    job.signal_group(libc::SIGKILL);
+    job.wait();
+    assert!(is_named(), "{:#?}", lab.report("summary"));
+    assert!(
+        lab.stdout("skewline report run")
+            .contains("thread 1, waiting for thread 0: take_both > pthread_mutex_lock")
+    );
+}
+
+#[test]
+fn threads_that_throw_and_unload_finish_when_sampled_often() {
+    let lab = Lab::with("g++ -O2", "threads/churn.cpp");
+    lab.build(&format!("{TRACED} -shared -fPIC"), "plugin.c");
+    lab.measure("-e cpu@2kHz -- ./churn");
+    let threads = lab.report("threads");
+    assert!(
+        threads.assert_complete().rows[1..].iter().all(|row| row.number("samples") > 50),
+        "{threads:#?}"
+    );
+}

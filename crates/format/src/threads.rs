@@ -1,0 +1,28 @@
+//! The constants of the records about threads that wait for one another.
+
+/// Values of a wait's `kind`.
+pub mod wait_kind {
+    /// Each `Release` of the object ends one holder's part of the wait.
+    pub const LOCK: u32 = 0;
+    /// The last `Release` of the object is what was waited for.
+    pub const CONDITION: u32 = 1;
+    /// As a condition; the object is the handle of a thread, which releases it as it ends.
+    pub const JOIN: u32 = 2;
+    /// All that wait on the object leave together. Object 0 is the thread's team.
+    pub const BARRIER: u32 = 3;
+    /// For tasks that other threads of the team are running.
+    pub const TASKS: u32 = 4;
+}
+
+/// Bits of a call region's `flags`, above those of a sample.
+pub mod region_flags {
+    /// The program's own code runs inside, as in a parallel region, a loop or a task.
+    pub const CONSTRUCT: u32 = 8;
+    /// The path's innermost site is no caller: it only says where the construct is in the source.
+    pub const LOCATED: u32 = 16;
+    pub const TASK: u32 = 32;
+}
+
+/// The outermost site of a stack or path may be this plus a call region. It then stands for that
+/// region's path and the region itself.
+pub const REGION_SITE: u32 = 1 << 31;

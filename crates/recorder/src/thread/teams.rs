@@ -1,0 +1,152 @@
+//! Threads that work on behalf of a call in another thread, as those of an OpenMP team do.
+//!
+//! While a thread runs its share of a parallel region or a task, its stack is walked only up to a
+//! boundary. The region stands for everything further out, so all members have the opener's path.
+
+use core::cell::Cell;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicU32, AtomicUsize, compiler_fence};
+
+use skewline_format::record::Record;
+use skewline_sys::arch::Caller;
+
+use super::{Call, Recording, Thread};
+use crate::code::Graft;
+
+/// Values of a call's `function`. In a share or a task, `entry` holds the graft's boundary and,
+/// in place of a return address, its region.
+const SHARE: usize = Call::WRAPPED - 1;
+const LOOP: usize = Call::WRAPPED - 2;
+/// Plus a key.
+const TASK: usize = 3 << 62;
+
+#[derive(Default)]
+pub(super) struct Membership {
+    /// A signal handler reads these two.
+    region: AtomicU32,
+    boundary: AtomicUsize,
+    /// A worker may run its team's tasks after the end of its share.
+    last_region: Cell<u32>,
+    /// Above this lies only the C library's start of the thread; 0 if that is not known.
+    base: Cell<usize>,
+}
+
+impl Membership {
+    pub(super) fn reset(&self) {
+        self.set(Graft::default());
+        self.last_region.set(0);
+        self.base.set(0);
+    }
+
+    pub(super) fn graft(&self) -> Graft {
+        Graft { region: self.region.load(Relaxed), boundary: self.boundary.load(Relaxed) }
+    }
+
+    #[inline]
+    fn set(&self, graft: Graft) {
+        self.region.store(0, Relaxed);
+        compiler_fence(SeqCst);
+        self.boundary.store(graft.boundary, Relaxed);
+        compiler_fence(SeqCst);
+        self.region.store(graft.region, Relaxed);
+        if graft.region != 0 {
+            self.last_region.set(graft.region);
+        }
+    }
+}
+
+impl Thread {
+    /// `anchor` lies in the frame that calls the thread's function.
+    pub fn set_base(&self, anchor: usize) {
+        self.membership.base.set(anchor);
+    }
+
+    /// The parallel region that the thread works for, or last did; 0 if there is none.
+    #[inline]
+    pub fn team_region(&self) -> u32 {
+        self.membership.last_region.get()
+    }
+}
+
+fn is_task(call: &Call) -> bool {
+    (TASK..LOOP).contains(&call.function)
+}
+
+impl Recording {
+    /// Enters the thread's share of a parallel region. The thread that opened it gives the `anchor`
+    /// above which the region's own path lies.
+    #[inline]
+    pub fn enter_share(&mut self, region: u32, team: u32, member: u32, anchor: Option<usize>) {
+        let boundary = anchor.unwrap_or(self.thread.membership.base.get());
+        self.enter_grafted(SHARE, region, Graft { region, boundary });
+        self.note(|| Record::Share { team, member });
+    }
+
+    #[inline]
+    pub fn exit_share(&mut self) {
+        self.exit_grafted(SHARE);
+    }
+
+    /// `key` is an address by which [`Recording::exit_task`] finds it, or 0.
+    #[inline]
+    pub fn enter_task(&mut self, region: u32, key: usize) {
+        let membership = &self.thread.membership;
+        let graft = Some(membership.graft()).filter(|graft| graft.region != 0).unwrap_or(Graft {
+            region: membership.last_region.get(),
+            boundary: membership.base.get(),
+        });
+        self.enter_grafted(TASK + key, region, graft);
+    }
+
+    /// Exits the innermost task if it has this key.
+    #[inline]
+    pub fn exit_task(&mut self, key: usize) -> bool {
+        self.innermost_grafted().is_some_and(|call| call.function == TASK + key)
+            && self.exit_grafted(TASK + key)
+    }
+
+    /// The region of the task that the thread is running.
+    #[inline]
+    pub fn task_region(&mut self) -> Option<u32> {
+        self.innermost_grafted().filter(is_task).map(|call| call.region)
+    }
+
+    /// No exception or jump may leave a loop of OpenMP.
+    pub fn enter_loop(&mut self, region: u32) {
+        self.enter_soon(Call { function: LOOP, ..Call::wrapped(region, usize::MAX) });
+    }
+
+    /// Does nothing unless a loop is the innermost call.
+    pub fn exit_loop(&mut self) {
+        if self.events().calls.top().function == LOOP {
+            self.exit_soon(LOOP);
+        }
+    }
+
+    #[inline]
+    fn innermost_grafted(&mut self) -> Option<Call> {
+        self.calls().iter().rfind(|call| call.function == SHARE || is_task(call)).copied()
+    }
+
+    #[inline]
+    fn enter_grafted(&mut self, function: usize, region: u32, graft: Graft) {
+        let entry = Caller { stack_pointer: graft.boundary, return_address: graft.region as usize };
+        self.enter_soon(Call { function, entry, region, jump_mark: 0 });
+        self.thread.membership.set(graft);
+    }
+
+    /// False if no such call is open, as in a forked child.
+    #[inline]
+    fn exit_grafted(&mut self, function: usize) -> bool {
+        let is_open = self.calls().iter().rev().any(|call| call.function == function);
+        if is_open {
+            self.exit_soon(function);
+            let graft = self.innermost_grafted().map(|Call { entry, .. }| Graft {
+                region: entry.return_address as u32,
+                boundary: entry.stack_pointer,
+            });
+            self.thread.membership.set(graft.unwrap_or_default());
+        }
+        is_open
+    }
+}

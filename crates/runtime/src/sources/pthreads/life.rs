@@ -1,0 +1,44 @@
+//! Creating and joining threads.
+
+use core::ffi::c_int;
+
+use skewline_format::threads::wait_kind::JOIN;
+use skewline_recorder::{Recording, Release};
+use skewline_sys::arch::ReturnAddress;
+
+use super::{blocking, export, real_functions, recording_for};
+
+real_functions!(pthread_join, pthread_timedjoin_np, pthread_clockjoin_np, pthread_tryjoin_np);
+
+export!(pthread_join, pthread_timedjoin_np, pthread_clockjoin_np => |words, from, real, name| {
+    // A null handle is an error that only the real call survives.
+    match (words[0] != 0).then(|| real::pthread_tryjoin_np(words)) {
+        Some(0) => 0,
+        _ => blocking((real, words), (name, from), (JOIN, 0)),
+    }
+});
+
+/// Records `create` as a call of `pthread_create`.
+pub fn creating(from: ReturnAddress, create: impl FnOnce() -> c_int) -> c_int {
+    let anchor = &raw const from as usize;
+    let entered = recording_for(from).and_then(|mut recording| {
+        // SAFETY: the anchor lies in this frame.
+        let region = unsafe { recording.call_region(c"pthread_create", anchor) }?;
+        recording.enter_call(region, anchor);
+        Some(())
+    });
+    let result = create();
+    if let Some(mut recording) = entered.and_then(|()| Recording::if_free()) {
+        recording.exit_call();
+    }
+    result
+}
+
+pub(super) fn ending() {
+    // SAFETY: `pthread_self` only reads the thread pointer.
+    if let Some(release) = Release::if_due(unsafe { libc::pthread_self() } as usize)
+        && let Some(mut recording) = Recording::if_free()
+    {
+        release.record_bare(&mut recording);
+    }
+}
