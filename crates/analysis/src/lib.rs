@@ -8,6 +8,8 @@
 mod calls;
 mod charges;
 mod counters;
+mod critical;
+mod events;
 mod flat;
 pub mod mpi;
 mod profile;
@@ -16,10 +18,13 @@ mod selection;
 mod stacks;
 pub mod summary;
 mod tallies;
+pub mod threads;
+mod timeline;
 mod tree;
 pub mod units;
 
 pub use counters::{CounterRow, counter_rows};
+pub use critical::Stretch;
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;

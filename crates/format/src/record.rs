@@ -145,6 +145,16 @@ records! {
     /// The call returned an error, and did only what `Done` records say.
     80 Failed {}
 
+    // Threads, in the events lane. The constants are in `crate::threads`.
+
+    /// The innermost open call blocks for `object`, which the thread with the kernel's id `holder`
+    /// has, if that is known.
+    81 Wait { kind: u32, object: u64, holder: u32 }
+    /// The thread unlocks or signals an object that others wait for.
+    82 Release { object: u64 }
+    /// The innermost open call is this thread's share of a team's work. Member 0 opened it.
+    83 Share { team: u32, member: u32 }
+
     // Tallies. The constants are in `crate::tally`.
 
     /// In the tallies lane: sums over the calls of `region` from here to the end of the period.

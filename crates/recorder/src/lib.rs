@@ -24,4 +24,6 @@ mod thread;
 pub use config::Config;
 pub use process::{Ending, Process};
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
-pub use thread::{Call, Counts, Recording, Sample, Tally, Thread};
+pub use thread::{
+    Awaited, Call, Construct, Counts, Recording, Release, Sample, Tally, Thread, Waiting,
+};

@@ -17,7 +17,7 @@ use skewline_sys::{Errno, Result, clock, memory, syscall};
 
 use crate::code::Code;
 use crate::output::{Output, Window};
-use crate::thread::{Tallies, Threads};
+use crate::thread::{Tallies, Threads, forget_waiters};
 use crate::{Config, Recording, Source, Thread, claimant};
 
 /// The kernel clears this page in a forked child, however the child was made. The child then finds
@@ -102,6 +102,7 @@ impl Process {
         // Other threads may have been changing the parent's state, so none of it is used again.
         Thread::leave_parent();
         parent.output.close();
+        forget_waiters();
         let process = Process::begin(parent.config);
         Thread::resume_in_child();
         process

@@ -44,11 +44,8 @@ unsafe fn got_line(line: isize) -> Effect {
 /// `text` is a C string.
 unsafe fn put_text(result: isize, text: usize, more_bytes: usize) -> Effect {
     // SAFETY: see above.
-    Written(if has_failed(result) {
-        0
-    } else {
-        unsafe { libc::strlen(text as *const _) + more_bytes }
-    })
+    let bytes = || unsafe { libc::strlen(text as *const _) } + more_bytes;
+    Written(if has_failed(result) { 0 } else { bytes() })
 }
 
 measured! {

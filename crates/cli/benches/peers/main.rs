@@ -14,6 +14,7 @@ mod series;
 mod start;
 mod table;
 mod tallies;
+mod threads;
 mod traced;
 
 use std::process::ExitCode;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
+    ("threads", threads::measure),
     ("papi", papi::measure),
     ("memory", tallies::memory),
     ("io", tallies::io),

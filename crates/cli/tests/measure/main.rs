@@ -17,3 +17,4 @@ mod processes;
 mod support;
 mod threads;
 mod tools;
+mod waits;

@@ -114,6 +114,16 @@ fn threads_a_fork_and_a_kill() {
 }
 
 #[test]
+fn openmp_workers_allocate_under_their_region() {
+    let lab = Lab::with("gcc -O2 -fopenmp", "memory/team.c");
+    lab.measure("-e memory -- ./team");
+    let tree = lab.report("tree");
+    let row = tree.only(|row| row.key().ends_with("/churn"));
+    assert!(row.key().starts_with("main/omp parallel"), "{row:?}");
+    assert_eq!(amounts(row)[..2], [3000, 150_000]);
+}
+
+#[test]
 fn more_paths_than_the_first_window_holds() {
     let lab = Lab::with("gcc -O1", "memory/paths.c");
     lab.measure("-e memory -- ./paths");

@@ -151,6 +151,7 @@ impl Thread {
                 wrapped: UnsafeCell::default(),
                 tallies: UnsafeCell::default(),
                 meter: Default::default(),
+                membership: Default::default(),
                 scratch: Cell::default(),
             });
             Ok(place.as_ref())
@@ -178,6 +179,7 @@ impl Thread {
             (*self.tallies.get()).assign(id, ticks);
         }
         self.meter.reset();
+        self.membership.reset();
         self.tid.set(tid);
         // The name is read under the lock, so that a rename is either seen here or finds the entry.
         let mut table = self.process.threads.0.lock(&blocked);

@@ -9,6 +9,8 @@ mod polls;
 mod recording;
 mod samples;
 mod tallies;
+mod teams;
+mod waits;
 mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
@@ -28,6 +30,9 @@ pub use recording::Recording;
 pub use samples::Sample;
 pub(crate) use tallies::Tallies;
 pub use tallies::Tally;
+pub(crate) use waits::forget_waiters;
+pub use waits::{Awaited, Release, Waiting};
+pub use wrapped::Construct;
 
 /// Values of the thread slot that are not a pointer to a [`Thread`].
 mod slot {
@@ -63,6 +68,7 @@ pub struct Thread {
     /// Likewise.
     tallies: UnsafeCell<Tallies>,
     meter: meter::Meter,
+    membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,
 }
 
@@ -89,6 +95,11 @@ impl Thread {
     /// Counts from 1 in the order of creation.
     pub fn id(&self) -> u32 {
         self.id.get()
+    }
+
+    /// The kernel's id.
+    pub fn tid(&self) -> u32 {
+        self.tid.get()
     }
 
     /// Lends `body` room for `words` with whatever they last held, or `None` if there is no memory.

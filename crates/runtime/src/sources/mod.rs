@@ -6,12 +6,14 @@ mod functions;
 mod io;
 mod memory;
 mod mpi;
+mod openmp;
+mod pthreads;
 mod regions;
 mod wrappers;
 
 use skewline_recorder::Source;
 
-pub use mpi::unbind_absent_functions;
+pub use pthreads::creating;
 
 /// `cpu` takes every sampling signal that is left, so it follows others that sample.
 pub static SOURCES: &[&dyn Source] = &[
@@ -19,7 +21,17 @@ pub static SOURCES: &[&dyn Source] = &[
     &regions::Regions,
     &counter::Counter,
     &cpu::Cpu,
+    &pthreads::Pthreads,
+    &openmp::OpenMp,
     &mpi::Mpi,
     &io::Io,
     &memory::Memory,
 ];
+
+/// Stops our wrappers from posing as a library that the program does not have.
+pub fn unbind_absent_functions() {
+    skewline_sys::weak::unbind(
+        |name| mpi::is_wrapped(name) || openmp::is_wrapped(name),
+        skewline_sys::symbol::lookup_next,
+    );
+}

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): some blocks are meant to stay.
 static volatile size_t too_much = SIZE_MAX / 2;
 
 HELPER void *used(void *block) {
@@ -48,7 +49,7 @@ NOINLINE void *grow(void) {
     block = used(realloc(block, 50000));
     void *larger = realloc(block, too_much);
     CHECK(larger == NULL);
-    return block; // NOLINT(clang-analyzer-unix.Malloc): the call has failed.
+    return block;
 }
 
 NOINLINE void spike(void) {
@@ -71,3 +72,4 @@ int main(void) {
     usleep(300000);
     return 0;
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
