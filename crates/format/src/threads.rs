@@ -21,6 +21,8 @@ pub mod region_flags {
     /// The path's innermost site is no caller: it only says where the construct is in the source.
     pub const LOCATED: u32 = 16;
     pub const TASK: u32 = 32;
+    /// That site is the start of the function that the compiler has made of the construct.
+    pub const BODY: u32 = 64;
 }
 
 /// The outermost site of a stack or path may be this plus a call region. It then stands for that

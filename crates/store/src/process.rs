@@ -293,16 +293,22 @@ impl Contents {
 
     /// Such as `omp parallel @heat.c:12`; without debug information, the function stands for the line.
     fn name_construct(&mut self, region: u32, mut name: String, functions: &mut Functions) {
-        let sites = self
-            .code
-            .calls
-            .callers_of(region)
-            .into_iter()
-            .flat_map(|callers| callers.sites.into_iter().chain(callers.place));
-        let frame = sites.filter_map(|site| self.code.sites.get(&site)?.last()).rfind(|frame| {
-            frame.function != FunctionId::RUNTIME && !functions[frame.function].is_openmp_runtime()
+        let Some(Callers { sites, place, .. }) = self.code.calls.callers_of(region) else { return };
+        let frames_of = |site| self.code.sites.get(&site);
+        let body = place.filter(|_| self.code.calls.has_flag(region, region_flags::BODY));
+        let body = body.and_then(|site| frames_of(site)?.first());
+        let declared = body
+            .map(|frame| &functions[frame.function])
+            .and_then(|function| Some((function.file.as_deref()?.into(), function.line?)));
+        let frame = body.or_else(|| {
+            sites.into_iter().chain(place).filter_map(|site| frames_of(site)?.last()).rfind(
+                |frame| {
+                    frame.function != FunctionId::RUNTIME
+                        && !functions[frame.function].is_openmp_runtime()
+                },
+            )
         });
-        let position = frame.and_then(|frame| frame.position.clone());
+        let position = declared.or_else(|| frame?.position.clone());
         match (&position, frame) {
             (Some((file, line)), _) => {
                 name += &format!(" @{}:{line}", file.rsplit('/').next().unwrap_or(file))

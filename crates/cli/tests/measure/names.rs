@@ -112,5 +112,5 @@ fn a_binary_rebuilt_before_the_run_was_finished_lends_no_wrong_names() {
     let flat = lab.report("flat");
     assert!(flat.gap("missing-symbols").contains("endings"));
     assert!(flat.calls().keys().all(|name| name.starts_with("endings+0x")), "{flat:#?}");
-    assert_eq!(flat.sum("calls"), 200_003);
+    assert_eq!(flat.calls().values().sum::<u64>(), 200_003);
 }

@@ -150,6 +150,7 @@ impl Thread {
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
                 meter: Default::default(),
+                waiting: Cell::new(None),
                 membership: Default::default(),
                 scratch: Cell::default(),
             });
@@ -205,6 +206,7 @@ impl Thread {
         let blocked = Blocked::all();
         self.process.sources().for_each(|source| source.stop_thread(self, &blocked));
         self.refresh_name(&blocked);
+        self.give_up_wait();
         self.gate.store(BUSY, Relaxed);
         if arch::thread_slot() != slot::SHARED {
             arch::set_thread_slot(slot::CLOSED);

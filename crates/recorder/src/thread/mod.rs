@@ -63,6 +63,7 @@ pub struct Thread {
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
     meter: meter::Meter,
+    waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,
 }

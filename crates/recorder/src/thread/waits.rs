@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use skewline_format::record::Record;
 use skewline_sys::clock;
 
-use super::{Call, Recording};
+use super::{Call, Recording, Thread};
 
 /// While the same threads wait, a busy lock's releases are recorded at most this often: about
 /// every 20 µs. The one that is recorded answers for the others, so long holds weigh more.
@@ -60,13 +60,25 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn end(self) {
+    fn unlist(self) {
         let leave =
             |waiters: u64| waiters.checked_sub(WAITER).map(|rest| rest * u64::from(rest >= WAITER));
         let _ = slot(self.object).waiters.fetch_update(Relaxed, Relaxed, leave);
+    }
+
+    pub fn end(self) {
+        self.unlist();
         if let Some(mut recording) = Recording::if_free() {
+            recording.thread.waiting.set(None);
             recording.exit_wait();
         }
+    }
+}
+
+impl Thread {
+    /// For a thread that ends, perhaps by being cancelled in a wait.
+    pub(super) fn give_up_wait(&self) {
+        self.waiting.take().into_iter().for_each(Waiting::unlist);
     }
 }
 
@@ -133,7 +145,9 @@ impl Recording {
         let _ = slot.waiters.fetch_update(Relaxed, Relaxed, join);
         slot.due_ticks.store(0, Relaxed);
         self.enter_wait(region, anchor, awaited);
-        Waiting { object: awaited.object }
+        let waiting = Waiting { object: awaited.object };
+        self.thread.waiting.set(Some(waiting));
+        waiting
     }
 
     /// Enters a wait that needs no release, such as a barrier.

@@ -15,7 +15,7 @@ NOINLINE void *take_both(void *is_second) {
 
 int main(void) {
     pthread_t thread;
-    pthread_create(&thread, NULL, take_both, &thread);
+    pthread_create(&thread, NULL, take_both, &step);
     announce();
     take_both(NULL);
     return 0;

@@ -3,7 +3,7 @@
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use skewline_format::threads::region_flags::{CONSTRUCT, TASK};
+use skewline_format::threads::region_flags::{BODY, CONSTRUCT, TASK};
 use skewline_format::threads::wait_kind::{BARRIER, TASKS};
 use skewline_recorder::{Awaited, Construct, Recording};
 use skewline_sys::signal::Blocked;
@@ -46,8 +46,11 @@ pub fn called(recording: &mut Recording, name: &'static CStr, construct: Constru
 pub fn open(body: usize, boundary: usize) -> Option<Team> {
     static LAST_TEAM: AtomicU32 = AtomicU32::new(0);
     let mut recording = recording()?;
-    let region =
-        called(&mut recording, c"omp parallel", Construct { flags: CONSTRUCT, place: body })?;
+    let region = called(
+        &mut recording,
+        c"omp parallel",
+        Construct { flags: CONSTRUCT | BODY, place: body },
+    )?;
     let team = Team { region, id: LAST_TEAM.fetch_add(1, Relaxed).wrapping_add(1) };
     recording.enter_share(region, team.id, 0, Some(boundary));
     Some(team)
@@ -103,7 +106,8 @@ pub fn exit_wait() {
 
 /// `body` is the region's function if the loop is all of it, else 0.
 pub fn enter_loop(name: &'static CStr, body: usize) -> Option<()> {
-    let (mut recording, construct) = (recording()?, Construct { flags: CONSTRUCT, place: body });
+    let (mut recording, construct) =
+        (recording()?, Construct { flags: CONSTRUCT | BODY, place: body });
     let region = match body {
         0 => called(&mut recording, name, construct),
         _ => recording.region_under(recording.thread.team_region(), name, construct),
@@ -118,9 +122,14 @@ pub fn exit_loop() {
     }
 }
 
-/// The region of the task at `place` in the thread's team; `None` outside any.
+/// The region in the thread's team of the task whose function or creation is at `place`; `None`
+/// outside any team.
 #[inline]
-pub fn task_region(recording: &mut Recording, place: usize) -> Option<u32> {
+pub fn task_region(recording: &mut Recording, place: usize, is_body: bool) -> Option<u32> {
     let outer = Some(recording.thread.team_region()).filter(|&region| region != 0)?;
-    recording.region_under(outer, c"omp task", Construct { flags: CONSTRUCT | TASK, place })
+    recording.region_under(
+        outer,
+        c"omp task",
+        Construct { flags: CONSTRUCT | TASK | if is_body { BODY } else { 0 }, place },
+    )
 }

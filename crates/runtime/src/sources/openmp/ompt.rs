@@ -197,7 +197,7 @@ extern "C" fn task_create(
     let region = State::current().filter(|_| flags & IS_EXPLICIT != 0).and_then(|state| {
         let place =
             if symbol::is_ours(from) { state.announced.get() } else { from.saturating_sub(1) };
-        constructs::task_region(&mut recording()?, place)
+        constructs::task_region(&mut recording()?, place, symbol::is_ours(from))
     });
     *task = region.map_or(0, |region| EXPLICIT | Data::from(region));
 }

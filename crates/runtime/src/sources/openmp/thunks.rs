@@ -27,7 +27,7 @@ unsafe extern "C" fn thunk<const HIGH: usize, const LOW: usize>(data: usize) {
 unsafe fn run(data: usize, index: usize) {
     let body = BODIES[index].load(Acquire);
     let entered = recording().and_then(|mut recording| {
-        let region = constructs::task_region(&mut recording, body)?;
+        let region = constructs::task_region(&mut recording, body, true)?;
         recording.enter_task(region, 0);
         Some(())
     });
