@@ -1,6 +1,6 @@
 //! Call stacks, sampled as each thread uses CPU time.
 //!
-//! Two clocks interrupt a thread. A perf event fires at the chosen rate, but only in user mode, so
+//! Two clocks interrupt a thread. A perf event fires at any rate, but only in user mode, so
 //! it never cuts a system call short. A POSIX CPU timer fires on the kernel's tick in either mode,
 //! and its signal arrives as the thread returns from the kernel: it shows where kernel time is
 //! spent, and does both jobs in a young thread and where perf events are denied.
@@ -188,18 +188,16 @@ fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: 
 
 fn open_perf(thread: &Thread, state: &mut State, blocked: &Blocked) {
     let period_ns = PERIOD_NS.load(Relaxed);
-    match PerfClock::open(period_ns) {
+    // The shorter step lets the timer look at every tick by itself.
+    let step_ns = (period_ns / 2).max(1_000_000);
+    let tick_ns = clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
+    match PerfClock::open(state.ledger.share_with_timer(step_ns.max(tick_ns))) {
         Ok(perf) => {
             state.perf = perf;
-            // The shorter step lets the timer look at every tick by itself.
-            let step_ns = (period_ns / 2).max(1_000_000);
             state.timer.arm(step_ns, step_ns);
         }
-        Err(errno)
-            if period_ns < clock::resolution_ns(CpuClock::Ticked.of(0))
-                && !HAS_REPORTED_DENIAL.swap(true, Relaxed) =>
-        {
-            let rate_hz = 1_000_000_000 / clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
+        Err(errno) if period_ns < tick_ns && !HAS_REPORTED_DENIAL.swap(true, Relaxed) => {
+            let rate_hz = 1_000_000_000 / tick_ns;
             let message = format_args!(
                 "perf events were denied (errno {}), so a POSIX timer sampled at only {rate_hz} Hz",
                 errno.0
