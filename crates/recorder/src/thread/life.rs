@@ -151,6 +151,7 @@ impl Thread {
                 wrapped: UnsafeCell::default(),
                 tallies: UnsafeCell::default(),
                 meter: Default::default(),
+                waiting: Cell::new(None),
                 membership: Default::default(),
                 scratch: Cell::default(),
             });
@@ -217,6 +218,7 @@ impl Thread {
         let blocked = Blocked::all();
         self.process.sources().for_each(|source| source.stop_thread(self, &blocked));
         self.refresh_name(&blocked);
+        self.give_up_wait();
         self.gate.store(BUSY, Relaxed);
         if arch::thread_slot() != slot::SHARED {
             arch::set_thread_slot(slot::CLOSED);

@@ -68,6 +68,7 @@ pub struct Thread {
     /// Likewise.
     tallies: UnsafeCell<Tallies>,
     meter: meter::Meter,
+    waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,
 }
