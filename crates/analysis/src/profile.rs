@@ -251,5 +251,5 @@ fn divide(thread: &Thread, window: &Range<u64>) -> impl Iterator<Item = Work> + 
     };
     let calls =
         singles.flat_map(|run| run.chunks(BUNDLE_CHUNKS)).map(part).collect::<Vec<_>>().into_iter();
-    calls.chain((!thread.samples.is_empty()).then_some(Work::Samples))
+    calls.chain((!thread.samples.is_empty() || thread.last_cpu_ns > 0).then_some(Work::Samples))
 }

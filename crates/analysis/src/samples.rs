@@ -74,6 +74,15 @@ pub(crate) fn add_up(
             part.gaps.damaged(&process.file_name, "a chunk has a malformed record");
         }
     }
+    if let Some(end_ticks) = thread.end_ticks.filter(|ticks| window.contains(ticks)) {
+        let room_ns = process.clock.duration_ns(end_ticks - window.start);
+        let last_ns = if window.start > thread.start_ticks {
+            thread.last_cpu_ns.min(room_ns)
+        } else {
+            thread.last_cpu_ns
+        };
+        part.totals.cpu_ns = part.totals.cpu_ns.saturating_add(last_ns);
+    }
     part.totals.cpu_ns = part.totals.cpu_ns.max(weights_ns);
     part.totals.unsampled_ns = part.totals.cpu_ns - weights_ns;
     if part.totals.unsampled_ns > 0 {

@@ -89,7 +89,8 @@ records! {
     26 FunctionRegion { id: u32, module: u32, address: u64 }
     27 ThreadStart { thread: u32, tid: u32, parent: u32, ticks: u64, name: &'a [u8] }
     28 ThreadName { thread: u32, name: &'a [u8] }
-    29 ThreadEnd { thread: u32, ticks: u64 }
+    /// `handle` is what a join waits for. `cpu_ns` is the CPU clock's advance since its last reading.
+    29 ThreadEnd { thread: u32, ticks: u64, handle: u64, cpu_ns: u64 }
     /// This process reaped a child; `status` is that of `waitpid`.
     30 ChildEnded { pid: u32, status: u32, monotonic_ns: u64 }
     /// Something that the run lacks, in the terms of a report's `gaps`.

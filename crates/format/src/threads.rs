@@ -6,7 +6,7 @@ pub mod wait_kind {
     pub const LOCK: u32 = 0;
     /// The last `Release` of the object is what was waited for.
     pub const CONDITION: u32 = 1;
-    /// As a condition; the object is the handle of a thread, which releases it as it ends.
+    /// As a condition; the object is the handle in a thread's `ThreadEnd`.
     pub const JOIN: u32 = 2;
     /// All that wait on the object leave together. Object 0 is the thread's team.
     pub const BARRIER: u32 = 3;

@@ -48,6 +48,9 @@ pub struct Thread {
     pub start_ticks: u64,
     /// `None` if it lasted as long as the process.
     pub end_ticks: Option<u64>,
+    /// What a join waited for, and the CPU time since its last sample; 0 unless it has ended.
+    pub handle: u64,
+    pub last_cpu_ns: u64,
     /// These two may hold bundles.
     pub events: Vec<Chunk>,
     pub samples: Vec<Chunk>,
@@ -247,11 +250,12 @@ impl Contents {
                 .get_mut(&thread)
                 .into_iter()
                 .for_each(|thread| thread.name = text(name)),
-            Record::ThreadEnd { thread, ticks } => self
-                .threads
-                .get_mut(&thread)
-                .into_iter()
-                .for_each(|thread| thread.end_ticks = Some(ticks)),
+            Record::ThreadEnd { thread, ticks, handle, cpu_ns } => {
+                if let Some(thread) = self.threads.get_mut(&thread) {
+                    (thread.end_ticks, thread.handle, thread.last_cpu_ns) =
+                        (Some(ticks), handle, cpu_ns);
+                }
+            }
             Record::CallPath { id, parent, site } => {
                 _ = self.code.calls.paths.insert(id, (parent, site))
             }

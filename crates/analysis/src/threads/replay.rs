@@ -172,7 +172,10 @@ impl Replay<'_> {
                 self.strands[thread].frames.push(Frame::Task);
             }
             Step::Close => self.close(cause(self, 0)),
-            Step::End => self.end(thread, now_ns),
+            Step::End => {
+                self.release(self.process.threads[thread].handle, cause(self, 0));
+                self.end(thread, now_ns)
+            }
         }
     }
 

@@ -20,7 +20,6 @@ pub(super) enum Step {
         object: u64,
         holder: u32,
     },
-    /// `region` is the call that does it, or 0.
     Release {
         region: u32,
         object: u64,

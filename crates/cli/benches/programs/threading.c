@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 enum { BATCHES = 11 };
@@ -41,6 +40,15 @@ static long now_ns(void) {
     return (time.tv_sec * 1000000000L) + time.tv_nsec;
 }
 
+static long peak_kb(void) {
+    char status[4096] = "";
+    FILE *file = fopen("/proc/self/status", "r");
+    if (file == NULL || fread(status, 1, sizeof status - 1, file) == 0 || fclose(file) != 0) {
+        abort();
+    }
+    return strtol(strstr(status, "VmHWM:") + strlen("VmHWM:"), NULL, 10);
+}
+
 static int compare(const void *first, const void *second) {
     return (*(const long *)first > *(const long *)second) - (*(const long *)first < *(const long *)second);
 }
@@ -62,8 +70,6 @@ int main(int argc, char **argv) {
         took_ns[batch] = now_ns() - start_ns;
     }
     qsort(took_ns, BATCHES, sizeof *took_ns, compare);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld %ld\n", took_ns[BATCHES / 2] * 1000 / count, usage.ru_maxrss);
+    printf("%ld %ld\n", took_ns[BATCHES / 2] * 1000 / count, peak_kb());
     return 0;
 }

@@ -77,7 +77,7 @@ impl Values {
                 thread: narrow[0], tid: narrow[1], parent: narrow[2], ticks: wide[3], name: text[0],
             },
             ThreadName { thread: narrow[0], name: text[0] },
-            ThreadEnd { thread: narrow[0], ticks: wide[1] },
+            ThreadEnd { thread: narrow[0], ticks: wide[1], handle: wide[2], cpu_ns: wide[3] },
             ChildEnded { pid: narrow[0], status: narrow[1], monotonic_ns: wide[2] },
             Gap { kind: text[0], count: wide[1], message: text[1] },
             Exec { path: text[0] },

@@ -150,6 +150,7 @@ impl Thread {
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
                 meter: Default::default(),
+                last_cpu_ns: Cell::new(0),
                 waiting: Cell::new(None),
                 membership: Default::default(),
                 scratch: Cell::default(),
@@ -211,8 +212,10 @@ impl Thread {
         if arch::thread_slot() != slot::SHARED {
             arch::set_thread_slot(slot::CLOSED);
         }
-        self.process
-            .define(&Record::ThreadEnd { thread: self.id(), ticks: clock::ticks() }, &blocked);
+        // SAFETY: `pthread_self` only reads the thread pointer.
+        let (handle, cpu_ns) = (unsafe { libc::pthread_self() }, self.last_cpu_ns.take());
+        let end = Record::ThreadEnd { thread: self.id(), ticks: clock::ticks(), handle, cpu_ns };
+        self.process.define(&end, &blocked);
         // SAFETY: the gate is shut, and no handler can run.
         let windows =
             unsafe { [&mut (*self.events.get()).window, &mut (*self.samples.get()).window] };

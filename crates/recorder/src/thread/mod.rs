@@ -63,6 +63,7 @@ pub struct Thread {
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
     meter: meter::Meter,
+    last_cpu_ns: Cell<u64>,
     waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,
@@ -78,6 +79,14 @@ impl Thread {
             _ => Thread::in_slot(),
         };
         thread.filter(|thread| core::ptr::eq(thread.process, process))
+    }
+
+    /// The same in the usual case, and calls nothing.
+    #[inline(always)]
+    pub fn registered_quickly() -> Option<&'static Thread> {
+        Thread::in_slot().filter(|thread| {
+            Process::running().is_some_and(|process| core::ptr::eq(thread.process, process))
+        })
     }
 
     /// In a forked child this may be a thread of the parent.

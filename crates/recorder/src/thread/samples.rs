@@ -89,6 +89,12 @@ impl Thread {
         }
     }
 
+    /// As [`Thread::record_cpu_time`], for a thread that is ending. A short one then needs no chunk.
+    pub fn record_last_cpu_time(&self, advance_ns: u64) {
+        self.last_cpu_ns.set(advance_ns);
+        self.process.output.header.cpu_ns.fetch_add(advance_ns, Relaxed);
+    }
+
     /// Records CPU time of the calling thread for which there is no stack.
     pub fn record_cpu_time(&self, advance_ns: u64, blocked: &Blocked) {
         let (record, ticks) = (Record::CpuTime { advance_ns }, clock::ticks());

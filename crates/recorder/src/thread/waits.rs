@@ -116,14 +116,9 @@ impl Release {
         // SAFETY: the anchor lies in this frame.
         if let Some(region) = unsafe { recording.call_region(name, anchor) } {
             recording.enter_at(Call::wrapped(region, anchor), self.ticks);
-            self.record_bare(recording);
+            recording.note(|| Record::Release { object: self.object as u64 });
             recording.exit_call();
         }
-    }
-
-    /// Records it without a call of its own.
-    pub fn record_bare(self, recording: &mut Recording) {
-        recording.note_at(&Record::Release { object: self.object as u64 }, self.ticks);
     }
 }
 
@@ -170,12 +165,6 @@ impl Recording {
         self.enter_at(Call::wrapped(region, usize::MAX), start_ticks);
         self.note(|| awaited.record());
         self.exit_call();
-    }
-
-    fn note_at(&mut self, record: &Record, ticks: u64) {
-        if !self.events().window.push(record, ticks) && self.start_chunk() {
-            self.events().window.push(record, ticks);
-        }
     }
 }
 

@@ -136,8 +136,8 @@ impl Source for Cpu {
         true
     }
 
-    fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
-        settle(thread, blocked);
+    fn stop_thread(&self, thread: &Thread, _: &Blocked) {
+        unrecorded_ns(thread).inspect(|&ns| thread.record_last_cpu_time(ns));
         if let Some(state) = STATE.of(thread) {
             state.get().timer.delete();
             state.get().perf.close();
@@ -146,7 +146,7 @@ impl Source for Cpu {
 
     fn finish(&self, process: &Process, blocked: &Blocked) {
         if let Some(thread) = Thread::registered() {
-            settle(thread, blocked);
+            unrecorded_ns(thread).inspect(|&ns| thread.record_cpu_time(ns, blocked));
         }
         let used_ns = clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID)
             .saturating_sub(PROCESS_START_CPU_NS.load(Relaxed));
@@ -154,13 +154,13 @@ impl Source for Cpu {
     }
 }
 
-/// Records the CPU time since the thread's last sample.
-fn settle(thread: &Thread, blocked: &Blocked) {
-    if let Some(cell) = STATE.of(thread).filter(|state| state.get().timer.exists()) {
-        let mut state = cell.get();
-        thread.record_cpu_time(state.ledger.advance(cpu_ns()), blocked);
-        cell.set(state);
-    }
+/// The CPU time since the thread's last sample, which the caller records.
+fn unrecorded_ns(thread: &Thread) -> Option<u64> {
+    let cell = STATE.of(thread).filter(|state| state.get().timer.exists())?;
+    let mut state = cell.get();
+    let advance_ns = state.ledger.advance(cpu_ns());
+    cell.set(state);
+    Some(advance_ns)
 }
 
 fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: &Blocked) {

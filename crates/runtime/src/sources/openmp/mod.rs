@@ -40,7 +40,7 @@ impl State {
     /// The calling thread's, which is registered on first use.
     #[inline]
     fn current() -> Option<&'static State> {
-        State::of(Thread::registered().or_else(Thread::current)?)
+        State::of(Thread::registered_quickly().or_else(Thread::current)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 
 use skewline_format::threads::wait_kind::JOIN;
-use skewline_recorder::{Recording, Release};
+use skewline_recorder::Recording;
 use skewline_sys::arch::ReturnAddress;
 
 use super::{blocking, export, real_functions, recording_for};
@@ -32,13 +32,4 @@ pub fn creating(from: ReturnAddress, create: impl FnOnce() -> c_int) -> c_int {
         recording.exit_call();
     }
     result
-}
-
-pub(super) fn ending() {
-    // SAFETY: `pthread_self` only reads the thread pointer.
-    if let Some(release) = Release::if_due(unsafe { libc::pthread_self() } as usize)
-        && let Some(mut recording) = Recording::if_free()
-    {
-        release.record_bare(&mut recording);
-    }
 }

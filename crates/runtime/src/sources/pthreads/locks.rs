@@ -1,10 +1,11 @@
-//! Mutexes and read-write locks. The words that are read here are part of glibc's binary interface.
+//! Mutexes and read-write locks.
 
 use core::ffi::{CStr, c_int};
 
 use skewline_format::threads::wait_kind::LOCK;
 use skewline_sys::arch::ReturnAddress;
 
+use super::mutex::Mutex;
 use super::{Words, blocking, export, real_functions, releasing};
 
 real_functions! {
@@ -15,63 +16,42 @@ real_functions! {
     pthread_rwlock_tryrdlock, pthread_rwlock_trywrlock, pthread_rwlock_unlock,
 }
 
-/// Indices of 32-bit words.
-const MUTEX_STATE: usize = 0;
-const MUTEX_OWNER: usize = 2;
-const MUTEX_KIND: usize = 4;
+/// The index of a 32-bit word.
 const RWLOCK_WRITER: usize = 6;
-const ROBUST: u32 = 16;
 
-#[inline(always)]
-unsafe fn word(lock: usize, index: usize) -> u32 {
-    // SAFETY: the program has passed this lock.
-    unsafe { (lock as *const u32).add(index).read_volatile() }
+pub(super) fn real_lock_and_unlock() -> [usize; 2] {
+    [real::pthread_mutex_lock::address(), real::pthread_mutex_unlock::address()]
 }
 
-unsafe extern "C" {
-    static __libc_single_threaded: u8;
-}
-
-/// Trying a mutex takes an atomic instruction, which locking spares a lone thread. And a robust
-/// one that cannot be recovered stays locked after a try. So these are only looked at.
-#[inline(always)]
-unsafe fn is_only_looked_at(mutex: usize) -> bool {
-    // SAFETY: the program has passed this mutex, and libc's flag may always be read.
-    unsafe { __libc_single_threaded != 0 || word(mutex, MUTEX_KIND) & ROBUST != 0 }
-}
-
-#[inline(always)]
+/// The time limit is left for the real call to check, and a robust mutex that cannot be recovered
+/// stays locked after a try. So for those the mutex is only looked at.
+#[inline(never)]
 unsafe fn lock_mutex(
-    real: unsafe fn(Words) -> c_int,
-    words: Words,
-    name: &'static CStr,
-    from: ReturnAddress,
+    (real, words): (unsafe fn(Words) -> c_int, Words),
+    (name, from): (&'static CStr, ReturnAddress),
+    may_try: bool,
 ) -> c_int {
     // SAFETY: the program's own call.
     unsafe {
-        if is_only_looked_at(words[0]) {
-            if word(words[0], MUTEX_STATE) == 0 {
-                return real(words);
-            }
-        } else {
+        let mutex = Mutex::at(words[0]);
+        if may_try && !mutex.is_robust() {
             let result = real::pthread_mutex_trylock(words);
             if result != libc::EBUSY {
                 return result;
             }
+        } else if mutex.is_free() {
+            return real(words);
         }
-        blocking((real, words), (name, from), (LOCK, word(words[0], MUTEX_OWNER)))
+        blocking((real, words), (name, from), (LOCK, mutex.owner()))
     }
 }
 
-export!(pthread_mutex_lock => |words, from, real, name| lock_mutex(real, [words[0], 0, 0, 0], name, from));
-
-// The time limit is left for the real call to check, so a lock is looked at and not tried.
-export!(pthread_mutex_timedlock, pthread_mutex_clocklock => |words, from, real, name| {
-    match word(words[0], MUTEX_STATE) {
-        0 => real(words),
-        _ => blocking((real, words), (name, from), (LOCK, word(words[0], MUTEX_OWNER))),
-    }
+export!(pthread_mutex_lock => |words, from, real, name| {
+    if Mutex::at(words[0]).take_quickly() { 0 } else { lock_mutex((real, words), (name, from), true) }
 });
+
+export!(pthread_mutex_timedlock, pthread_mutex_clocklock =>
+    |words, from, real, name| lock_mutex((real, words), (name, from), false));
 
 #[inline(always)]
 unsafe fn lock_rwlock(
@@ -83,9 +63,11 @@ unsafe fn lock_rwlock(
     // SAFETY: the program's own call.
     unsafe {
         match attempt(words) {
-            libc::EBUSY => {
-                blocking((real, words), (name, from), (LOCK, word(words[0], RWLOCK_WRITER)))
-            }
+            libc::EBUSY => blocking(
+                (real, words),
+                (name, from),
+                (LOCK, (words[0] as *const u32).add(RWLOCK_WRITER).read_volatile()),
+            ),
             result => result,
         }
     }

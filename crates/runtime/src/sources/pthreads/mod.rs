@@ -1,17 +1,17 @@
 //! Where POSIX threads block, and who lets them go on.
 //!
-//! A lock is tried first, so one that is free costs a jump more and leaves no record.
+//! A lock is tried first, so one that is free leaves no record.
 
 mod conditions;
 mod life;
 mod locks;
+mod mutex;
 
 use core::ffi::{CStr, c_int};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use skewline_recorder::{Awaited, Description, Process, Recording, Release, Source, Thread};
 use skewline_sys::arch::ReturnAddress;
-use skewline_sys::signal::Blocked;
 
 pub use life::creating;
 
@@ -55,12 +55,10 @@ impl Source for Pthreads {
         locks::resolve();
         conditions::resolve();
         life::resolve();
-        IS_ON.store(true, Relaxed);
+        if !IS_ON.swap(true, Relaxed) {
+            mutex::check_protocol(locks::real_lock_and_unlock());
+        }
         Ok(())
-    }
-
-    fn stop_thread(&self, _: &Thread, _: &Blocked) {
-        life::ending();
     }
 }
 
