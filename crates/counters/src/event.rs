@@ -33,6 +33,11 @@ impl Encoding {
         Encoding { kind, config, ..Encoding::default() }.within(Domain::User)
     }
 
+    /// Whether it takes one of the processor's own counters.
+    pub(crate) fn needs_pmu(self) -> bool {
+        matches!(self.kind, Encoding::HARDWARE | Encoding::CACHE | Encoding::RAW)
+    }
+
     pub(crate) fn within(self, domain: Domain) -> Encoding {
         let (exclude_user, exclude_kernel) = (domain == Domain::Kernel, domain == Domain::User);
         Encoding { exclude_user, exclude_kernel, ..self }
@@ -93,7 +98,8 @@ impl Event {
     }
 
     /// Every event that has a name here, whether or not it opens; [`probe`](Event::probe) tells.
-    /// Presets are included where this processor has a definition, and tracepoints are left out.
+    /// Presets are included where this processor has a definition. Tracepoints and libpfm4's uncore
+    /// events, of which there are many thousands, are left out.
     pub fn all() -> Vec<Event> {
         names::all()
     }

@@ -12,6 +12,7 @@ mod fortran;
 mod library;
 mod machine;
 mod options;
+mod per_thread;
 mod rates;
 mod regions;
 mod sets;

@@ -3,13 +3,21 @@
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use crate::abi::*;
-use crate::status::{Result, number, require};
+use crate::status::{Result, number, require, warn};
 use crate::{options, rates, sets, threads};
 
 static LEVELS: AtomicI32 = AtomicI32::new(NOT_INITED);
 
 pub fn reach(level: i32) {
-    LEVELS.fetch_or(level, SeqCst);
+    if LEVELS.fetch_or(level, SeqCst) != NOT_INITED {
+        return;
+    }
+    // A preset that such a file defines anew would otherwise count something else without a word.
+    for name in ["PAPI_CSV_EVENT_FILE", "PAPI_USER_EVENTS_FILE"] {
+        if std::env::var_os(name).is_some_and(|path| !path.is_empty()) {
+            warn(format_args!("{name} is ignored: this library reads no event definitions"));
+        }
+    }
 }
 
 pub fn require_initialized() -> Result<()> {

@@ -1,10 +1,9 @@
 //! The rate calls. Each thread has one meter, which restarts when it is asked for other events.
 
-use std::cell::Cell;
-
 use skewline_counters::{EventSet, Options};
 
 use crate::abi::*;
+use crate::per_thread::PerThread;
 use crate::sets::counting::value_of;
 use crate::status::{Result, require, status};
 use crate::timers::{PAPI_get_real_nsec, PAPI_get_virt_nsec};
@@ -17,9 +16,7 @@ struct Meter {
     cpu_ns: i64,
 }
 
-thread_local! {
-    static METER: Cell<Option<Meter>> = const { Cell::new(None) };
-}
+static METER: PerThread<Meter> = PerThread::new();
 
 /// What has happened since the last call.
 #[derive(Default)]
@@ -30,7 +27,7 @@ struct Interval {
 }
 
 fn take_meter() -> Option<Meter> {
-    METER.try_with(Cell::take).ok().flatten()
+    METER.with(|meter| Ok(meter.take())).ok().flatten()
 }
 
 /// Whether there was a meter.
@@ -77,7 +74,7 @@ fn measure(codes: &[i32], needed: usize, real_s: Out<f32>, cpu_s: Out<f32>) -> R
             Some(mut meter) => (meter.lap()?, meter),
             None => (Interval::default(), Meter::start(codes, needed)?),
         };
-    METER.try_with(|place| place.set(Some(meter))).map_err(|_| EMISC)?;
+    METER.with(|place| Ok(place.replace(meter)))?;
     real_s.set(interval.real_ns as f32 / 1e9)?;
     cpu_s.set(interval.cpu_ns as f32 / 1e9)?;
     Ok(interval)

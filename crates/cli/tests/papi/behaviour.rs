@@ -20,6 +20,22 @@ fn counts_exactly() {
 }
 
 #[test]
+fn a_file_of_definitions_is_not_ignored_in_silence() {
+    let lab = Lab::new();
+    lab.build("gcc", "exact.c");
+    let stderr = text(succeed(&mut lab.command("PAPI_CSV_EVENT_FILE=presets ./program")).stderr);
+    assert!(stderr.contains("PAPI_CSV_EVENT_FILE is ignored"), "{stderr}");
+}
+
+#[test]
+fn regions_and_rates_can_end_in_an_exit_handler() {
+    let lab = Lab::new();
+    lab.build("gcc", "at_exit.c");
+    lab.run(&format!("{} ./program", lab.stand_in()));
+    assert_eq!(lab.regions()["threads"]["0"]["regions"]["0"]["name"], "whole");
+}
+
+#[test]
 fn derived_events_rates_and_timers() {
     let lab = Lab::new();
     lab.build("gcc", "clocks.c");

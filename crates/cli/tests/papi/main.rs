@@ -2,5 +2,6 @@
 
 mod abi;
 mod behaviour;
+mod runs;
 mod support;
 mod upstream;

@@ -28,10 +28,15 @@ impl Lab {
         fs::copy(source, self.path(name)).unwrap();
     }
 
-    pub fn config(&self, options: &str) -> String {
+    /// Gives what the command printed.
+    pub fn skewline(&self, arguments: &str) -> String {
         let mut skewline = Command::new(env!("CARGO_BIN_EXE_skewline"));
-        skewline.arg("config").args(options.split(' ')).arg("papi");
+        skewline.args(arguments.split_whitespace()).current_dir(&self.directory);
         text(succeed(skewline.env("XDG_CACHE_HOME", self.path("cache"))).stdout).trim().into()
+    }
+
+    pub fn config(&self, options: &str) -> String {
+        self.skewline(&format!("config {options} papi"))
     }
 
     /// Leading `NAME=VALUE` words go into the environment.
@@ -49,10 +54,17 @@ impl Lab {
     /// Builds a file from `programs` against our header and library, into `./program`.
     pub fn build(&self, compiler: &str, source: &str) {
         self.copy(source);
+        self.copy("check.h");
         self.run(&format!(
             "{compiler} -O1 -pthread {source} {} -o program",
             self.config("--cflags --libs")
         ));
+    }
+
+    /// What the high-level interface has written for a program of one process.
+    pub fn regions(&self) -> serde_json::Value {
+        let file = fs::read_dir(self.path("papi_hl_output")).unwrap().next().unwrap().unwrap();
+        serde_json::from_slice(&fs::read(file.path()).unwrap()).unwrap()
     }
 
     /// Gives the word that makes a command use the stand-in for the PMU.

@@ -3,6 +3,7 @@
 pub mod fork;
 mod page;
 mod refusal;
+pub mod watchdog;
 
 use std::io;
 use std::mem::MaybeUninit;

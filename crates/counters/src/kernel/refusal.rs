@@ -10,7 +10,6 @@ use crate::{Encoding, Error, Target};
 pub fn explain(request: Request, failure: &io::Error) -> Error {
     let (kind, target) = (request.encoding.kind, request.options.target);
     let is_for_cpu = matches!(target, Target::Cpu(_));
-    let needs_pmu = matches!(kind, Encoding::HARDWARE | Encoding::CACHE | Encoding::RAW);
     let opens = |changed: Request| changed.open().is_ok();
     match failure.raw_os_error().unwrap_or(0) {
         libc::EACCES | libc::EPERM => Error::new(Denied, denial(request)),
@@ -40,7 +39,7 @@ pub fn explain(request: Request, failure: &io::Error) -> Error {
             Unsupported,
             "the processor has no breakpoint of this access, length and alignment",
         ),
-        _ if needs_pmu && !sysfs::has_core_pmu() => Error::new(
+        _ if request.encoding.needs_pmu() && !sysfs::has_core_pmu() => Error::new(
             Unsupported,
             "no PMU: this machine, perhaps a virtual one, offers no hardware counters",
         ),

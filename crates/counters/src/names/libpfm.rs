@@ -211,11 +211,11 @@ pub fn find(name: &str) -> Result<Option<Event>> {
     }
 }
 
-/// The library's copies of the generic events are left out.
+/// The cores' events. A server has the uncore's again for each of a hundred boxes, and no thread can
+/// count them.
 pub fn all() -> Vec<Event> {
     let Some(library) = library() else { return Vec::new() };
     let pmus = (0..PMU_LIMIT).filter_map(|id| library.pmu(id));
-    let present =
-        pmus.filter(|pmu| pmu.flags & 1 != 0 && matches!(pmu.kind, CORE_PMU | UNCORE_PMU));
+    let present = pmus.filter(|pmu| pmu.flags & 1 != 0 && pmu.kind == CORE_PMU);
     present.flat_map(|pmu| library.events_of(&pmu)).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::{malformed, number};
 use crate::{Domain, Encoding, Event, Result};
@@ -113,11 +114,16 @@ pub fn all() -> impl Iterator<Item = Event> {
 }
 
 pub fn has_core_pmu() -> bool {
-    pmus().any(|(_, pmu)| pmu.is_core())
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    *ANSWER.get_or_init(|| pmus().any(|(_, pmu)| pmu.is_core()))
 }
 
 pub fn counts_whole_cpus(kind: u32) -> bool {
-    pmus().any(|(_, pmu)| pmu.kind() == Some(kind) && pmu.0.join("cpumask").exists())
+    // A listing asks for each event that is refused, and a server has hundreds of PMUs.
+    static KINDS: OnceLock<Vec<u32>> = OnceLock::new();
+    let kind_if_whole =
+        |(_, pmu): (String, Pmu)| pmu.kind().filter(|_| pmu.0.join("cpumask").exists());
+    KINDS.get_or_init(|| pmus().filter_map(kind_if_whole).collect()).contains(&kind)
 }
 
 pub fn is_online(cpu: u32) -> bool {

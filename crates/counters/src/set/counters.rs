@@ -4,8 +4,9 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use super::layout::Layout;
 use crate::count::Totals;
-use crate::kernel::{self, Counter, Page, Request, fork::Generation};
+use crate::kernel::{self, Counter, Page, Request, fork::Generation, watchdog};
 use crate::{Count, Encoding, Error, ErrorKind, Options, Part, Result, Target};
 
 /// Bounds the buffer of a group's `read`, which is on the stack.
@@ -15,8 +16,22 @@ const GROUP_HEADER: usize = 3;
 
 struct Member {
     counter: Counter,
-    coefficient: i64,
     page: Option<Page>,
+}
+
+impl Member {
+    #[inline(always)]
+    fn read_alone(&self) -> Result<Totals> {
+        let mut buffer = [MaybeUninit::uninit(); 3];
+        let words = self.counter.read(&mut buffer)?;
+        Ok(totals(words[0], words))
+    }
+}
+
+/// A member's share in an event.
+struct Term {
+    member: usize,
+    coefficient: i64,
     /// The kernel books the time on other CPUs as waiting, but nothing was missed in it.
     ignores_waiting: bool,
     /// The totals from which counts are measured. Keeping them here saves a system call at each
@@ -24,7 +39,7 @@ struct Member {
     base: [AtomicU64; 3],
 }
 
-impl Member {
+impl Term {
     #[inline(always)]
     fn count(&self, totals: Totals, origin: Origin) -> Count {
         let [value, enabled_ns, waiting_ns] = self.base.each_ref().map(|word| word.load(Relaxed));
@@ -41,13 +56,6 @@ impl Member {
         } else {
             base
         })
-    }
-
-    #[inline(always)]
-    fn read_alone(&self) -> Result<Totals> {
-        let mut buffer = [MaybeUninit::uninit(); 3];
-        let words = self.counter.read(&mut buffer)?;
-        Ok(totals(words[0], words))
     }
 }
 
@@ -68,7 +76,8 @@ pub enum Origin {
 
 pub struct Counters {
     members: Vec<Member>,
-    /// The members of each event.
+    terms: Vec<Term>,
+    /// The terms of each event.
     events: Vec<Range<usize>>,
     /// Under multiplexing each member leads a group of its own, and otherwise the first leads all.
     leader_count: usize,
@@ -84,7 +93,8 @@ pub struct Counters {
 impl Counters {
     /// Each event comes as its parts, and the period at which the kernel is to interrupt, or 0.
     pub fn open(events: &[(Vec<Part>, u64)], options: Options) -> Result<Counters> {
-        let size: usize = events.iter().map(|(parts, _)| parts.len()).sum();
+        let Layout { wanted, places } = Layout::of(events);
+        let size = wanted.len();
         if size > MAX_GROUP && !options.multiplex {
             return Err(Error::new(
                 ErrorKind::TooMany,
@@ -100,35 +110,39 @@ impl Counters {
         }
         // The kernel allocates for a group's read, and refuses it while an heir is half made.
         let reads_group = size > 1 && !options.multiplex && !options.inherit;
-        let (mut members, mut ranges) = (Vec::<Member>::new(), Vec::new());
-        for &(ref parts, period) in events {
-            ranges.push(members.len()..members.len() + parts.len());
-            for &Part { coefficient, encoding } in parts {
-                let leader =
-                    members.first().filter(|_| !options.multiplex).map(|first| &first.counter);
-                let counter =
-                    Counter::open(Request { encoding, options, leader, reads_group, period })?;
-                let is_in_kernel = matches!(
-                    encoding.kind,
-                    Encoding::SOFTWARE | Encoding::TRACEPOINT | Encoding::BREAKPOINT
-                );
-                let is_own =
-                    options.target == Target::Caller && !options.inherit && !options.multiplex;
-                let page = (is_own && !is_in_kernel).then(|| Page::map(&counter)).flatten();
-                members.push(Member {
-                    counter,
-                    coefficient,
-                    page,
-                    ignores_waiting,
-                    base: Default::default(),
-                });
-            }
+        let is_own = options.target == Target::Caller && !options.inherit && !options.multiplex;
+        let mut members = Vec::<Member>::new();
+        for &(encoding, period) in &wanted {
+            let leader = members.first().filter(|_| !options.multiplex).map(|first| &first.counter);
+            let counter =
+                Counter::open(Request { encoding, options, leader, reads_group, period })?;
+            let is_in_kernel = matches!(
+                encoding.kind,
+                Encoding::SOFTWARE | Encoding::TRACEPOINT | Encoding::BREAKPOINT
+            );
+            let page = (is_own && !is_in_kernel).then(|| Page::map(&counter)).flatten();
+            members.push(Member { counter, page });
+        }
+        if !options.multiplex && wanted.iter().filter(|wanted| wanted.0.needs_pmu()).count() > 1 {
+            watchdog::check_room(&members[0].counter, options)?;
+        }
+        let (mut terms, mut ranges) = (Vec::new(), Vec::new());
+        for ((parts, _), places) in events.iter().zip(places) {
+            ranges.push(terms.len()..terms.len() + parts.len());
+            terms.extend(parts.iter().zip(places).map(|(&Part { coefficient, .. }, member)| {
+                Term { member, coefficient, ignores_waiting, base: Default::default() }
+            }));
         }
         Ok(Counters {
             has_pages: members.iter().all(|member| member.page.is_some()),
-            is_plain: size == events.len() && members.iter().all(|member| member.coefficient == 1),
+            is_plain: terms.len() == events.len()
+                && terms
+                    .iter()
+                    .enumerate()
+                    .all(|(at, term)| (term.member, term.coefficient) == (at, 1)),
             leader_count: if options.multiplex { size } else { size.min(1) },
             members,
+            terms,
             events: ranges,
             reads_group,
             is_running: false.into(),
@@ -138,7 +152,7 @@ impl Counters {
     }
 
     pub fn first_of(&self, event: usize) -> &Counter {
-        &self.members[self.events[event].start].counter
+        &self.members[self.terms[self.events[event].start].member].counter
     }
 
     pub fn switch(&self, is_on: bool) -> Result<()> {
@@ -179,8 +193,8 @@ impl Counters {
         if !self.is_plain || times.waiting_ns != 0 || origin != Origin::Base {
             return self.sum(origin, |index| Ok(Totals { value: values[index], ..times }), each);
         }
-        for (event, (member, value)) in self.members.iter().zip(values).enumerate() {
-            each(event, Count::exact(value.wrapping_sub(member.base[0].load(Relaxed)) as i64));
+        for (event, (term, value)) in self.terms.iter().zip(values).enumerate() {
+            each(event, Count::exact(value.wrapping_sub(term.base[0].load(Relaxed)) as i64));
         }
         Ok(())
     }
@@ -203,9 +217,8 @@ impl Counters {
     ) -> Result<()> {
         for (event, indexes) in self.events.iter().enumerate() {
             let mut count = Count::default();
-            for index in indexes.clone() {
-                let member = &self.members[index];
-                count = count.plus(member.coefficient, member.count(totals_of(index)?, origin));
+            for term in &self.terms[indexes.clone()] {
+                count = count.plus(term.coefficient, term.count(totals_of(term.member)?, origin));
             }
             each(event, count);
         }

@@ -1,6 +1,7 @@
 //! Events that are counted together.
 
 mod counters;
+mod layout;
 mod overflow;
 mod signal;
 

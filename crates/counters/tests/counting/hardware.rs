@@ -44,6 +44,17 @@ fn both_ways_of_reading_agree_and_grow_with_the_work() {
     }
 }
 
+/// The NMI watchdog, where it is on, makes that one fewer than the PMU has.
+#[test]
+fn the_largest_set_that_is_accepted_counts() {
+    if has_pmu("a full set") {
+        let mut set = set_of(Options::default(), &[]);
+        while set.add(Event::find("branches").unwrap()).is_ok() {}
+        let counts = counted(&mut set, || spin(1_000_000));
+        assert!(counts.len() > 1 && counts.iter().all(|&count| count >= 100_000), "{counts:?}");
+    }
+}
+
 #[test]
 fn too_many_events_are_refused_or_estimated() {
     if has_pmu("multiplexing") {

@@ -4,7 +4,6 @@ mod log;
 mod output;
 mod settings;
 
-use std::cell::RefCell;
 use std::ffi::CStr;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -12,6 +11,7 @@ use skewline_counters::EventSet;
 
 use crate::abi::*;
 use crate::library;
+use crate::per_thread::PerThread;
 use crate::sets::counting::value_of;
 use crate::shared::{self, Shared};
 use crate::status::{Result, status};
@@ -30,9 +30,7 @@ struct Thread {
     set: Option<EventSet>,
 }
 
-thread_local! {
-    static THREAD: RefCell<Option<Thread>> = const { RefCell::new(None) };
-}
+static THREAD: PerThread<Thread> = PerThread::new();
 
 fn lock(log: &Mutex<Log>) -> MutexGuard<'_, Log> {
     log.lock().unwrap_or_else(PoisonError::into_inner)
@@ -59,12 +57,10 @@ fn settings() -> &'static Settings {
 
 /// Runs `body` on the calling thread's state. In a forked child, there is none at first.
 fn with_thread(body: impl FnOnce(&mut Option<Thread>) -> Result<()>) -> Result<()> {
-    let run = |place: &RefCell<Option<Thread>>| {
-        let mut thread = place.try_borrow_mut().map_err(|_| EMISC)?;
+    THREAD.with(|thread| {
         thread.take_if(|thread| thread.generation != shared::generation());
-        body(&mut thread)
-    };
-    THREAD.try_with(run).map_err(|_| EMISC)?
+        body(thread)
+    })
 }
 
 impl Thread {
