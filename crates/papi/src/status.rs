@@ -78,6 +78,13 @@ impl From<Error> for Failure {
     }
 }
 
+impl Failure {
+    /// The cause alone, without the words for the code.
+    pub fn reason(&self) -> String {
+        self.reason.as_ref().map_or_else(|| self.to_string(), Error::to_string)
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&message(self.code).unwrap_or_default().to_string_lossy())?;

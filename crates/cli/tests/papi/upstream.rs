@@ -19,7 +19,7 @@ const INTERFACE: &str = "all_events all_native_events cmpinfo code2name describe
     overflow_index query_device_simple sprofile zero_fork avail.F description.F fdmemtest.F strtest.F";
 
 /// A test that is built with flags of its own, from which source, and those flags.
-const VARIANTS: [(&str, &str, &str); 10] = [
+const VARIANTS: [(&str, &str, &str); 11] = [
     ("child_overflow", "child_overflow", "-DPCHILD"),
     ("exec_overflow", "exec_overflow", "-DPEXEC"),
     ("mendes-alt", "mendes-alt", "-DMULTIPLEX"),
@@ -28,6 +28,8 @@ const VARIANTS: [(&str, &str, &str); 10] = [
     ("sdsc2-mpx", "sdsc2", "-DMPX -DSTARTSTOP"),
     ("sdsc2-mpx-noreset", "sdsc2", "-DMPX"),
     ("sdsc4-mpx", "sdsc4-mpx", "-DMPX"),
+    // Without this, the length of its loop is a variable that is never set.
+    ("serial_hl.F", "serial_hl.F", "-DNUM_FLOPS=20000000"),
     ("system_child_overflow", "system_child_overflow", "-DSYSTEM"),
     ("system_overflow", "system_overflow", "-DSYSTEM2"),
 ];
@@ -88,7 +90,7 @@ impl Suite {
         let (_, source, flags) =
             VARIANTS.into_iter().find(|variant| variant.0 == name).unwrap_or((name, name, ""));
         let start = match name.ends_with(".F") {
-            true => format!("{} {SOURCES}/ftests/{name}", fortran_compiler()),
+            true => format!("{} {flags} {SOURCES}/ftests/{source}", fortran_compiler()),
             false => {
                 let folders = [
                     "ctests",

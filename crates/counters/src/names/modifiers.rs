@@ -13,10 +13,21 @@ pub fn split(name: &str) -> Result<(String, Option<Domain>)> {
     let mut words = spaced.split(':');
     let mut kept = Vec::from_iter(words.next());
     for word in words {
-        match word {
-            "u" | "u=1" | "u=0" => user = Some(word != "u=0"),
-            "k" | "k=1" | "k=0" => kernel = Some(word != "k=0"),
-            "uk" | "ku" => (user, kernel) = (Some(true), Some(true)),
+        // libpfm4 would accept any of these, and its choice of modes is not used.
+        let lower = word.to_ascii_lowercase();
+        let (key, value) = lower.split_once('=').unwrap_or((&lower, "1"));
+        let is_on = match value {
+            "1" | "y" | "t" => Some(true),
+            "0" | "n" | "f" => Some(false),
+            _ => None,
+        };
+        match (key, is_on) {
+            ("u", Some(_)) => user = is_on,
+            ("k", Some(_)) => kernel = is_on,
+            ("uk" | "ku", Some(true)) => (user, kernel) = (is_on, is_on),
+            ("h" | "mg", Some(true)) | ("mh", Some(false)) => {
+                return Err(malformed(name, "the modes of a hypervisor or guest cannot be chosen"));
+            }
             _ => kept.push(word),
         }
     }

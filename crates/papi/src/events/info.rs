@@ -66,7 +66,7 @@ fn of_preset(code: i32) -> Result<EventInfo> {
     let terms = match probe(code) {
         Ok(()) => preset.terms()?,
         Err(failure) => {
-            info.note = Chars::new(failure.to_string());
+            info.note = Chars::new(failure.reason());
             Vec::new()
         }
     };
