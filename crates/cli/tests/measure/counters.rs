@@ -86,6 +86,15 @@ fn a_descriptor_that_the_program_takes_over_is_left_alone() {
 }
 
 #[test]
+fn a_child_that_closes_all_descriptors_is_a_gap_only_if_it_works_on() {
+    let lab = Lab::with(PLAIN, "closing_child.c");
+    lab.measure("-x cpu -e counter:page-faults -- ./closing_child");
+    lab.report("counters").assert_complete();
+    lab.measure("-x cpu -e counter:page-faults -- ./closing_child work");
+    assert!(lab.report("counters").gap("counter-failed").contains("closed its descriptor"));
+}
+
+#[test]
 fn a_counter_that_cannot_open_is_a_gap_and_never_zero() {
     let lab = Lab::with(TRACED, "faults.c");
     // No processor has this many breakpoints.

@@ -11,7 +11,7 @@ fn has_pmu(test: &str) -> bool {
     let Err(refusal) = Event::find("instructions").unwrap().probe() else { return true };
     assert_eq!(refusal.kind(), ErrorKind::Unsupported, "{refusal}");
     // Unlike `eprintln!`, this is not captured.
-    writeln!(std::io::stderr(), "skipped the hardware test of {test}: {refusal}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped the hardware test of {test}: {refusal}");
     false
 }
 

@@ -30,11 +30,11 @@ pub fn as_ordinary_user(test: impl FnOnce() + Send) {
     const NOBODY: libc::c_long = 65534;
     thread::scope(|scope| {
         scope.spawn(|| {
-            // SAFETY: the call takes numbers.
-            assert!(
-                !is_root()
-                    || unsafe { libc::syscall(libc::SYS_setresuid, NOBODY, NOBODY, NOBODY) } == 0
-            );
+            if is_root() {
+                // SAFETY: the call takes numbers.
+                let result = unsafe { libc::syscall(libc::SYS_setresuid, NOBODY, NOBODY, NOBODY) };
+                assert_eq!(result, 0);
+            }
             test();
         });
     });

@@ -1,4 +1,9 @@
 ! Counts page faults, and calls the routines that take strings after many other arguments.
+module constants
+    implicit none
+    include 'f90papi.h'
+end module
+
 program faults
     implicit none
     call count_faults
@@ -6,8 +11,8 @@ program faults
 end program
 
 subroutine count_faults
+    use constants
     implicit none
-    include 'f90papi.h'
     integer :: check, set, codes(1), count
     integer(8) :: values(1)
     integer, allocatable, volatile :: fresh(:)
@@ -32,8 +37,8 @@ subroutine count_faults
 end subroutine
 
 subroutine describe
+    use constants
     implicit none
-    include 'f90papi.h'
     integer :: check, handle, threads
     integer(8) :: at(6)
     character(PAPI_MAX_STR_LEN) :: path, name

@@ -16,6 +16,7 @@ use skewline_format::record::Record;
 use skewline_recorder::{
     Description, Origin, PerThread, Process, Recording, Sample, Source, Thread,
 };
+use skewline_sys::clock;
 use skewline_sys::lock::Lock;
 use skewline_sys::memory::{self, Vector};
 use skewline_sys::signal::Blocked;
@@ -24,6 +25,8 @@ use skewline_unwind::Cursor;
 
 use crate::interrupts;
 use set::Set;
+
+const BRIEF_CPU_NS: u64 = 20_000_000;
 
 /// One part of a counter.
 #[derive(Clone, Copy, Default)]
@@ -39,6 +42,7 @@ struct Plan {
     process: &'static Process,
     wanted: [Wanted; MAX_PARTS],
     count: usize,
+    is_forked: bool,
     /// Any thread may have to read all of these when the process ends.
     running: Lock<Vector<Running>>,
 }
@@ -61,6 +65,11 @@ fn plan() -> Option<&'static Plan> {
 impl Plan {
     fn wanted(&self) -> &[Wanted] {
         &self.wanted[..self.count]
+    }
+
+    /// A launcher's child closes all descriptors on its way to `exec`, and loses next to nothing.
+    fn is_brief_child(&self) -> bool {
+        self.is_forked && clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID) < BRIEF_CPU_NS
     }
 }
 
@@ -95,6 +104,7 @@ impl Source for Counter {
             process,
             wanted: Default::default(),
             count: 0,
+            is_forked: plan().is_some(),
             running: Lock::new(Vector::new()),
         };
         let plan = memory::leak(empty).map_err(|_| "there is no memory")?;
@@ -147,14 +157,14 @@ impl Source for Counter {
         if let Some(index) = running.iter().rposition(|other| core::ptr::eq(other.0, thread)) {
             running.swap_remove(index);
         }
-        cell.get().record_totals(plan.wanted(), thread, blocked);
+        cell.get().record_totals(plan, thread, blocked);
         cell.take().close();
     }
 
     fn finish(&self, _process: &Process, blocked: &Blocked) {
         let Some(plan) = plan() else { return };
         for &Running(thread) in plan.running.lock(blocked).iter() {
-            SET.of(thread).inspect(|set| set.get().record_totals(plan.wanted(), thread, blocked));
+            SET.of(thread).inspect(|set| set.get().record_totals(plan, thread, blocked));
         }
     }
 

@@ -8,8 +8,8 @@ use skewline_sys::file::File;
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::Lossy;
 
-use super::Wanted;
 use super::event::Event;
+use super::{Plan, Wanted};
 use crate::interrupts;
 
 #[derive(Clone, Copy, Default)]
@@ -131,7 +131,8 @@ impl Set {
     }
 
     /// Any thread may call this.
-    pub fn record_totals(&self, all: &[Wanted], thread: &Thread, blocked: &Blocked) {
+    pub fn record_totals(&self, plan: &Plan, thread: &Thread, blocked: &Blocked) {
+        let all = plan.wanted();
         let (group, own, ticks) = (self.leader.read(), thread.own_counts(), clock::ticks());
         let sums = group.as_ref().map(|group| Set::sums(self.members(all), group.values));
         for (index, wanted) in
@@ -142,12 +143,11 @@ impl Set {
             }
             let alone = self.is_sampled(index).then(|| self.events[index].read());
             let Some(reading) = alone.as_ref().unwrap_or(&group) else {
-                report(
-                    wanted,
-                    format_args!("stopped in a thread: the program closed its descriptor"),
-                    thread,
-                    blocked,
-                );
+                if !plan.is_brief_child() {
+                    let problem =
+                        format_args!("stopped in a thread: the program closed its descriptor");
+                    report(wanted, problem, thread, blocked);
+                }
                 continue;
             };
             if reading.running_ns < reading.enabled_ns - reading.enabled_ns / 100 {
