@@ -4,11 +4,15 @@ use serde_json::{Value, json};
 
 use crate::support::Lab;
 
-/// The paths that have calls, each with its calls and its count of `event`.
+/// The paths that end in a region, each with its calls and its count of `event`.
 fn calls(lab: &Lab, run: &str, event: &str) -> Value {
     let report = lab.skewline(&format!("report {run} --view tree --format json"));
     let report: Value = serde_json::from_str(&report).unwrap();
-    let rows = report["rows"].as_array().unwrap().iter().filter(|row| row["calls"].is_u64());
+    let is_region = |row: &&Value| {
+        let last = row["path"].as_array().unwrap().last().unwrap();
+        row["calls"].is_u64() && (last == "solve" || last == "step")
+    };
+    let rows = report["rows"].as_array().unwrap().iter().filter(is_region);
     rows.map(|row| json!([row["path"], row["calls"], row["metrics"][event]])).collect()
 }
 
