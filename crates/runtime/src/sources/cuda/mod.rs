@@ -1,0 +1,183 @@
+//! CUDA, through NVIDIA's CUPTI. Nothing happens until the driver starts and calls us.
+//!
+//! `calls` records the host's calls, of those that `names` chooses. The GPU's own work arrives
+//! later in `buffers`, when CUPTI sees fit or `flush` asks for it. The analysis joins the two.
+
+mod buffers;
+mod calls;
+mod flush;
+mod names;
+
+use core::ffi::{c_int, c_void};
+use core::fmt;
+use core::ptr::null_mut;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+
+use skewline_cupti::tracing::{self, StateData, Subscriber, Tracing, domain};
+use skewline_cupti::{Library, PATH_VARIABLE, Status};
+use skewline_format::gpu;
+use skewline_recorder::{Availability, Description, Process, Source};
+use skewline_sys::signal::Blocked;
+use skewline_sys::text::{Lossy, Text};
+use skewline_sys::{keeping_errno, memory};
+
+use crate::start::ensure_started;
+
+/// 0 while the source is off.
+static BUFFER_BYTES: AtomicUsize = AtomicUsize::new(0);
+static SESSION: AtomicPtr<Session> = AtomicPtr::new(null_mut());
+
+pub struct Cuda;
+
+impl Source for Cuda {
+    fn describe(&self) -> Description {
+        Description {
+            name: "cuda",
+            usage: "cuda[@BUFFER]",
+            summary: "CUDA calls, kernels, copies and waits for the GPU; needs no rebuild",
+            is_default: true,
+        }
+    }
+
+    fn availability(&self) -> Availability {
+        if Library::open(c"libcuda.so.1").is_none() {
+            Availability::Missing("there is no NVIDIA driver")
+        } else if skewline_cupti::find(Some).is_none() {
+            Availability::Limited(
+                "CUPTI was not found, so only programs that bring it are traced; SKEWLINE_CUPTI can name libcupti.so",
+            )
+        } else {
+            Availability::Full
+        }
+    }
+
+    fn claim(&self, settings: &str) -> Result<(), &'static str> {
+        gpu::buffer_bytes(settings).map(drop)
+    }
+
+    fn start_process(&self, _: &'static Process, settings: &str) -> Result<(), &'static str> {
+        let bytes = gpu::buffer_bytes(settings)?.max(gpu::LEAST_BUFFER_BYTES);
+        calls::STATE.reserve()?;
+        BUFFER_BYTES.store(bytes.next_multiple_of(8), Relaxed);
+        Ok(())
+    }
+}
+
+/// Our place as CUPTI's subscriber.
+struct Session {
+    process: &'static Process,
+    cupti: Tracing,
+    /// Whether CUPTI's times are those of `CLOCK_MONOTONIC`.
+    has_our_clock: bool,
+    /// Calling CUPTI would start it again.
+    has_failed: AtomicBool,
+}
+
+impl Session {
+    /// `None` in a forked child, which can use neither CUDA nor CUPTI.
+    #[inline]
+    fn current() -> Option<&'static Session> {
+        // SAFETY: a published session is never freed.
+        let session = unsafe { SESSION.load(Acquire).as_ref() }?;
+        core::ptr::eq(session.process, Process::running()?).then_some(session)
+    }
+
+    fn report(&self, kind: &str, count: u64, message: fmt::Arguments) {
+        if count > 0 {
+            self.process.report_gap(kind, count, message, &Blocked::all());
+        }
+    }
+}
+
+/// The driver calls this from `cuInit`. It always succeeds: the program must go on without us.
+#[unsafe(no_mangle)]
+extern "C" fn InitializeInjection() -> c_int {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    ensure_started();
+    // A thread that loses the race does not wait: it may hold the loader's lock, which we need.
+    if let Some(process) = Process::current().filter(|_| BUFFER_BYTES.load(Relaxed) != 0)
+        && !HAS_BEGUN.swap(true, Relaxed)
+        && let Err(reason) = keeping_errno(|| attach(process))
+    {
+        let message = format_args!("CUDA was not traced: {}", Lossy(reason.as_bytes()));
+        process.report_gap("unmeasured-cuda", 1, message, &Blocked::all());
+    }
+    1
+}
+
+type Reason = Text<400>;
+
+#[allow(clippy::result_large_err, reason = "there is no allocator")]
+fn attach(process: &'static Process) -> Result<(), Reason> {
+    let mut reason = Reason::formatted(format_args!(
+        "libcupti.so was not found; install CUPTI, or name it in {}",
+        Lossy(PATH_VARIABLE.to_bytes())
+    ));
+    // One that is newer than the driver refuses, and an older one may yet be found.
+    let subscribe = |library: Library| {
+        let (path, mut subscriber) = (Lossy(library.path.to_bytes()), 0);
+        let cupti = Tracing::bind(&library)
+            .inspect_err(|name| reason = Text::formatted(format_args!("{path} lacks {name}")))
+            .ok()?;
+        // SAFETY: the callback has the type that CUPTI expects, and is never unloaded.
+        let status = unsafe { (cupti.subscribe)(&mut subscriber, callback, 0) };
+        reason = Text::formatted(format_args!("{status}, says {path}"));
+        match status {
+            Status::SUCCESS => Some(Some((library, cupti, subscriber))),
+            Status::TAKEN => Some(None),
+            _ => None,
+        }
+    };
+    let (library, cupti, subscriber) = skewline_cupti::find(subscribe).flatten().ok_or(reason)?;
+    let path = Lossy(library.path.to_bytes());
+    process.config.note(format_args!("tracing CUDA with {path}"));
+    start(process, cupti, subscriber).map_err(|status| {
+        // SAFETY: the subscription is ours.
+        let _ = unsafe { (cupti.unsubscribe)(subscriber) };
+        Text::formatted(format_args!("{status}, says {path}"))
+    })
+}
+
+fn start(
+    process: &'static Process,
+    cupti: Tracing,
+    subscriber: Subscriber,
+) -> skewline_cupti::Result<()> {
+    const NO_MEMORY: Status = Status(8);
+    // SAFETY: the clock is a plain function. It must be set before any activity is enabled.
+    let has_our_clock = unsafe { (cupti.register_clock)(buffers::monotonic_ns) }.ok().is_ok();
+    let session = Session { process, cupti, has_our_clock, has_failed: AtomicBool::new(false) };
+    let session = memory::leak(session).map_err(|_| NO_MEMORY)?;
+    SESSION.store(session, Release);
+    buffers::start(session)?;
+    flush::at_exit();
+    let enable = |domain, id| {
+        // SAFETY: the subscription is ours, and no other thread is changing it.
+        unsafe { (cupti.enable_callback)(1, subscriber, domain, id) }.ok()
+    };
+    names::choose(&cupti, enable)?;
+    // Early releases of CUDA 12 lack the state domain.
+    let _ = enable(domain::STATE, tracing::FATAL_ERROR);
+    enable(domain::RESOURCE, tracing::CONTEXT_CREATED)
+}
+
+unsafe extern "C" fn callback(_: usize, domain: u32, id: u32, data: *const c_void) {
+    let Some(session) = Session::current().filter(|_| !data.is_null()) else { return };
+    keeping_errno(|| match (domain, id) {
+        (domain::DRIVER | domain::RUNTIME, _) => {
+            if let Some(function) = names::function(domain, id) {
+                // SAFETY: this is the data of these domains.
+                calls::record(session, function, unsafe { &*data.cast() });
+            }
+        }
+        (domain::RESOURCE, tracing::CONTEXT_CREATED) => flush::start_periodic(session),
+        (domain::STATE, tracing::FATAL_ERROR) => {
+            session.has_failed.store(true, Relaxed);
+            // SAFETY: this is the data of that domain.
+            let status = unsafe { (*data.cast::<StateData>()).status };
+            session.report("unmeasured-cuda", 1, format_args!("CUDA tracing ended early: {status}"));
+        }
+        _ => {}
+    });
+}
