@@ -1,5 +1,7 @@
 //! Builds the libraries that the command embeds.
 
+#[path = "build/ga.rs"]
+mod ga;
 #[path = "../papi/constants.rs"]
 mod papi_constants;
 
@@ -32,6 +34,7 @@ fn main() {
     build("skewline-wrap-io", "libskewline_wrap_io.so", "WRAP_IO_PATH");
     build("skewline-wrap-memory", "libskewline_wrap_memory.so", "WRAP_MEMORY_PATH");
     fs::write(output.join("f77papi.h"), fortran_include()).expect("OUT_DIR is writable");
+    ga::build(&output);
     for name in CRATES {
         println!("cargo::rerun-if-changed=../{name}/src");
         println!("cargo::rerun-if-changed=../{name}/Cargo.toml");

@@ -9,7 +9,7 @@ pub enum Activity {
     Compute,
     /// In the kernel, for the function that is charged.
     Kernel,
-    /// Anywhere below the MPI call that is charged, since its insides are not the user's to mend.
+    /// Anywhere below the call of MPI or Global Arrays that is charged, since its insides are not the user's to mend.
     Mpi,
     /// Likewise below a call that locks, waits or makes a thread, and in an OpenMP runtime.
     Synchronisation,
@@ -32,7 +32,7 @@ pub(crate) fn charges<'a>(
     tree.ids().map(move |id| {
         let (parent, function) = (tree[id].parent, tree[id].function);
         let call = calls[parent.index()].or_else(|| match &functions[function] {
-            own if is_mpi(own) => Some((Activity::Mpi, id)),
+            own if is_mpi(own) || own.is_global_arrays() => Some((Activity::Mpi, id)),
             own if own.is_synchronisation() || function == FunctionId::OPENMP => {
                 Some((Activity::Synchronisation, id))
             }

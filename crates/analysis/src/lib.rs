@@ -28,5 +28,8 @@ pub use critical::Stretch;
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;
-pub use tallies::{FileRow, Heap, Metric, Tallies, file_rows};
+pub use tallies::{
+    ArrayRow, ArraySite, FileRow, Heap, Metric, Tallies, Traffic, array_rows, file_rows,
+    latency_period,
+};
 pub use tree::{Measures, NodeId, Tree};

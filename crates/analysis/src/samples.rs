@@ -8,7 +8,9 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
-use crate::stacks::{SCAFFOLDING_DEPTH, depth_of_openmp, is_runtime_errand, scaffolding, shown_at};
+use crate::stacks::{
+    SCAFFOLDING_DEPTH, depth_of_openmp, is_echo, is_runtime_errand, scaffolding, shown_at,
+};
 use crate::{Measures, NodeId, Tree};
 
 /// `each` gets every sample's ticks and path.
@@ -138,7 +140,12 @@ impl Stack<'_> {
         for &site in &self.sites[self.nodes.len()..depth] {
             let frames = shown_at(self.process, self.functions, site);
             let parent = self.nodes.last().copied().unwrap_or(root);
-            self.nodes.push(frames.fold(parent, |node, function| tree.child(node, function)));
+            let step = |node, function| match is_echo(self.functions, tree[node].function, function)
+            {
+                true => node,
+                false => tree.child(node, function),
+            };
+            self.nodes.push(frames.fold(parent, step));
         }
         let node = self.nodes.last().copied().unwrap_or(root);
         match self.innermost() {

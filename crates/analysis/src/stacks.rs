@@ -86,6 +86,25 @@ pub(crate) fn is_runtime_errand(process: &Process, functions: &Functions, sites:
     }
 }
 
+/// Whether `callee` is the real function behind the wrapped call `caller`.
+pub(crate) fn is_echo(functions: &Functions, caller: FunctionId, callee: FunctionId) -> bool {
+    let [caller, callee] = [caller, callee].map(|function| &functions[function]);
+    caller.is_global_arrays()
+        && caller.name.trim_end_matches('_') == callee.name.trim_end_matches('_')
+}
+
+/// The line that made a wrapped call.
+pub(crate) fn position_of(
+    process: &Process,
+    functions: &Functions,
+    region: u32,
+) -> Option<(std::sync::Arc<str>, u32)> {
+    let sites = process.callers_of(region)?.sites;
+    let site =
+        sites.into_iter().rfind(|&site| shown_at(process, functions, site).next().is_some())?;
+    process.frames_of(site).last()?.position.clone()
+}
+
 /// The path to a wrapped call, without the call; empty for any other region.
 pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> Vec<FunctionId> {
     let nested =
@@ -101,7 +120,12 @@ pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> 
         );
         let skipped =
             if is_partial || outer.is_some() { 0 } else { scaffolding(process, functions, &sites) };
-        path.extend(sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site)));
+        for function in sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site))
+        {
+            if path.last().is_none_or(|&last| !is_echo(functions, last, function)) {
+                path.push(function);
+            }
+        }
     }
     // Another tool's wrapper has the name of the call that it passes on.
     path.pop_if(|caller| *caller == process.function_of(region));

@@ -18,7 +18,7 @@ pub enum Unit {
     Ticks,
 }
 
-pub const FAMILIES: &[Family] = &[io::FAMILY, memory::FAMILY];
+pub const FAMILIES: &[Family] = &[io::FAMILY, memory::FAMILY, ga::FAMILY];
 
 /// The subject is a file.
 pub mod io {
@@ -63,6 +63,51 @@ pub mod memory {
     /// Allocated less freed, when that peak was reached.
     pub const NET_AT_PEAK_BYTES: usize = 5;
     pub const VALUES: usize = 6;
+}
+
+/// The subject is a global array.
+pub mod ga {
+    use super::{Family, Unit};
+
+    pub const FAMILY: Family = Family {
+        id: 3,
+        metrics: &[
+            ("ga.one_sided_ops", Unit::Count),
+            ("ga.collective_ops", Unit::Count),
+            ("ga.bytes", Unit::Bytes),
+            ("ga.latency_ns", Unit::Ticks),
+        ],
+    };
+
+    pub const ONE_SIDED_OPS: usize = 0;
+    pub const COLLECTIVE_OPS: usize = 1;
+    pub const BYTES: usize = 2;
+    /// That of the timed operations, each multiplied by how many it stands for.
+    pub const LATENCY: usize = 3;
+    pub const LOCAL_BYTES: usize = 4;
+    /// Those of the one-sided operations that wait for another, or test it.
+    pub const WAITS: usize = 5;
+    pub const VALUES: usize = 6;
+
+    /// Values of a subject's `class`.
+    pub mod class {
+        /// Each rank holds one patch.
+        pub const IN_PATCHES: u32 = 0;
+        /// It is dealt out in blocks, and its local bytes are not counted.
+        pub const IN_BLOCKS: u32 = 1;
+    }
+
+    /// One in how many operations is timed, by what follows `ga` in the request.
+    pub fn period(settings: &str) -> Option<u32> {
+        match settings {
+            "" => Some(293),
+            _ => settings
+                .strip_prefix('@')?
+                .parse()
+                .ok()
+                .filter(|period| (1..=1_000_000).contains(period)),
+        }
+    }
 }
 
 /// The end of the period that holds `ticks`. Periods grow with the process's age, so that their

@@ -16,7 +16,7 @@ pub mod wait_kind {
 
 /// Bits of a call region's `flags`, above those of a sample.
 pub mod region_flags {
-    /// The program's own code runs inside, as in a parallel region, a loop or a task.
+    /// Other recorded calls are made inside, as in a parallel region, a loop or a task.
     pub const CONSTRUCT: u32 = 8;
     /// The path's innermost site is no caller: it only says where the construct is in the source.
     pub const LOCATED: u32 = 16;

@@ -19,6 +19,7 @@ mod config;
 mod output;
 mod process;
 mod source;
+mod subjects;
 mod thread;
 
 pub use config::Config;

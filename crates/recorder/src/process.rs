@@ -17,6 +17,7 @@ use skewline_sys::{Errno, Result, clock, memory, syscall};
 
 use crate::code::Code;
 use crate::output::{Output, Window};
+use crate::subjects::Subjects;
 use crate::thread::{Tallies, Threads, forget_waiters};
 use crate::{Config, Recording, Source, Thread, claimant};
 
@@ -37,6 +38,7 @@ pub struct Process {
     pub config: &'static Config,
     pub(crate) output: Output,
     pub(crate) threads: Threads,
+    pub(crate) subjects: Subjects,
     definitions: Lock<Window>,
     /// Those that belong to no thread.
     pub(crate) tallies: Lock<Tallies>,
@@ -161,6 +163,7 @@ impl Process {
             config,
             output,
             threads: Threads::new(),
+            subjects: Subjects::new(),
             definitions: Lock::new(definitions),
             tallies: Lock::new(Tallies::default()),
             start_ticks: clock::ticks(),

@@ -9,6 +9,28 @@ use skewline_sys::symbol::Next;
 
 pub type Strings = *const *const c_char;
 
+/// The arguments of any call that passes only words. A function ignores those beyond its own.
+pub type Words = [usize; 11];
+
+#[inline(always)]
+pub unsafe fn forward(real: usize, &[a, b, c, d, e, f, g, h, i, j, k]: &Words) -> usize {
+    type Real = unsafe extern "C" fn(
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        usize,
+    ) -> usize;
+    // SAFETY: the caller vouches for the function and its arguments.
+    unsafe { core::mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j, k) }
+}
+
 /// `name` ends in its only NUL.
 pub const fn c_name(name: &'static str) -> &'static core::ffi::CStr {
     skewline_sys::symbol::Anywhere::new(name).name()

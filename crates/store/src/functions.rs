@@ -73,6 +73,16 @@ impl Function {
         STARTS.iter().any(|start| self.name.starts_with(start))
     }
 
+    /// A wrapped call of Global Arrays.
+    pub fn is_global_arrays(&self) -> bool {
+        let is_fortran = || {
+            self.name.ends_with('_')
+                && ["ga_", "nga_"].iter().any(|start| self.name.starts_with(start))
+        };
+        self.module.is_none()
+            && (is_fortran() || ["GA_", "NGA_"].iter().any(|start| self.name.starts_with(start)))
+    }
+
     /// Its clocks and queries are calls like any other.
     pub fn is_openmp_runtime(&self) -> bool {
         let is_runtime = |module: &String| {

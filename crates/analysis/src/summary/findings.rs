@@ -55,6 +55,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             }
         }
     }
+    all.extend(super::arrays::finding(profile));
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
     all
 }

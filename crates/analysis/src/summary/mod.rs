@@ -1,6 +1,7 @@
 //! The answer to "where does the time go": the costliest functions, a line for each rank, and
 //! findings with a next step.
 
+mod arrays;
 mod findings;
 mod imbalance;
 mod io;

@@ -6,7 +6,7 @@ use crate::stacks::is_in;
 
 /// A call in which a rank or thread may wait.
 pub(super) fn is_call(function: &Function) -> bool {
-    function.is_mpi() || function.is_synchronisation()
+    function.is_mpi() || function.is_synchronisation() || function.is_global_arrays()
 }
 
 /// The innermost function of the program's own, or the OpenMP construct that it was cut from.

@@ -1,6 +1,7 @@
 //! Adding up [tallies](skewline_format::tally). The metrics of every family become columns of the
 //! tree, after those of the counters, and sums for each subject.
 
+mod arrays;
 mod files;
 mod heap;
 
@@ -10,16 +11,20 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
-use skewline_format::tally::{self, FAMILIES, Family, Unit, memory};
+use skewline_format::tally::{self, FAMILIES, Family, Unit, ga, memory};
 use skewline_store::{FunctionId, Gaps, Process, Run};
 
-use crate::stacks::call_path;
+use crate::stacks::{call_path, position_of};
 use crate::{NodeId, Selection, Tree};
+pub use arrays::{ArrayRow, ArraySite, Traffic, array_rows, latency_period};
 pub use files::{FileRow, file_rows};
 pub use heap::Heap;
 
 /// In the order of a family's metrics.
 pub(crate) type Values = [i64; 8];
+
+/// A source file and a line.
+pub type Position = (std::sync::Arc<str>, u32);
 
 pub struct Metric {
     pub name: &'static str,
@@ -34,6 +39,8 @@ pub struct Metric {
 pub(crate) struct Subject {
     pub(crate) class: u32,
     pub(crate) paths: BTreeMap<NodeId, Values>,
+    /// The same by line too, for global arrays.
+    pub(crate) sites: BTreeMap<(NodeId, Option<Position>), Values>,
 }
 
 #[derive(Default)]
@@ -117,7 +124,7 @@ impl<'a> Paths<'a> {
 
     fn node(&self, tree: &mut Tree, process: &Process, region: u32) -> NodeId {
         let mut path = call_path(process, &self.run.functions, region);
-        if let Some(call) = path.last_mut() {
+        if let Some(call) = path.last_mut().filter(|_| !process.is_construct(region)) {
             *call =
                 self.sampled.get(self.run.functions[*call].name.as_str()).copied().unwrap_or(*call);
         }
@@ -149,6 +156,9 @@ impl Tallies {
                 gaps.merge(&sums.gaps);
                 tallies.merge(process, sums, selection, &paths, tree);
             }
+        }
+        if tallies.metric("ga.one_sided_ops").is_some_and(|metric| metric.total != Some(0)) {
+            arrays::report_estimate(run, gaps);
         }
         tallies
     }
@@ -182,7 +192,12 @@ impl Tallies {
                         .cloned()
                         .unwrap_or((0, "[unknown]".to_owned()));
                     let subject = self.subjects.entry((*id, name)).or_default();
-                    subject.class = class;
+                    if *id == ga::FAMILY.id {
+                        let site = (node, position_of(process, &paths.run.functions, region));
+                        add(subject.sites.entry(site).or_default(), values);
+                    }
+                    // Of two things with one name, the less is known of the one of the higher class.
+                    subject.class = subject.class.max(class);
                     add(subject.paths.entry(node).or_default(), values);
                 }
             }

@@ -96,8 +96,8 @@ impl<'a> Synchronisation<'a> {
     pub(crate) fn new(run: &'a Run, selection: &Selection, gaps: &mut Gaps) -> Synchronisation<'a> {
         let is_wanted = |process: &&Process| {
             let is_ours = |region| {
-                process.is_construct(region)
-                    || run.functions[process.function_of(region)].is_synchronisation()
+                let function = &run.functions[process.function_of(region)];
+                function.is_synchronisation() || function.name.starts_with("omp ")
             };
             process.call_regions().any(is_ours)
                 && process.threads.iter().any(|thread| selection.admits(process, thread))

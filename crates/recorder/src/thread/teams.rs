@@ -38,20 +38,26 @@ impl Membership {
         self.base.set(0);
     }
 
+    #[inline(always)]
     pub(super) fn graft(&self) -> Graft {
         Graft { region: self.region.load(Relaxed), boundary: self.boundary.load(Relaxed) }
     }
 
     #[inline]
     fn set(&self, graft: Graft) {
+        self.switch(graft);
+        if graft.region != 0 {
+            self.last_region.set(graft.region);
+        }
+    }
+
+    #[inline(always)]
+    fn switch(&self, graft: Graft) {
         self.region.store(0, Relaxed);
         compiler_fence(SeqCst);
         self.boundary.store(graft.boundary, Relaxed);
         compiler_fence(SeqCst);
         self.region.store(graft.region, Relaxed);
-        if graft.region != 0 {
-            self.last_region.set(graft.region);
-        }
     }
 }
 
@@ -59,6 +65,17 @@ impl Thread {
     /// `anchor` lies in the frame that calls the thread's function.
     pub fn set_base(&self, anchor: usize) {
         self.membership.base.set(anchor);
+    }
+
+    /// While `body` runs, `region` stands for the frames above `anchor`. A library's call is thus on
+    /// the path of all that it does, even where its own frame is lost to a tail call.
+    #[inline(always)]
+    pub fn under<T>(&self, region: u32, anchor: usize, body: impl FnOnce() -> T) -> T {
+        let outer = self.membership.graft();
+        self.membership.switch(Graft { region, boundary: anchor });
+        let result = body();
+        self.membership.switch(outer);
+        result
     }
 
     /// The parallel region that the thread works for, or last did; 0 if there is none.

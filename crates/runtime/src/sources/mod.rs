@@ -3,6 +3,7 @@
 mod counter;
 mod cpu;
 mod functions;
+mod ga;
 mod io;
 mod memory;
 mod mpi;
@@ -24,6 +25,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &pthreads::Pthreads,
     &openmp::OpenMp,
     &mpi::Mpi,
+    &ga::GlobalArrays,
     &io::Io,
     &memory::Memory,
 ];
@@ -31,7 +33,7 @@ pub static SOURCES: &[&dyn Source] = &[
 /// Stops our wrappers from posing as a library that the program does not have.
 pub fn unbind_absent_functions() {
     skewline_sys::weak::unbind(
-        |name| mpi::is_wrapped(name) || openmp::is_wrapped(name),
+        |name| mpi::is_wrapped(name) || openmp::is_wrapped(name) || ga::is_wrapped(name),
         skewline_sys::symbol::lookup_next,
     );
 }

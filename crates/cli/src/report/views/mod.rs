@@ -1,5 +1,6 @@
 //! The views. A new one is a file here and a line in each match.
 
+mod arrays;
 mod counters;
 mod critical_path;
 mod files;
@@ -44,6 +45,8 @@ pub(super) enum View {
     Mpi,
     /// Time, each thread's share, imbalance and serial time by parallel region
     Openmp,
+    /// Operations, bytes and latency by global array and line
+    Arrays,
     /// The readings of each counter
     Counters,
     /// Operations, bytes and time by file
@@ -53,7 +56,10 @@ pub(super) enum View {
 impl View {
     pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
         let mut profile = Profile::new(run, selection);
-        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters | View::Files) {
+        if !matches!(
+            self,
+            View::Flat | View::Tree | View::Arrays | View::Threads | View::Counters | View::Files
+        ) {
             profile.add_waits(selection);
         }
         profile
@@ -70,6 +76,7 @@ impl View {
             View::CriticalPath => critical_path::table(profile),
             View::Mpi => mpi::table(profile),
             View::Openmp => openmp::table(profile),
+            View::Arrays => arrays::table(profile),
             View::Counters => counters::table(profile),
             View::Files => files::table(profile),
         }
@@ -89,6 +96,7 @@ impl View {
                 openmp::write_text(&profile.synchronisation.regions, functions, page)
             }
             (View::Files, _) => files::write_text(profile, page),
+            (View::Arrays, _) => arrays::write_text(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
             (View::Mpi, Some(all)) => mpi::write_text(&all.functions, functions, page),

@@ -58,6 +58,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         }
     }
     screen.parallel_regions()?;
+    screen.arrays()?;
     screen.counters()?;
     super::resources::write_text(profile, screen.page)?;
     screen.findings()?;
@@ -213,6 +214,15 @@ impl Screen<'_, '_> {
             clocks.unwrap_or_default()
         );
         self.page.paragraph("  ", &text)
+    }
+
+    fn arrays(&mut self) -> io::Result<()> {
+        let rows = skewline_analysis::array_rows(self.profile);
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.section("Global Arrays")?;
+        super::arrays::write_grid(self.profile, &rows, [2, 1], self.page)
     }
 
     fn parallel_regions(&mut self) -> io::Result<()> {

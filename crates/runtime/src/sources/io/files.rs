@@ -91,18 +91,7 @@ impl Files {
     /// The subject of all calls that failed to open a file.
     #[cold]
     pub fn unopened(&self, process: &Process) -> Option<u32> {
-        self.named(process, b"[not opened]", class::STORAGE, &Blocked::all())
-    }
-
-    /// Two threads may each define a name; the reports go by names.
-    fn named(&self, process: &Process, name: &[u8], class: u32, blocked: &Blocked) -> Option<u32> {
-        let key = (chunk::hash(name) >> 1) as usize | 1;
-        self.subjects.get(key).or_else(|| {
-            let id = self.last_subject.fetch_add(1, Relaxed) + 1;
-            let record = Record::Subject { family: FAMILY.id, id, class, name };
-            process.define(&record, blocked).then_some(())?;
-            Some(self.subjects.get_or_insert(key, id, blocked))
-        })
+        process.subject(&FAMILY, class::STORAGE, b"[not opened]")
     }
 
     pub fn forget(&self, first: u32, last: u32) {

@@ -16,10 +16,9 @@ use super::constructs::{
 };
 use super::exclusion::{self, ATOMIC, CRITICAL, NEST_LOCK, Names, ORDERED, SIMPLE_LOCK};
 use super::{State, thunks};
+use crate::real::{Words, forward};
 
 pub type Body = unsafe extern "C" fn(usize);
-/// A function ignores the arguments beyond its own.
-type Words = [usize; 11];
 
 /// One of the runtime's functions. A process may have several runtimes, each for its own callers.
 #[derive(Clone, Copy)]
@@ -127,25 +126,6 @@ exports! {
     Kind::UnsetLock(SIMPLE_LOCK) => omp_unset_lock omp_unset_lock_;
     Kind::UnsetLock(NEST_LOCK) => omp_unset_nest_lock omp_unset_nest_lock_;
     Kind::TestLock => omp_test_lock omp_test_lock_ omp_test_nest_lock omp_test_nest_lock_;
-}
-
-#[inline(always)]
-unsafe fn forward(real: usize, &[a, b, c, d, e, f, g, h, i, j, k]: &Words) -> usize {
-    type Real = unsafe extern "C" fn(
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-    ) -> usize;
-    // SAFETY: the caller vouches for the function and its arguments.
-    unsafe { core::mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j, k) }
 }
 
 #[inline(never)]

@@ -1,0 +1,128 @@
+//! The wrappers, and the way to the functions behind them.
+//!
+//! A shared library's are found by the loader. A program that has the library linked in hands them
+//! over through [`skewline_ga_attach`], if it was linked with `skewline config --libs ga`.
+
+#![allow(non_snake_case, non_upper_case_globals, reason = "these are the library's names")]
+
+use core::ffi::{CStr, c_char};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use skewline_sys::symbol::{self, Anywhere};
+
+use super::arguments::Style::{self, C, C64, Fortran, Fortran2d};
+use super::arguments::{Item, List, Shape};
+use super::intercept::Kind::{
+    self, Collective, Create, Destroy, Element, Opaque, Patch, Points, Started, Wait,
+};
+use super::intercept::intercept;
+use crate::real::{Words, forward};
+
+pub struct Real {
+    shared: Anywhere,
+    linked: AtomicUsize,
+}
+
+impl Real {
+    const fn new(name: &'static str) -> Real {
+        Real { shared: Anywhere::new(name), linked: AtomicUsize::new(0) }
+    }
+
+    pub fn name(&self) -> &'static CStr {
+        self.shared.name()
+    }
+
+    /// 0 if there is none.
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        match self.linked.load(Relaxed) {
+            0 => self.shared.address(),
+            address => address,
+        }
+    }
+
+    /// # Safety
+    /// The function exists, and takes these arguments.
+    pub unsafe fn ask<const N: usize>(&self, arguments: [usize; N]) -> usize {
+        let words: Words = core::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
+        // SAFETY: see above.
+        unsafe { forward(self.address(), &words) }
+    }
+}
+
+pub struct Function {
+    pub real: Real,
+    pub style: Style,
+    pub kind: Kind,
+}
+
+macro_rules! functions {
+    ($($style:ident, $kind:expr => $($name:ident)+;)* ? $($question:ident)*) => {
+        mod rows {
+            use super::*;
+            $($(pub static $name: Function = Function {
+                real: Real::new(concat!(stringify!($name), "\0")),
+                style: $style,
+                kind: $kind,
+            };)+)*
+        }
+
+        $($(
+            #[unsafe(no_mangle)]
+            #[allow(clippy::too_many_arguments, reason = "the longest of these functions has so many")]
+            unsafe extern "C" fn $name(
+                a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize, h: usize,
+                i: usize, j: usize, k: usize,
+            ) -> usize {
+                // SAFETY: the program's own call.
+                unsafe { intercept(&rows::$name, &[a, b, c, d, e, f, g, h, i, j, k]) }
+            }
+        )+)*
+
+        $(pub static $question: Real = Real::new(concat!(stringify!($question), "\0"));)*
+
+        /// Another library may have a function of one of the wrapped names, but not all these.
+        pub fn is_present() -> bool {
+            [$(&$question),*].iter().all(|question| question.address() != 0)
+        }
+
+        /// With its wrapper, if it has one.
+        fn find(name: &CStr) -> Option<(&'static Real, Option<usize>)> {
+            $($(if name == rows::$name.real.name() {
+                return Some((&rows::$name.real, Some($name as *const () as usize)));
+            })+)*
+            [$(&$question),*].into_iter().find(|real| real.name() == name).map(|real| (real, None))
+        }
+    };
+}
+
+include!("table.rs");
+
+pub fn is_wrapped(name: &[u8]) -> bool {
+    [&b"GA_"[..], b"NGA_", b"ga_", b"nga_"].iter().any(|start| name.starts_with(start))
+}
+
+/// The program calls through `target`, which starts as the real function or null.
+#[repr(C)]
+struct Slot {
+    name: *const c_char,
+    target: usize,
+}
+
+/// Relinked programs call this as they start, so its name and arguments never change.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn skewline_ga_attach(slots: *mut Slot, count: usize) {
+    // SAFETY: the program passes its own table.
+    for slot in unsafe { core::slice::from_raw_parts_mut(slots, count) } {
+        // SAFETY: as above.
+        let name = unsafe { CStr::from_ptr(slot.name) };
+        // Calls of a shared library come to the wrappers anyway.
+        if let Some((real, wrapper)) =
+            find(name).filter(|_| slot.target != 0 && !symbol::is_ours(slot.target))
+            && symbol::lookup_next(name).is_none()
+            && real.linked.compare_exchange(0, slot.target, Relaxed, Relaxed).is_ok()
+        {
+            slot.target = wrapper.unwrap_or(slot.target);
+        }
+    }
+}
