@@ -10,6 +10,7 @@ use skewline_store::{Functions, Process, Thread};
 
 use crate::counters::Tracks;
 use crate::profile::Part;
+use crate::regions::report_stray;
 use crate::selection::overlap;
 use crate::stacks::callers;
 use crate::{Measures, NodeId};
@@ -37,6 +38,8 @@ struct Replay {
     /// By node and counter.
     counts: FxHashMap<(u32, usize), i64>,
     tracks: Tracks,
+    /// Ends without a place in the nesting, by name and problem.
+    strays: FxHashMap<(Vec<u8>, u32), u64>,
     current: u32,
     now: u64,
     events: u64,
@@ -58,6 +61,7 @@ pub(crate) fn replay(
         children: FxHashMap::default(),
         counts: FxHashMap::default(),
         tracks: Tracks::default(),
+        strays: FxHashMap::default(),
         current: 0,
         now: 0,
         events: 0,
@@ -170,6 +174,20 @@ impl Replay {
                     *count = count.saturating_add(change);
                     self.tracks.add(counter as usize - 1, change);
                 }
+                Event::Record(Record::Continued {}) => {
+                    let calls = &mut self.nodes[self.current as usize].calls;
+                    *calls = calls.saturating_sub(counts);
+                }
+                Event::Record(Record::StrayEnd { name, problem }) if counts > 0 => {
+                    *self.strays.entry((name.to_vec(), problem)).or_default() += 1
+                }
+                Event::Record(Record::Span { region, span_ticks }) if counts > 0 => {
+                    let ticks = overlap(&self.window, self.now.saturating_sub(span_ticks)..self.now);
+                    let child = self.child(0, region.max(1));
+                    let node = &mut self.nodes[child as usize];
+                    (node.calls, node.ticks) = (node.calls + 1, node.ticks.wrapping_add(ticks));
+                    self.events += 2;
+                }
                 Event::Record(_) => {}
             }
         }
@@ -243,9 +261,13 @@ impl Replay {
             // Between a wrapped call and the instrumented one around it lie the frames of its walk.
             let (parent, walked) =
                 (ids[node.parent as usize], callers(process, functions, node.region));
+            let mut around = parent;
+            while !walked.is_empty() && functions[part.tree[around].function].is_region() {
+                around = part.tree[around].parent;
+            }
             let between =
-                match walked.iter().rposition(|&caller| caller == part.tree[parent].function) {
-                    _ if parent == NodeId::ROOT => &walked[..],
+                match walked.iter().rposition(|&caller| caller == part.tree[around].function) {
+                    _ if around == NodeId::ROOT => &walked[..],
                     Some(place) => &walked[place + 1..],
                     None => &[],
                 };
@@ -262,10 +284,12 @@ impl Replay {
         {
             part.tree.count(ids[node as usize], counter, count);
         }
+        for ((name, problem), &count) in &self.strays {
+            report_stray(name, *problem, count, &mut part.gaps);
+        }
         part.totals.tracks = self.tracks.clone();
         part.totals.events = self.events;
         if is_last {
-            let is_outermost = self.nodes[self.current as usize].parent == 0;
             let open = std::iter::successors(Some(self.current), |&index| {
                 Some(self.nodes[index as usize].parent)
             });
@@ -273,11 +297,14 @@ impl Replay {
                 .take_while(|&index| index != 0)
                 .map(|index| process.function_of(self.nodes[index as usize].region))
                 .collect();
-            let innermost = self.nodes[self.current as usize].region;
-            part.totals.open_calls.extend(
-                callers(process, functions, innermost).into_iter().rev().filter(|_| is_outermost),
-            );
-            part.totals.open_calls.reverse();
+            let (open, innermost) =
+                (&mut part.totals.open_calls, self.nodes[self.current as usize].region);
+            if open.iter().skip(1).all(|&call| functions[call].is_region()) {
+                let place = open.len().min(1);
+                open.splice(place..place, callers(process, functions, innermost).into_iter().rev());
+            }
+            open.reverse();
+            part.totals.is_only_in_regions = open.iter().all(|&call| functions[call].is_region());
         }
         part
     }

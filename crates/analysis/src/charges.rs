@@ -36,6 +36,7 @@ pub(crate) fn charges<'a>(
             (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED | FunctionId::ASLEEP, _) => {
                 (id, Activity::Other, id)
             }
+            (FunctionId::PAUSED, _) => (id, Activity::Other, id),
             (_, Some(call)) => (id, Activity::Mpi, call),
             (FunctionId::KERNEL, None) if parent != NodeId::ROOT => (id, Activity::Kernel, parent),
             _ => (id, Activity::Compute, id),

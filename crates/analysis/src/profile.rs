@@ -31,6 +31,7 @@ pub struct ThreadTotals {
     /// The instrumented calls that were open after its last event.
     pub open_calls: Vec<FunctionId>,
     pub last_sample: Vec<FunctionId>,
+    pub(crate) is_only_in_regions: bool,
     pub(crate) tracks: Tracks,
     pub(crate) partial_samples: u64,
     pub(crate) guessed_samples: u64,
@@ -45,7 +46,9 @@ impl ThreadTotals {
 
     /// Where the thread was when it was last seen.
     pub fn last_path(&self) -> &[FunctionId] {
-        if self.open_calls.is_empty() { &self.last_sample } else { &self.open_calls }
+        // A sample from within the same regions says more than they do.
+        let says_less = self.is_only_in_regions && self.last_sample.starts_with(&self.open_calls);
+        if self.open_calls.is_empty() || says_less { &self.last_sample } else { &self.open_calls }
     }
 
     /// Only one of a thread's parts has samples, and only one has open calls.
@@ -55,6 +58,7 @@ impl ThreadTotals {
             std::mem::swap(self, &mut part);
         }
         self.events += part.events;
+        self.is_only_in_regions |= part.is_only_in_regions;
         self.tracks.append(&part.tracks);
         self.open_calls.append(&mut part.open_calls);
         part.charged
@@ -137,6 +141,7 @@ impl<'a> Profile<'a> {
             }
         }
         profile.report_sampling_gaps();
+        profile.report_unended_regions();
         profile
     }
 
@@ -160,6 +165,7 @@ impl<'a> Profile<'a> {
                 thread,
                 &self.run.functions,
                 selection.ticks(process),
+                samples::Regions::Shown,
                 |_, _| {},
             ),
         };

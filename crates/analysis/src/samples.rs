@@ -8,8 +8,16 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
+use crate::regions::with_regions;
 use crate::stacks::{SCAFFOLDING_DEPTH, is_runtime_errand, scaffolding, shown_at};
 use crate::{Measures, NodeId, Tree};
+
+/// Whether a sample's path has the program's regions in it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Regions {
+    Shown,
+    Hidden,
+}
 
 /// `each` gets every sample's ticks and path.
 pub(crate) fn add_up(
@@ -17,11 +25,19 @@ pub(crate) fn add_up(
     thread: &Thread,
     functions: &Functions,
     window: Range<u64>,
+    regions: Regions,
     mut each: impl FnMut(u64, NodeId),
 ) -> Part {
     let (mut part, mut reader) = (Part::default(), process.reader());
-    let mut stack =
-        Stack { process, functions, sites: Vec::new(), nodes: Vec::new(), root: NodeId::ROOT };
+    let mut stack = Stack {
+        process,
+        functions,
+        sites: Vec::new(),
+        nodes: Vec::new(),
+        root: NodeId::ROOT,
+        open: Vec::new(),
+        is_paused: false,
+    };
     let (mut last, mut weights_ns) = (NodeId::ROOT, 0u64);
     for chunk in process.unbundled(&thread.samples).filter(|chunk| {
         chunk.header.last_ticks >= window.start && chunk.header.first_ticks < window.end
@@ -33,6 +49,7 @@ pub(crate) fn add_up(
         };
         let (mut decoder, mut now) = (Decoder::new(payload), chunk.header.first_ticks);
         stack.keep(0);
+        stack.leave_regions();
         for (ticks, event) in decoder.by_ref() {
             let before = now;
             now = before.saturating_add(ticks);
@@ -43,6 +60,12 @@ pub(crate) fn add_up(
                 u64::MAX
             };
             let advance_ns = match event {
+                Event::Record(Record::Within { is_paused, regions: open }) => {
+                    let shown = open.iter().filter(|_| regions == Regions::Shown);
+                    stack.open = shown.map(|region| process.function_of(region)).collect();
+                    stack.is_paused = is_paused != 0;
+                    continue;
+                }
                 Event::Record(Record::CpuTime { advance_ns }) => advance_ns,
                 Event::Record(Record::Sample { flags, weight_ns, excess_ns, kept, sites }) => {
                     stack.follow(kept, sites);
@@ -66,6 +89,7 @@ pub(crate) fn add_up(
                 }
                 _ => 0,
             };
+            stack.leave_regions();
             if window.contains(&now) {
                 part.totals.cpu_ns = part.totals.cpu_ns.saturating_add(advance_ns.min(room_ns));
             }
@@ -93,9 +117,21 @@ struct Stack<'a> {
     nodes: Vec<NodeId>,
     /// What those paths start from.
     root: NodeId,
+    /// The open calls up to the innermost of the program's regions.
+    open: Vec<FunctionId>,
+    is_paused: bool,
 }
 
 impl Stack<'_> {
+    fn leave_regions(&mut self) {
+        self.open.clear();
+        self.is_paused = false;
+    }
+
+    fn is_partial(&self, flags: u32) -> bool {
+        !self.is_paused && (flags & sample_flags::PARTIAL != 0 || self.sites.is_empty())
+    }
+
     fn keep(&mut self, depth: usize) {
         self.sites.truncate(depth);
         self.nodes.truncate(if depth < SCAFFOLDING_DEPTH { 0 } else { depth });
@@ -110,9 +146,8 @@ impl Stack<'_> {
         self.sites.last().and_then(|&site| self.process.frames_of(site).last())
     }
 
-    /// The present stack's path.
-    fn node(&mut self, tree: &mut Tree, flags: u32) -> NodeId {
-        let is_partial = flags & sample_flags::PARTIAL != 0 || self.sites.is_empty();
+    /// The path of the outermost `depth` sites.
+    fn plain_node(&mut self, tree: &mut Tree, is_partial: bool, depth: usize) -> NodeId {
         let root =
             if is_partial { tree.child(NodeId::ROOT, FunctionId::PARTIAL) } else { NodeId::ROOT };
         if std::mem::replace(&mut self.root, root) != root {
@@ -121,15 +156,36 @@ impl Stack<'_> {
         if self.nodes.is_empty() && !is_partial {
             self.nodes.resize(scaffolding(self.process, self.functions, &self.sites), root);
         }
-        let is_errand = is_runtime_errand(self.process, self.functions, &self.sites);
-        let depth = self.sites.len() - usize::from(is_errand);
         self.nodes.truncate(depth);
         for &site in &self.sites[self.nodes.len()..depth] {
             let frames = shown_at(self.process, self.functions, site);
             let parent = self.nodes.last().copied().unwrap_or(root);
             self.nodes.push(frames.fold(parent, |node, function| tree.child(node, function)));
         }
-        let node = self.nodes.last().copied().unwrap_or(root);
+        self.nodes.last().copied().unwrap_or(root)
+    }
+
+    /// The same with the open regions in it.
+    fn node_in_regions(&self, tree: &mut Tree, is_partial: bool, depth: usize) -> NodeId {
+        let Stack { process, functions, .. } = *self;
+        let start = if is_partial { 0 } else { scaffolding(process, functions, &self.sites) };
+        let sites = self.sites[..depth].iter().skip(start);
+        let shown = sites.flat_map(|&site| shown_at(process, functions, site));
+        let sampled = Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
+        tree.descend(NodeId::ROOT, &with_regions(&sampled, &self.open, functions))
+    }
+
+    /// The present stack's path.
+    fn node(&mut self, tree: &mut Tree, flags: u32) -> NodeId {
+        if self.is_paused {
+            return tree.child(NodeId::ROOT, FunctionId::PAUSED);
+        }
+        let is_errand = is_runtime_errand(self.process, self.functions, &self.sites);
+        let (is_partial, depth) = (self.is_partial(flags), self.sites.len() - usize::from(is_errand));
+        let node = match self.open.is_empty() {
+            true => self.plain_node(tree, is_partial, depth),
+            false => self.node_in_regions(tree, is_partial, depth),
+        };
         match self.innermost() {
             Some(frame) if frame.function == FunctionId::RUNTIME => {
                 tree.child(node, FunctionId::RUNTIME)
@@ -141,7 +197,7 @@ impl Stack<'_> {
     }
 
     fn record(&mut self, part: &mut Part, flags: u32, weight_ns: u64) -> NodeId {
-        let (node, is_partial) = (self.node(&mut part.tree, flags), self.root != NodeId::ROOT);
+        let (node, is_partial) = (self.node(&mut part.tree, flags), self.is_partial(flags));
         if let Some(&Frame { function, position: Some(ref position) }) =
             self.innermost().filter(|frame| frame.function == part.tree[node].function)
         {

@@ -21,8 +21,23 @@ const PAPI_FILES: &[(&str, &[u8])] = &[
     ("include/f90papi.h", FORTRAN_INCLUDE),
 ];
 
+const VT_USER: &[u8] = include_bytes!("../../api/include/vt_user.h");
+
+/// `lib` can go on Python's path, or to `pip install`.
+const API_FILES: &[(&str, &[u8])] = &[
+    ("include/skewline.h", include_bytes!("../../api/include/skewline.h")),
+    ("include/skewline.f90", include_bytes!("../../api/include/skewline.f90")),
+    ("include/vt_user.h", VT_USER),
+    ("include/vampirtrace/vt_user.h", VT_USER),
+    ("lib/pyproject.toml", include_bytes!("../../api/python/pyproject.toml")),
+    ("lib/skewline/__init__.py", include_bytes!("../../api/python/skewline/__init__.py")),
+    ("lib/skewline/py.typed", b""),
+];
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Library {
+    /// Annotations for C, C++, Fortran and Python, which need no library at run time
+    Api,
     /// The replacement for PAPI 7.0
     Papi,
 }
@@ -36,7 +51,7 @@ pub struct Options {
     /// The linker's flags
     #[arg(long, group = "wanted")]
     libs: bool,
-    /// The folder for LD_LIBRARY_PATH
+    /// The folder for LD_LIBRARY_PATH, or with `api` for PYTHONPATH
     #[arg(long, group = "wanted", conflicts_with_all = ["cflags", "libs"])]
     libdir: bool,
     library: Library,
@@ -44,32 +59,37 @@ pub struct Options {
 
 pub fn config(options: &Options) -> Result<()> {
     let (name, files) = match options.library {
-        Library::Papi => ("papi", PAPI_FILES),
+        Library::Api => (None, API_FILES),
+        Library::Papi => (Some("papi"), PAPI_FILES),
     };
     let root = install(name, files)?;
     let (headers, libraries) = (root.join("include"), root.join("lib"));
     let (headers, libraries) = (headers.display(), libraries.display());
     let words = [
         options.cflags.then(|| format!("-I{headers}")),
-        options.libs.then(|| format!("-L{libraries} -Wl,-rpath,{libraries} -l{name}")),
+        options.libs.then(|| match name {
+            Some(name) => format!("-L{libraries} -Wl,-rpath,{libraries} -l{name}"),
+            // Before glibc 2.34, `dlsym` is there.
+            None => "-ldl".to_owned(),
+        }),
         options.libdir.then(|| libraries.to_string()),
     ];
     Ok(writeln!(io::stdout(), "{}", words.into_iter().flatten().collect::<Vec<_>>().join(" "))?)
 }
 
-/// The first of the files is the library.
-fn install(name: &str, files: &[(&str, &[u8])]) -> Result<PathBuf> {
+/// If there is a library, it is the first of the files.
+fn install(name: Option<&str>, files: &[(&str, &[u8])]) -> Result<PathBuf> {
     let mut problems = Vec::new();
     for directory in cache::directories() {
-        match cache::unpack(&directory, files)
-            .and_then(|root| link(name, &root.join(files[0].0)).map(|()| root))
-        {
+        match cache::unpack(&directory, files).and_then(|root| {
+            name.map_or(Ok(()), |name| link(name, &root.join(files[0].0))).map(|()| root)
+        }) {
             Ok(root) => return Ok(root),
             Err(error) => problems.push(format!("{}: {error:#}", directory.display())),
         }
     }
     bail!(
-        "found no place for lib{name} ({}); set XDG_CACHE_HOME to a writable directory that allows execution",
+        "found no place for the files ({}); set XDG_CACHE_HOME to a writable directory that allows execution",
         problems.join("; ")
     )
 }

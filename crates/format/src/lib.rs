@@ -6,6 +6,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod annotation;
 pub mod chunk;
 pub mod counter;
 pub mod files;

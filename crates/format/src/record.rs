@@ -144,6 +144,33 @@ records! {
     79 FileAccess { file: u32, kind: u32, bytes: u64 }
     /// The call returned an error, and did only what `Done` records say.
     80 Failed {}
+
+    // Annotations and plugins, in the definitions lane. The constants are in `crate::annotation`.
+
+    /// A region that stands for a moment: its exit follows its enter at once.
+    128 Marker { id: u32, name: &'a [u8] }
+    /// A counter whose values come from the program or a plugin, each to be scaled by `exponent`.
+    129 Series {
+        id: u32, name: &'a [u8], unit: &'a [u8], group: &'a [u8], flags: u32, scope: u32,
+        exponent: i64,
+    }
+    /// A pause of a thread, or of the process if `thread` is 0, begins or ends.
+    130 Pause { thread: u32, is_paused: u32, ticks: u64 }
+
+    // Annotations and plugins, in the events lane.
+
+    /// The enter before this takes up a call again that was left only to keep the nesting.
+    136 Continued {}
+    /// The program ended a region that it should not have.
+    137 StrayEnd { name: &'a [u8], problem: u32 }
+    /// A region that was on no thread's stack ends here.
+    138 Span { region: u32, span_ticks: u64 }
+    139 Value { series: u32, bits: u64 }
+
+    // Annotations, in the samples lane.
+
+    /// For the sample that follows: the open calls, up to the innermost named region.
+    142 Within { is_paused: u32, regions: Ids<'a> }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -16,12 +16,16 @@
 
 pub mod code;
 mod config;
+mod names;
 mod output;
 mod process;
+mod series;
 mod source;
 mod thread;
 
 pub use config::Config;
+pub use names::Name;
 pub use process::{Ending, Process};
+pub use series::Series;
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
 pub use thread::{Call, Counts, Recording, Sample, Thread};

@@ -21,14 +21,16 @@ impl FunctionId {
     pub const NOT_SAMPLED: FunctionId = FunctionId(4);
     /// Time off the CPU.
     pub const ASLEEP: FunctionId = FunctionId(5);
+    /// CPU time while the program had paused recording.
+    pub const PAUSED: FunctionId = FunctionId(6);
 
     pub fn is_stand_in(self) -> bool {
         (self.0 as usize) < STAND_INS.len()
     }
 }
 
-const STAND_INS: [&str; 6] =
-    [UNKNOWN, RUNTIME, "[kernel]", "[partial stack]", "[not sampled]", "[asleep]"];
+const STAND_INS: [&str; 7] =
+    [UNKNOWN, RUNTIME, "[kernel]", "[partial stack]", "[not sampled]", "[asleep]", "[paused]"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Function {
@@ -41,9 +43,21 @@ pub struct Function {
     pub line: Option<u32>,
 }
 
+/// The `module` of what the program has named itself.
+pub(crate) const REGION: &str = "[region]";
+pub(crate) const MARKER: &str = "[marker]";
+
 impl Function {
     pub fn is_mpi(&self) -> bool {
-        self.name.starts_with("MPI_")
+        self.name.starts_with("MPI_") && !self.is_annotation()
+    }
+
+    pub fn is_region(&self) -> bool {
+        self.module.as_deref() == Some(REGION)
+    }
+
+    pub fn is_annotation(&self) -> bool {
+        matches!(self.module.as_deref(), Some(REGION | MARKER))
     }
 }
 
@@ -88,6 +102,15 @@ impl Functions {
         id
     }
 
+    /// Whatever its name, this is never the same as a function. `kind` is [`REGION`] or [`MARKER`].
+    pub(crate) fn intern_annotation(&mut self, kind: &str, name: String) -> FunctionId {
+        *self.ids.entry((kind.to_owned(), name.clone(), None)).or_insert_with(|| {
+            let (signature, module) = (name.clone(), Some(kind.to_owned()));
+            self.all.push(Function { name, module, signature, ..Function::default() });
+            FunctionId(self.all.len() as u32 - 1)
+        })
+    }
+
     pub(crate) fn tell_overloads_apart(&mut self) {
         let mut signatures = FxHashMap::<(String, Option<String>), Option<String>>::default();
         let key = |function: &Function| (function.name.clone(), function.module.clone());
@@ -101,6 +124,10 @@ impl Functions {
                 function.name.clone_from(&function.signature);
             }
         }
+    }
+
+    pub fn has_regions(&self) -> bool {
+        self.all.iter().any(Function::is_region)
     }
 
     pub fn count(&self) -> usize {

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod annotations;
 mod clock;
 mod directory;
 pub mod disk;
@@ -19,6 +20,7 @@ mod process;
 mod roles;
 mod run;
 
+pub use annotations::{Annotations, Series};
 pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};
 pub use fate::{Fate, signal_name};

@@ -10,9 +10,10 @@ use skewline_format::stream::Decoder;
 
 use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
+use crate::functions::{MARKER, REGION};
 use crate::image::{Image, Source};
 use crate::naming::Namer;
-use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
+use crate::{Annotations, Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
 
 pub struct Process {
     pub host: String,
@@ -29,6 +30,7 @@ pub struct Process {
     pub threads: Vec<Thread>,
     /// `None` unless its MPI calls were recorded.
     pub mpi: Option<Mpi>,
+    pub annotations: Annotations,
     /// The file that damage is blamed on.
     pub file_name: String,
     pub(crate) code: Code,
@@ -139,6 +141,7 @@ pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
+    pub(crate) annotations: Annotations,
     pub(crate) counters: Vec<Counter>,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
@@ -229,7 +232,15 @@ impl Contents {
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
             }
-            Record::NamedRegion { id, name } => self.name_region(id, name, functions),
+            Record::NamedRegion { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(REGION, text(name)));
+            }
+            Record::Marker { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(MARKER, text(name)));
+            }
+            Record::Series { .. } | Record::Pause { .. } => {
+                self.annotations.define(record, &mut self.gaps)
+            }
             Record::Counter { id, name, unit, period }
                 if id as usize == self.counters.len() + 1 =>
             {

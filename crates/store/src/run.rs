@@ -293,6 +293,7 @@ fn assemble(
         pid: identity.pid,
         rank: mpi.as_ref().map(|mpi| mpi.rank).or(identity.rank),
         mpi,
+        annotations: contents.annotations,
         program: identity.program.clone(),
         fate,
         clock,

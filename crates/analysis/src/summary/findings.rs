@@ -191,10 +191,14 @@ impl Writer<'_> {
                 self.amount(spot.ns)
             ),
             cost_ns: spot.ns,
-            advice: format!(
-                "Exclude {name} ({}) with --filter, or build it without -finstrument-functions.",
-                counted(most_called.own.calls, "call")
-            ),
+            advice: match counted(most_called.own.calls, "call") {
+                calls if function.is_annotation() => {
+                    format!("Move the annotation {name} ({calls}) out of its loop.")
+                }
+                calls => format!(
+                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions."
+                ),
+            },
             function: Some(most_called.function),
         })
     }

@@ -198,6 +198,10 @@ impl Writer<'_> {
                     "Rank {rank} sleeps, does input or output, or shares its core; take that off the critical path."
                 ),
             ),
+            Some(FunctionId::PAUSED) => (
+                "computes with recording paused".to_owned(),
+                format!("Measure without that pause to see what rank {rank} does there."),
+            ),
             Some(FunctionId::NOT_SAMPLED) => (
                 format!("is outside MPI, somewhere under {name}"),
                 format!(

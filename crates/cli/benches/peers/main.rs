@@ -8,6 +8,7 @@ mod command;
 mod mpi;
 mod papi;
 mod recording;
+mod regions;
 mod report;
 mod sampling;
 mod series;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("sampling", sampling::measure),
     ("start", start::measure),
     ("papi", papi::measure),
+    ("regions", regions::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
 ];

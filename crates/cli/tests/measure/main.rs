@@ -12,6 +12,7 @@ mod launchers;
 mod mpi;
 mod names;
 mod processes;
+mod regions;
 mod support;
 mod threads;
 mod tools;

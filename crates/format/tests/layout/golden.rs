@@ -73,6 +73,14 @@ fn records() {
         "0400 4eff 7f 01 02 07",
         "0400 4fff 7f 01 02 03",
         "0100 50ff 7f 000000",
+        "0400 80ff 7f 01 0161",
+        "0e00 81ff 7f 01 0161 026262 03636363 05 06 0f 0000",
+        "0400 82ff 7f 01 02 03",
+        "0100 88ff 7f 000000",
+        "0400 89ff 7f 0161 02",
+        "0300 8aff 7f 01 02 00",
+        "0300 8bff 7f 01 02 00",
+        "0600 8eff 7f 01 03018001 0000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

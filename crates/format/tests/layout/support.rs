@@ -114,6 +114,17 @@ impl Values {
             Epoch { window: narrow[0], action: narrow[1], peer: signed[2] },
             FileAccess { file: narrow[0], kind: narrow[1], bytes: wide[2] },
             Failed {},
+            Marker { id: narrow[0], name: text[0] },
+            Series {
+                id: narrow[0], name: text[0], unit: text[1], group: text[2], flags: narrow[4],
+                scope: narrow[5], exponent: signed[6],
+            },
+            Pause { thread: narrow[0], is_paused: narrow[1], ticks: wide[2] },
+            Continued {},
+            StrayEnd { name: text[0], problem: narrow[1] },
+            Span { region: narrow[0], span_ticks: wide[1] },
+            Value { series: narrow[0], bits: wide[1] },
+            Within { is_paused: narrow[0], regions: ids },
         ]
     }
 }

@@ -37,17 +37,17 @@ fn intern<'a>(
 
 impl Code {
     /// From now on [`Code::known_function`] has it under `key`. `None` once recording has failed.
-    pub(crate) fn named_region(
+    pub(crate) fn named_region<'a>(
         &self,
         process: &Process,
         key: usize,
-        name: &[u8],
+        definition: impl FnOnce(u32) -> Record<'a>,
         blocked: &Blocked,
     ) -> Option<u32> {
         let known = &mut *self.known.lock(blocked);
         let (ids, halves) =
             ((&mut known.functions, &mut known.last_region), [(key >> 32) as u32, key as u32]);
-        intern(ids, halves, |id| Record::NamedRegion { id, name }, process, blocked)
+        intern(ids, halves, definition, process, blocked)
             .inspect(|_| self.publish(known))
     }
 

@@ -3,6 +3,7 @@
 use core::ptr::NonNull;
 
 use skewline_sys::arch::Caller;
+use skewline_sys::signal::Blocked;
 use skewline_sys::{Result, memory};
 
 #[derive(Clone, Copy)]
@@ -23,6 +24,14 @@ impl Call {
 
     /// No code lies from here up.
     pub(super) const FIRST_NOT_A_FUNCTION: usize = 1 << 63;
+
+    /// The `region` of a call that began in a pause, and has no events.
+    pub(super) const UNRECORDED: u32 = 0;
+
+    #[inline(always)]
+    pub(super) fn is_recorded(&self) -> bool {
+        self.region != Call::UNRECORDED
+    }
 
     pub(super) fn is_function(&self) -> bool {
         self.function < Call::FIRST_NOT_A_FUNCTION
@@ -56,6 +65,15 @@ impl Calls {
     pub(super) fn open(&self) -> &[Call] {
         // SAFETY: every element up to the top is written.
         unsafe { core::slice::from_raw_parts(self.bottom.add(1).as_ptr(), self.depth()) }
+    }
+
+    /// The call that was last at `depth`, counted from 0.
+    ///
+    /// # Safety
+    /// There has been one since the stack last grew.
+    pub(super) unsafe fn former(&self, depth: usize) -> Call {
+        // SAFETY: popping leaves an element as it is.
+        unsafe { self.bottom.add(1 + depth).read() }
     }
 
     #[inline(always)]
@@ -95,7 +113,8 @@ impl Calls {
 
     /// The old pages stay mapped: an event that a signal handler interrupted may yet touch them.
     pub(super) fn grow(&mut self) -> Result<()> {
-        let depth = self.depth();
+        // A sample reads the stack.
+        let (depth, _blocked) = (self.depth(), Blocked::all());
         let mut larger = Calls::with_capacity(2 * (depth + 1))?;
         // SAFETY: the new allocation is twice the size of the old one.
         unsafe {

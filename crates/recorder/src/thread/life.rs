@@ -14,9 +14,9 @@ use skewline_sys::{Result, arch, clock, process};
 use super::recording::{BUSY, Events};
 use super::samples::{self, Samples};
 use super::{OWN_STACK_BYTES, Thread, slot};
-use crate::Process;
 use crate::output::SLOT_BYTES;
 use crate::source::PER_THREAD_WORDS;
+use crate::{Process, names};
 
 /// Its destructor tells us that a thread ends, whoever made the thread.
 static END_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
@@ -145,6 +145,7 @@ impl Thread {
                 tid: Cell::new(0),
                 name: Cell::new(Text::new()),
                 is_on_own_stack: Cell::new(false),
+                is_paused: Cell::new(false),
                 handover: Cell::new([0; 2]),
                 source_words: Cell::new([0; PER_THREAD_WORDS]),
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
@@ -203,6 +204,7 @@ impl Thread {
         let blocked = Blocked::all();
         self.process.sources().for_each(|source| source.stop_thread(self, &blocked));
         self.refresh_name(&blocked);
+        self.set_paused(false);
         self.gate.store(BUSY, Relaxed);
         if arch::thread_slot() != slot::SHARED {
             arch::set_thread_slot(slot::CLOSED);
@@ -262,6 +264,25 @@ impl Thread {
         if self.name.replace(name).as_bytes() != name.as_bytes() {
             self.process
                 .define(&Record::ThreadName { thread: self.id(), name: name.as_bytes() }, blocked);
+        }
+    }
+
+    /// Names the calling thread in reports, and leaves the kernel's name for it alone.
+    pub fn give_name(&self, name: &[u8], blocked: &Blocked) {
+        self.refresh_name(blocked);
+        let record = Record::ThreadName { thread: self.id(), name: names::cut(name) };
+        self.process.define(&record, blocked);
+    }
+
+    /// The same for any thread. Some programs pass the low half of its `pthread_t` instead.
+    pub fn give_name_by_tid(process: &Process, tid: u32, name: &[u8]) {
+        let blocked = Blocked::all();
+        Thread::current().inspect(|caller| caller.refresh_name(&blocked));
+        let table = process.threads.0.lock(&blocked);
+        let is_meant = |entry: &&Entry| entry.tid == tid || entry.handle as u32 == tid;
+        if let Some(entry) = table.running.iter().find(is_meant) {
+            let record = Record::ThreadName { thread: entry.id, name: names::cut(name) };
+            process.define(&record, &blocked);
         }
     }
 

@@ -5,6 +5,7 @@ mod life;
 mod meter;
 mod named;
 mod path_cache;
+mod pause;
 mod polls;
 mod recording;
 mod samples;
@@ -51,6 +52,7 @@ pub struct Thread {
     tid: Cell<u32>,
     name: Cell<Text<16>>,
     is_on_own_stack: Cell<bool>,
+    is_paused: Cell<bool>,
     /// What the creator passes to the new thread.
     pub handover: Cell<[usize; 2]>,
     pub(crate) source_words: Cell<[u64; PER_THREAD_WORDS]>,

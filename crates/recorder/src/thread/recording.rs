@@ -9,8 +9,8 @@ use skewline_format::stream::{EXIT, MAX_WORD_REGION};
 use skewline_sys::signal::Blocked;
 use skewline_sys::{Result, arch, clock};
 
-use super::Thread;
 use super::calls::{Call, Calls};
+use super::{Thread, pause};
 use crate::Process;
 use crate::output::Window;
 
@@ -164,7 +164,7 @@ impl Recording {
     pub fn enter_quickly(&mut self, call: Call) -> bool {
         let events = self.events();
         let fits = call.region.wrapping_sub(1) < MAX_WORD_REGION && !events.calls.is_full();
-        let is_written = fits && events.push_quickly(call.region);
+        let is_written = fits && !pause::is_any_paused() && events.push_quickly(call.region);
         if is_written {
             // SAFETY: the stack is not full.
             unsafe { events.calls.push(call) };
@@ -176,7 +176,8 @@ impl Recording {
     #[inline(always)]
     pub fn exit_quickly(&mut self, function: usize) -> bool {
         let events = self.events();
-        let is_written = events.calls.top().function == function && events.push_quickly(EXIT);
+        let top = events.calls.top();
+        let is_written = top.function == function && top.is_recorded() && events.push_quickly(EXIT);
         if is_written {
             // SAFETY: the bottom element matches no function.
             unsafe { events.calls.pop() };
@@ -185,28 +186,37 @@ impl Recording {
     }
 
     pub fn enter(&mut self, call: Call) {
+        if self.thread.is_paused() && (call.is_function() || call.is_named()) {
+            return self.enter_at(Call { region: Call::UNRECORDED, ..call }, 0);
+        }
         self.enter_at(call, clock::ticks());
     }
 
     pub(super) fn enter_at(&mut self, call: Call, ticks: u64) {
-        if self.make_room() && self.write(call.region, ticks) {
+        if self.make_room() && (!call.is_recorded() || self.write(call.region, ticks)) {
             // SAFETY: the stack is not full.
             unsafe { self.events().calls.push(call) };
         }
     }
 
     /// Exits the innermost open call of `function`, and all calls that were left open inside it.
+    /// Named regions go on: a function may begin one for its caller.
     pub fn exit(&mut self, function: usize) {
         match self.calls().iter().rposition(|call| call.function == function) {
-            Some(depth) => self.unwind_to(depth),
+            Some(depth) => self.lift_out(depth, Call::is_named),
             None => drop(self.thread.process.output.header.unmatched_exits.fetch_add(1, Relaxed)),
         }
     }
 
     /// Exits calls until `depth` are left.
     pub fn unwind_to(&mut self, depth: usize) {
-        let ticks = clock::ticks();
-        while self.events().calls.depth() > depth && self.write(EXIT, ticks) {
+        self.unwind_at(depth, clock::ticks());
+    }
+
+    pub(super) fn unwind_at(&mut self, depth: usize, ticks: u64) {
+        while self.events().calls.depth() > depth
+            && (!self.events().calls.top().is_recorded() || self.write(EXIT, ticks))
+        {
             // SAFETY: a call is open.
             unsafe { self.events().calls.pop() };
         }
@@ -214,18 +224,18 @@ impl Recording {
 
     /// Takes over the calls that were open in the parent at a fork. They are not counted again.
     pub(super) fn inherit(&mut self, calls: &[Call]) {
-        if !calls.iter().any(Call::is_function) {
+        let is_inherited = |call: &&Call| call.is_function() || call.is_named();
+        if !calls.iter().any(|call| is_inherited(&call)) {
             return;
         }
         let (thread, blocked) = (self.thread, Blocked::all());
         thread.on_own_stack(&blocked, || {
-            for &call in calls.iter().filter(|call| call.is_function()) {
-                let region = thread.process.code.function(
-                    thread.process,
-                    call.function,
-                    |_, _| false,
-                    &blocked,
-                );
+            for &call in calls.iter().filter(is_inherited) {
+                let process = thread.process;
+                let region = match call.is_function() {
+                    true => process.code.function(process, call.function, |_, _| false, &blocked),
+                    false => self.inherited_region(call),
+                };
                 if let (Some(region), true) = (region, self.make_room()) {
                     // SAFETY: the stack is not full.
                     unsafe { self.events().calls.push(Call { region, ..call }) };
@@ -242,7 +252,11 @@ impl Recording {
             self.thread.process.output.fail(errno);
             self.stop();
         }
-        self.gate != STOPPED
+        !self.is_stopped()
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.gate == STOPPED
     }
 
     /// Ends this thread's events for good, after recording has failed.
@@ -274,9 +288,9 @@ impl Recording {
 
 fn write_opening(Events { window, calls, .. }: &mut Events) -> bool {
     let mut regions = [const { core::mem::MaybeUninit::uninit() }; MAX_OPENING_DEPTH];
-    let count =
-        regions.iter_mut().zip(calls.open()).map(|(place, call)| place.write(call.region)).count();
+    let open = || calls.open().iter().filter(|call| call.is_recorded());
+    let count = regions.iter_mut().zip(open()).map(|(place, call)| place.write(call.region)).count();
     // SAFETY: the first `count` are written.
     let regions = Ids::Plain(unsafe { regions[..count].assume_init_ref() });
-    count == 0 || window.push(&Record::Opening { depth: calls.depth() as u32, regions }, 0)
+    count == 0 || window.push(&Record::Opening { depth: open().count() as u32, regions }, 0)
 }

@@ -9,6 +9,7 @@ use skewline_sys::signal::Blocked;
 use skewline_unwind::Cursor;
 
 use super::Thread;
+use super::named::MAX_WITHIN_DEPTH;
 use crate::output::Window;
 
 /// The sites of the last sample and of the one being taken, each outermost first.
@@ -54,7 +55,13 @@ impl Thread {
         // SAFETY: only this thread uses its samples, and no handler can run.
         let Samples { window, stacks: [last, sites], last_depth } =
             unsafe { &mut *self.samples.get() };
-        let (depth, flags) = self.process.code.walk(self.process, cursor, sites, |_| {}, blocked);
+        let is_paused = self.is_paused();
+        let (depth, flags) = match is_paused {
+            true => (0, 0),
+            false => self.process.code.walk(self.process, cursor, sites, |_| {}, blocked),
+        };
+        let mut room = [0; MAX_WITHIN_DEPTH];
+        let within = self.within(&mut room, is_paused, blocked);
         let sites = &mut sites[..depth];
         sites.reverse();
         let record = |kept: usize| {
@@ -77,8 +84,12 @@ impl Thread {
         };
         let kept =
             last[..*last_depth].iter().zip(&*sites).take_while(|(last, site)| last == site).count();
-        if window.push(&record(kept), ticks)
-            || window.flush(&self.process.output, blocked).is_ok() && window.push(&record(0), ticks)
+        let push = |window: &mut Window, kept| {
+            within.is_none_or(|within| window.push_after(&within, 0))
+                && window.push(&record(kept), ticks)
+        };
+        if push(window, kept)
+            || window.flush(&self.process.output, blocked).is_ok() && push(window, 0)
         {
             last[kept..depth].copy_from_slice(&sites[kept..]);
             *last_depth = depth;

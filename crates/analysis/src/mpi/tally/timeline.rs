@@ -61,7 +61,9 @@ impl Timeline {
         let (process, functions, thread) =
             (job.process_of(thread), &job.run.functions, job.threads[thread].1);
         let mut samples = Vec::<(u64, NodeId)>::new();
-        let part = samples::add_up(process, thread, functions, 0..u64::MAX, |ticks, node| {
+        // The paths of MPI calls have no regions either.
+        let (all, regions) = (0..u64::MAX, samples::Regions::Hidden);
+        let part = samples::add_up(process, thread, functions, all, regions, |ticks, node| {
             let time_ns = process.clock.time_ns(ticks);
             if samples.last().is_none_or(|&(last_ns, _)| time_ns >= last_ns + grid.0 / 2) {
                 samples.push((time_ns, node));

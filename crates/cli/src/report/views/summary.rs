@@ -51,6 +51,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             screen.workers()?;
         }
     }
+    screen.regions()?;
     screen.counters()?;
     screen.findings()?;
     screen.whereabouts()
@@ -203,6 +204,30 @@ impl Screen<'_, '_> {
             clocks.unwrap_or_default()
         );
         self.page.paragraph("  ", &text)
+    }
+
+    /// The program's own regions that took the longest.
+    fn regions(&mut self) -> io::Result<()> {
+        let (run, tree) = (self.profile.run, &self.profile.tree);
+        if !run.functions.has_regions() {
+            return Ok(());
+        }
+        let mut rows = flat(tree, run);
+        rows.retain(|row| run.functions[row.function].is_region() && row.total.timed_ns > 0);
+        rows.sort_by_key(|row| std::cmp::Reverse(row.total.timed_ns));
+        for (index, row) in rows.iter().take(self.page.limit(rows.len(), 4)).enumerate() {
+            if index == 0 {
+                self.section("Regions, by elapsed time in all threads")?;
+            }
+            let cpu = match row.total.cpu_ns {
+                0 => String::new(),
+                cpu_ns => format!(", {} of CPU time", duration(cpu_ns)),
+            };
+            let name = shortened(&run.functions[row.function].name, self.page.width / 2);
+            let (time, calls) = (duration(row.total.timed_ns), counted(row.own.calls, "call"));
+            self.page.line(format!("{time:>9}  {name}  ({calls}{cpu})"))?;
+        }
+        Ok(())
     }
 
     /// Each counter's total, and the function that has the most of it.

@@ -15,6 +15,12 @@ use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
 use super::program::Unfit;
 use signals::Relay;
 
+const NVTX: &str = "NVTX_INJECTION64_PATH";
+
+fn is_runtime(path: &[u8]) -> bool {
+    path.ends_with(RUNTIME_LIBRARY.as_bytes())
+}
+
 /// The command's pid, and how it ended.
 pub(super) fn run_to_end(
     words: &[OsString],
@@ -30,6 +36,10 @@ pub(super) fn run_to_end(
     let mut options = OsString::from("verify_asan_link_order=0");
     options.extend(env::var_os("ASAN_OPTIONS").into_iter().flat_map(|theirs| [":".into(), theirs]));
     command.env("ASAN_OPTIONS", options);
+    // Another tool that is to see NVTX keeps it.
+    if env::var_os(NVTX).is_none_or(|path| path.is_empty() || is_runtime(path.as_bytes())) {
+        command.env(NVTX, library);
+    }
     let relay = Relay::start(&mut command);
     let mut child = command.spawn().map_err(|error| {
         let reason = match error.kind() {
@@ -49,7 +59,7 @@ fn preload(library: &Path) -> OsString {
     let kept = theirs
         .as_bytes()
         .split(|byte| b": ".contains(byte))
-        .filter(|path| !path.is_empty() && !path.ends_with(RUNTIME_LIBRARY.as_bytes()));
+        .filter(|path| !path.is_empty() && !is_runtime(path));
     kept.map(OsStr::from_bytes)
         .chain([library.as_os_str()])
         .collect::<Vec<_>>()
