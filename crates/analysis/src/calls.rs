@@ -182,7 +182,8 @@ impl Replay {
                     *self.strays.entry((name.to_vec(), problem)).or_default() += 1
                 }
                 Event::Record(Record::Span { region, span_ticks }) if counts > 0 => {
-                    let ticks = overlap(&self.window, self.now.saturating_sub(span_ticks)..self.now);
+                    let ticks =
+                        overlap(&self.window, self.now.saturating_sub(span_ticks)..self.now);
                     let child = self.child(0, region.max(1));
                     let node = &mut self.nodes[child as usize];
                     (node.calls, node.ticks) = (node.calls + 1, node.ticks.wrapping_add(ticks));

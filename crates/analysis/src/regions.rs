@@ -54,12 +54,15 @@ impl Profile<'_> {
             let regions: Vec<_> = open.filter(|call| call.is_region()).collect();
             let has_ended = thread.end_ticks.is_some() || !process.fate.is_cut_short();
             let end_ticks = thread.end_ticks.unwrap_or(process.end_ticks);
-            let is_known = process.is_recorded_to_end && self.selection.ticks(process).end >= end_ticks;
-            if regions.is_empty() || !has_ended || !is_known || starts_inside_calls(process, thread) {
+            let is_known =
+                process.is_recorded_to_end && self.selection.ticks(process).end >= end_ticks;
+            if regions.is_empty() || !has_ended || !is_known || starts_inside_calls(process, thread)
+            {
                 continue;
             }
             for region in regions {
-                let message = format!("`{}` had no end, so it lasts as long as its thread", region.name);
+                let message =
+                    format!("`{}` had no end, so it lasts as long as its thread", region.name);
                 self.gaps.add("unmatched-regions", 1, message);
             }
         }

@@ -171,7 +171,8 @@ impl Stack<'_> {
         let start = if is_partial { 0 } else { scaffolding(process, functions, &self.sites) };
         let sites = self.sites[..depth].iter().skip(start);
         let shown = sites.flat_map(|&site| shown_at(process, functions, site));
-        let sampled = Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
+        let sampled =
+            Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
         tree.descend(NodeId::ROOT, &with_regions(&sampled, &self.open, functions))
     }
 
@@ -181,7 +182,8 @@ impl Stack<'_> {
             return tree.child(NodeId::ROOT, FunctionId::PAUSED);
         }
         let is_errand = is_runtime_errand(self.process, self.functions, &self.sites);
-        let (is_partial, depth) = (self.is_partial(flags), self.sites.len() - usize::from(is_errand));
+        let (is_partial, depth) =
+            (self.is_partial(flags), self.sites.len() - usize::from(is_errand));
         let node = match self.open.is_empty() {
             true => self.plain_node(tree, is_partial, depth),
             false => self.node_in_regions(tree, is_partial, depth),

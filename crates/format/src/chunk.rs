@@ -57,7 +57,6 @@ pub struct Header {
 }
 
 /// XXH3-64.
-#[inline(always)]
 pub fn hash(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytes)
 }

@@ -6,7 +6,6 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
-use skewline_format::chunk;
 use skewline_sys::memory;
 
 /// Longer texts are cut.
@@ -33,10 +32,37 @@ pub struct Name {
     pub(crate) kind: u32,
 }
 
-/// Its two highest bits are clear.
+/// Its two highest bits are clear. Every begin and end of a region takes one, so it is a single
+/// multiplication for each 16 bytes, in a few registers.
 #[inline(always)]
 pub(crate) fn hash(text: &[u8]) -> usize {
-    (chunk::hash(cut(text)) >> 2) as usize
+    let mix = |state: u64, first: u64, second: u64| {
+        let product = u128::from(first ^ 0x9e37_79b9_7f4a_7c15)
+            * u128::from(second ^ state ^ 0xc2b2_ae3d_27d4_eb4f);
+        product as u64 ^ (product >> 64) as u64
+    };
+    let ends = |text: &[u8]| {
+        Some([text.first_chunk()?, text.last_chunk()?].map(|end| u64::from_ne_bytes(*end)))
+    };
+    let (mut state, mut rest) = (0, cut(text));
+    let length = rest.len();
+    while rest.len() > 16 {
+        let (block, after) = rest.split_at(16);
+        let [first, second] = ends(block).unwrap_or_default();
+        (state, rest) = (mix(state, first, second), after);
+    }
+    let [first, second] =
+        ends(rest).unwrap_or_else(|| match (rest.first_chunk(), rest.last_chunk(), rest) {
+            (Some(first), Some(last), _) => {
+                [first, last].map(|end| u32::from_ne_bytes(*end).into())
+            }
+            (.., [first, .., last]) => {
+                [u64::from(*first) << 8 | u64::from(rest[1]), (*last).into()]
+            }
+            (.., [only]) => [(*only).into(), 0],
+            _ => [0, 0],
+        });
+    (mix(state, first, second) as usize).wrapping_add(length) & usize::MAX >> 2
 }
 
 #[inline(always)]
@@ -125,6 +151,22 @@ impl Name {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_byte_and_the_length_count_in_a_hash() {
+        extern crate std;
+        let mut hashes = std::collections::HashSet::new();
+        for length in 0..70 {
+            assert!(hashes.insert(hash(&[b'a'; 70][..length])), "{length}");
+            for (place, byte) in
+                (0..length).flat_map(|place| (0..=255).map(move |byte| (place, byte)))
+            {
+                let mut text = [b'a'; 70];
+                text[place] = byte;
+                assert!(byte == b'a' || hashes.insert(hash(&text[..length])), "{length} {place}");
+            }
+        }
+    }
 
     #[test]
     fn texts_keep_their_ids_across_segments_and_other_numbers_are_refused() {

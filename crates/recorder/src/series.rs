@@ -54,7 +54,8 @@ impl Series {
         else {
             return false;
         };
-        let definition = Record::Series { id: self.id(), name, unit, group, flags, scope, exponent };
+        let definition =
+            Record::Series { id: self.id(), name, unit, group, flags, scope, exponent };
         let is_written = process.define(&definition, &Blocked::all());
         if is_written {
             self.0.defined_in.store(&raw const *process as usize, Release);

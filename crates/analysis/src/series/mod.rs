@@ -97,7 +97,9 @@ pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
     counters.chain(all.into_iter().map(row)).collect()
 }
 
-fn counter_row((CounterRow { counter, readings, values }, courses): (CounterRow, Courses)) -> SeriesRow {
+fn counter_row(
+    (CounterRow { counter, readings, values }, courses): (CounterRow, Courses),
+) -> SeriesRow {
     let [min, max, last] = [0, 1, 2].map(|place| Some(Number::Whole(values?[place].into())));
     let series = Series {
         group: String::new(),

@@ -123,9 +123,13 @@ impl Track {
         for (place, &index) in filled.iter().enumerate() {
             let step = self.steps[index];
             let covered = match interval {
-                UNTIL_NEXT => index..filled.get(place + 1).map_or(life.end.max(index + 1), |&next| next),
+                UNTIL_NEXT => {
+                    index..filled.get(place + 1).map_or(life.end.max(index + 1), |&next| next)
+                }
                 POINT if !is_accumulated => index..index + 1,
-                _ => filled[..place].last().map_or(life.start.min(index), |last| last + 1)..index + 1,
+                _ => {
+                    filled[..place].last().map_or(life.start.min(index), |last| last + 1)..index + 1
+                }
             };
             let value = match interval {
                 _ if !is_accumulated => step.sum / step.count as f64,

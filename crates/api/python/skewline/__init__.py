@@ -61,7 +61,9 @@ _INTERVALS = {"point": 0, "from-start": 16, "since-last": 32, "until-next": 48}
 def _text(text: str) -> tuple[bytes, int]:
     """Also runs without Skewline, so that a wrong argument fails there too."""
     if not isinstance(text, str):
-        raise TypeError(f"a name, unit or group must be a str, not {type(text).__name__}")
+        raise TypeError(
+            f"a name, unit or group must be a str, not {type(text).__name__}"
+        )
     encoded = text.encode(errors="backslashreplace")
     return encoded, len(encoded)
 
@@ -85,9 +87,15 @@ class region:
         if _table is not None:
             _table.end(*self._name)
 
-    def __call__(self, function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise TypeError("a call of a generator runs none of it; use `with` inside it")
+    def __call__(
+        self, function: Callable[_Parameters, _Result]
+    ) -> Callable[_Parameters, _Result]:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(
+            function
+        ):
+            raise TypeError(
+                "a call of a generator runs none of it; use `with` inside it"
+            )
         if _table is None:
             return function
 
@@ -155,7 +163,9 @@ class Counter:
         interval: Literal["point", "from-start", "since-last", "until-next"] = "point",
     ) -> None:
         flags = _choose("value_type", _TYPES, value_type)
-        flags |= _choose("mode", _MODES, mode) | _choose("interval", _INTERVALS, interval)
+        flags |= _choose("mode", _MODES, mode) | _choose(
+            "interval", _INTERVALS, interval
+        )
         self.__setstate__((*_text(name), *_text(unit), *_text(group), flags))
 
     # An id means nothing in another process, so a pickled counter is defined anew.
@@ -169,6 +179,10 @@ class Counter:
 
     def record(self, value: float) -> None:
         """The counter has this value now, in the calling thread."""
-        packed = struct.pack("q", int(value)) if self._is_whole else struct.pack("d", value)
+        packed = (
+            struct.pack("q", int(value)) if self._is_whole else struct.pack("d", value)
+        )
         if _table is not None:
-            _table.record(self._id, self._is_whole, int.from_bytes(packed, sys.byteorder))
+            _table.record(
+                self._id, self._is_whole, int.from_bytes(packed, sys.byteorder)
+            )

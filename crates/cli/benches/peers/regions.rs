@@ -17,7 +17,8 @@ fn pair_ns(run: &Finished) -> f64 {
 }
 
 pub fn measure(bench: &Bench) {
-    let (here, target) = (env!("CARGO_MANIFEST_DIR"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("zones"));
+    let (here, target) =
+        (env!("CARGO_MANIFEST_DIR"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("zones"));
     run(Command::new(env!("CARGO"))
         .args(["build", "--locked", "--release", "--target-dir"])
         .arg(&target)
@@ -47,7 +48,9 @@ pub fn measure(bench: &Bench) {
         Row::new(&format!("A begin and end in {language}"), " ns", Series::of(&measured, pair_ns))
             .beside("Tracy", Series::of(&peer, pair_ns))
             .print();
-        Row::new("  against Tracy's", "x", Series::ratio(&measured, &peer, pair_ns)).at_most(1.0).print();
+        Row::new("  against Tracy's", "x", Series::ratio(&measured, &peer, pair_ns))
+            .at_most(1.0)
+            .print();
         Row::new("  without Skewline", " ns", Series::of(&alone, pair_ns)).at_most(2.0).print();
     }
 }

@@ -47,8 +47,7 @@ impl Code {
         let known = &mut *self.known.lock(blocked);
         let (ids, halves) =
             ((&mut known.functions, &mut known.last_region), [(key >> 32) as u32, key as u32]);
-        intern(ids, halves, definition, process, blocked)
-            .inspect(|_| self.publish(known))
+        intern(ids, halves, definition, process, blocked).inspect(|_| self.publish(known))
     }
 
     /// The region of `name` called by way of `sites`, innermost first. `None` once recording has

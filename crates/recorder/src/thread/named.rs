@@ -57,7 +57,9 @@ impl Recording {
         let (thread, process) = (self.thread, self.thread.process);
         let region = process.code.known_function(key).or_else(|| {
             let blocked = Blocked::all();
-            thread.on_own_stack(&blocked, || process.code.named_region(process, key, define, &blocked))
+            thread.on_own_stack(&blocked, || {
+                process.code.named_region(process, key, define, &blocked)
+            })
         });
         if region.is_none() {
             self.stop();
@@ -165,7 +167,7 @@ impl Recording {
 
     pub fn mark(&mut self, name: &[u8]) {
         // A region of the same name is another.
-        let key = key(name) ^ 1;
+        let key = key(name) ^ 1 << 61;
         if !self.thread.is_paused()
             && let Some(region) =
                 self.region_of(key, |id| Record::Marker { id, name: names::cut(name) })

@@ -289,7 +289,8 @@ impl Recording {
 fn write_opening(Events { window, calls, .. }: &mut Events) -> bool {
     let mut regions = [const { core::mem::MaybeUninit::uninit() }; MAX_OPENING_DEPTH];
     let open = || calls.open().iter().filter(|call| call.is_recorded());
-    let count = regions.iter_mut().zip(open()).map(|(place, call)| place.write(call.region)).count();
+    let count =
+        regions.iter_mut().zip(open()).map(|(place, call)| place.write(call.region)).count();
     // SAFETY: the first `count` are written.
     let regions = Ids::Plain(unsafe { regions[..count].assume_init_ref() });
     count == 0 || window.push(&Record::Opening { depth: open().count() as u32, regions }, 0)

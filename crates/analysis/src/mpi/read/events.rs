@@ -2,8 +2,8 @@
 
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
-use skewline_store::disk::Chunk;
 use skewline_store::Process;
+use skewline_store::disk::Chunk;
 
 use crate::mpi::job::Job;
 

@@ -26,7 +26,8 @@ fn main() -> io::Result<()> {
     };
     let port = port.parse().map_err(io::Error::other)?;
     let _client = tracy_client::Client::start();
-    let attempt = |_| connect(port).inspect_err(|_| std::thread::sleep(Duration::from_millis(10))).ok();
+    let attempt =
+        |_| connect(port).inspect_err(|_| std::thread::sleep(Duration::from_millis(10))).ok();
     let mut stream = (0..500).find_map(attempt).expect("Tracy listens");
     std::thread::spawn(move || io::copy(&mut stream, &mut io::sink()));
     timed::repeat(|| {

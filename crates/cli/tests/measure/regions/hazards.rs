@@ -17,7 +17,9 @@ fn samples_fall_under_the_regions_that_are_open() {
     lab.measure("-- ./hazards phases");
     let tree = lab.report("tree");
     assert_regions(tree.assert_complete(), &[("setup", 1), ("solve", 1), ("solve/halo", 1)]);
-    for (regions, milliseconds) in [("setup/", 100), ("solve/", 100), ("solve/halo/", 200), ("", 60)] {
+    for (regions, milliseconds) in
+        [("setup/", 100), ("solve/", 100), ("solve/halo/", 200), ("", 60)]
+    {
         assert_ms(tree.row(&format!("{regions}main/phases/work")), "total_cpu_ns", milliseconds);
     }
     let flat = lab.report("flat");
@@ -64,7 +66,9 @@ fn a_region_may_begin_and_end_in_helper_functions() {
     let [timed, leaf, start, stop] =
         ["timed", "leaf", "start_timer", "stop_timer"].map(|name| (name, 30000));
     let once = [("main", 1), ("timers", 1)];
-    lab.report("flat").assert_complete().assert_calls(&[&once[..], &[timed, leaf, start, stop]].concat());
+    lab.report("flat")
+        .assert_complete()
+        .assert_calls(&[&once[..], &[timed, leaf, start, stop]].concat());
     assert_eq!(lab.report("tree").row("main/timers/timed/leaf")["calls"], 30000);
 }
 
@@ -120,7 +124,7 @@ fn a_pause_loses_no_message_and_blames_nobody_else() {
     assert_eq!((longest.number("rank"), longest.names("cause_path")), (1, vec!["[paused]"]));
     let tree = lab.report("tree");
     assert_eq!(tree.row("step/main/exchange/MPI_Send")["calls"], 3);
-    assert_eq!(tree.row("step/main/MPI_Comm_delete_attr")["calls"], 2);
+    assert_eq!(tree.row("step/main/MPI_Allreduce")["calls"], 2);
 }
 
 #[test]
@@ -139,12 +143,15 @@ fn each_counter_is_drawn_over_time() {
     }
     assert!(!bars("task-clock").is_empty() && bars("silent").is_empty(), "{text}");
     let counters = lab.report("counters");
-    assert_eq!((counters.row("silent").number("samples"), counters.row("silent")["last"].is_null()), (0, true));
+    assert_eq!(
+        (counters.row("silent").number("samples"), counters.row("silent")["last"].is_null()),
+        (0, true)
+    );
 
     // Values come at least 40 ms apart, so some of them lie on each side of this.
     let wall_ns = lab.report("threads").sum("wall_ns");
-    let [early, late] =
-        ["until", "since"].map(|side| lab.report(&format!("counters --{side} {}", wall_ns - 100_000_000)));
+    let [early, late] = ["until", "since"]
+        .map(|side| lab.report(&format!("counters --{side} {}", wall_ns - 100_000_000)));
     assert_eq!(early.row("up").number("samples") + late.row("up").number("samples"), 8);
     assert_eq!(early.row("up")["min"], 0.0);
 }
@@ -154,7 +161,10 @@ fn a_kill_keeps_regions_and_values() {
     let lab = lab_with(PLAIN);
     lab.start_run("-- ./hazards killed").finish().exits(137);
     let threads = lab.report("threads");
-    assert!(threads.rows[0].names("last_path").starts_with(&["last", "main", "killed"]), "{threads:?}");
+    assert!(
+        threads.rows[0].names("last_path").starts_with(&["last", "main", "killed"]),
+        "{threads:?}"
+    );
     assert!(threads.gaps.iter().all(|gap| gap["kind"] != "unmatched-regions"), "{threads:?}");
     assert_eq!(lab.report("counters").row("level")["last"], 2.5);
 }

@@ -61,7 +61,9 @@ fn fortran() {
 fn rust() {
     let lab = Lab::new();
     let mut rustc = lab.command("rustc --edition 2024 --crate-type rlib --crate-name skewline_api");
-    Job::start(rustc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../api/src/lib.rs"))).finish().exits(0);
+    Job::start(rustc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../api/src/lib.rs")))
+        .finish()
+        .exits(0);
     lab.build("rustc --extern skewline_api=libskewline_api.rlib", "regions/story.rs");
     assert_story(&lab, "./story");
 }

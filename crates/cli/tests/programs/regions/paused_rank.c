@@ -15,19 +15,17 @@ NOINLINE void exchange(int rank) {
 }
 
 // MPI calls this inside a call that the region surrounds.
-static int end_inside(MPI_Comm communicator, int key, void *value, void *extra) {
-    (void)communicator, (void)key, (void)value, (void)extra;
+static void end_inside(void *in, void *out, int *count, MPI_Datatype *type) {
+    (void)in, (void)out, (void)count, (void)type;
     skewline_end("step");
-    return MPI_SUCCESS;
 }
 
 int main(int count, char **words) {
     int rank = 0;
-    int key = 0;
+    MPI_Op operation = MPI_OP_NULL;
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_inside, &key, NULL);
-    MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
+    MPI_Op_create(end_inside, 1, &operation);
     skewline_begin("step");
     exchange(rank);
     if (rank == 0) {
@@ -38,7 +36,7 @@ int main(int count, char **words) {
     MPI_Barrier(MPI_COMM_WORLD);
     skewline_resume();
     exchange(rank);
-    MPI_Comm_delete_attr(MPI_COMM_WORLD, key);
+    MPI_Allreduce(MPI_IN_PLACE, &rank, 1, MPI_INT, operation, MPI_COMM_WORLD);
     skewline_end("step");
     MPI_Finalize();
     return 0;

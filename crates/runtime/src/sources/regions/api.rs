@@ -4,9 +4,7 @@
 use core::ffi::c_int;
 
 use skewline_format::annotation::scope;
-use skewline_format::annotation::series_flags::{
-    DOUBLE, INTERVAL, MODE, SIGNED, TYPE, UNSIGNED,
-};
+use skewline_format::annotation::series_flags::{DOUBLE, INTERVAL, MODE, SIGNED, TYPE, UNSIGNED};
 use skewline_recorder::{Name, Recording, Series, Thread};
 use skewline_sys::signal::Blocked;
 
@@ -33,8 +31,8 @@ struct Table {
 
 #[unsafe(export_name = "skewline_api_1")]
 static TABLE: Table = Table {
-    begin,
-    end,
+    begin: begin_or_end::<true>,
+    end: begin_or_end::<false>,
     mark,
     name_thread,
     pause,
@@ -55,25 +53,42 @@ unsafe fn text<'a>(start: *const u8, length: usize) -> &'a [u8] {
     if length == 0 { b"" } else { unsafe { core::slice::from_raw_parts(start, length) } }
 }
 
+/// As a C function it cannot unwind, so its callers jump here and need no frame.
 #[cold]
 #[inline(never)]
-fn slowly(name: &[u8], step: fn(&mut Recording, &[u8])) {
-    record(|recording| step(recording, name));
+unsafe extern "C" fn slowly<const IS_BEGIN: bool>(start: *const u8, length: usize) {
+    let step = if IS_BEGIN { Recording::enter_named } else { Recording::exit_named };
+    // SAFETY: see `text`.
+    record(|recording| step(recording, unsafe { text(start, length) }));
 }
 
-unsafe extern "C" fn begin(start: *const u8, length: usize) {
+#[inline(always)]
+unsafe fn quickly<const IS_BEGIN: bool>(start: *const u8, length: usize) {
+    let step =
+        if IS_BEGIN { Recording::enter_named_quickly } else { Recording::exit_named_quickly };
     // SAFETY: see `text`.
-    let name = unsafe { text(start, length) };
-    if !Recording::quickly().is_some_and(|mut recording| recording.enter_named_quickly(name)) {
-        slowly(name, Recording::enter_named);
+    unsafe {
+        if !Recording::quickly()
+            .is_some_and(|mut recording| step(&mut recording, text(start, length)))
+        {
+            slowly::<IS_BEGIN>(start, length);
+        }
     }
 }
 
-unsafe extern "C" fn end(start: *const u8, length: usize) {
+/// Short names get a copy of their own, which has no loop and saves no registers.
+unsafe extern "C" fn begin_or_end<const IS_BEGIN: bool>(start: *const u8, length: usize) {
+    #[inline(never)]
+    unsafe extern "C" fn of_any_length<const IS_BEGIN: bool>(start: *const u8, length: usize) {
+        // SAFETY: see `text`.
+        unsafe { quickly::<IS_BEGIN>(start, length) }
+    }
     // SAFETY: see `text`.
-    let name = unsafe { text(start, length) };
-    if !Recording::quickly().is_some_and(|mut recording| recording.exit_named_quickly(name)) {
-        slowly(name, Recording::exit_named);
+    unsafe {
+        match length {
+            1..=16 => quickly::<IS_BEGIN>(start, length),
+            _ => of_any_length::<IS_BEGIN>(start, length),
+        }
     }
 }
 
@@ -117,7 +132,8 @@ unsafe extern "C" fn counter(
 ) -> u32 {
     let Some(process) = process() else { return 0 };
     // SAFETY: see `text`.
-    let texts = unsafe { [text(name, name_bytes), text(unit, unit_bytes), text(group, group_bytes)] };
+    let texts =
+        unsafe { [text(name, name_bytes), text(unit, unit_bytes), text(group, group_bytes)] };
     let series = kept(Series::new(texts, flags & (TYPE | MODE | INTERVAL), scope::THREAD, 0));
     series.filter(|series| series.define(process)).map_or(0, Series::id)
 }

@@ -59,7 +59,8 @@ fn kept<T>(added: Option<T>) -> Option<T> {
     if let (None, Some(process)) = (&added, process()) {
         static IS_REPORTED: AtomicBool = AtomicBool::new(false);
         if !IS_REPORTED.swap(true, Relaxed) {
-            let message = format_args!("annotations were dropped: there was no room for their names");
+            let message =
+                format_args!("annotations were dropped: there was no room for their names");
             process.report_gap("lost-events", 1, message, &Blocked::all());
         }
     }

@@ -42,7 +42,8 @@ pub(super) fn start(name: &[u8]) -> u64 {
     // Once ranges are being dropped, a search of all slots for each would slow the program.
     let tries = if IS_REPORTED.load(Relaxed) { 16 } else { SLOTS.len() };
     let mut ranges = core::iter::repeat_with(|| NEXT_RANGE.fetch_add(1, Relaxed)).take(tries);
-    let claim = |&range: &u64| slot(range).range.compare_exchange(0, range, AcqRel, Relaxed).is_ok();
+    let claim =
+        |&range: &u64| slot(range).range.compare_exchange(0, range, AcqRel, Relaxed).is_ok();
     let Some(range) = ranges.find(claim) else {
         if let Some(process) = process().filter(|_| !IS_REPORTED.swap(true, Relaxed)) {
             let most = SLOTS.len();
