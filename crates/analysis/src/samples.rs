@@ -9,7 +9,7 @@ use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
 use crate::regions::with_regions;
-use crate::stacks::{SCAFFOLDING_DEPTH, is_runtime_errand, scaffolding, shown_at};
+use crate::stacks::{SCAFFOLDING_DEPTH, depth_of_openmp, is_runtime_errand, scaffolding, shown_at};
 use crate::{Measures, NodeId, Tree};
 
 /// Whether a sample's path has the program's regions in it.
@@ -182,8 +182,10 @@ impl Stack<'_> {
             return tree.child(NodeId::ROOT, FunctionId::PAUSED);
         }
         let is_errand = is_runtime_errand(self.process, self.functions, &self.sites);
-        let (is_partial, depth) =
-            (self.is_partial(flags), self.sites.len() - usize::from(is_errand));
+        let in_openmp =
+            depth_of_openmp(self.process, self.functions, &self.sites).filter(|_| !is_errand);
+        let depth = in_openmp.unwrap_or(self.sites.len() - usize::from(is_errand));
+        let is_partial = self.is_partial(flags);
         let node = match self.open.is_empty() {
             true => self.plain_node(tree, is_partial, depth),
             false => self.node_in_regions(tree, is_partial, depth),
@@ -193,6 +195,7 @@ impl Stack<'_> {
                 tree.child(node, FunctionId::RUNTIME)
             }
             _ if is_errand => tree.child(node, FunctionId::RUNTIME),
+            _ if in_openmp.is_some() => tree.child(node, FunctionId::OPENMP),
             _ if flags & sample_flags::KERNEL != 0 => tree.child(node, FunctionId::KERNEL),
             _ => node,
         }

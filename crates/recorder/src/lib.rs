@@ -28,4 +28,4 @@ pub use names::Name;
 pub use process::{Ending, Process};
 pub use series::Series;
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
-pub use thread::{Call, Counts, Recording, Sample, Thread};
+pub use thread::{Awaited, Call, Construct, Counts, Recording, Release, Sample, Thread, Waiting};

@@ -68,7 +68,7 @@ impl Recording {
     /// The series has this value now.
     pub fn record_value(&mut self, series: Series, bits: u64) {
         if series.define(self.thread.process) && !self.thread.is_paused() {
-            self.record_at(&Record::Value { series: series.id(), bits }, clock::ticks());
+            self.note_at(&Record::Value { series: series.id(), bits }, clock::ticks());
         }
     }
 }

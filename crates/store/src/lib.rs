@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod annotations;
+mod calls;
 mod clock;
 mod directory;
 pub mod disk;
@@ -21,6 +22,7 @@ mod roles;
 mod run;
 
 pub use annotations::{Annotations, Series};
+pub use calls::{Callers, region_at};
 pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};
 pub use fate::{Fate, signal_name};

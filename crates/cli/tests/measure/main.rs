@@ -16,3 +16,4 @@ mod regions;
 mod support;
 mod threads;
 mod tools;
+mod waits;

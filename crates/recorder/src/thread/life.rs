@@ -151,6 +151,8 @@ impl Thread {
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
                 meter: Default::default(),
+                waiting: Cell::new(None),
+                membership: Default::default(),
                 scratch: Cell::default(),
             });
             Ok(place.as_ref())
@@ -167,6 +169,7 @@ impl Thread {
             (*self.samples.get()).assign(id, ticks);
         }
         self.meter.reset();
+        self.membership.reset();
         self.tid.set(tid);
         // The name is read under the lock, so that a rename is either seen here or finds the entry.
         let mut table = self.process.threads.0.lock(&blocked);
@@ -205,6 +208,7 @@ impl Thread {
         self.process.sources().for_each(|source| source.stop_thread(self, &blocked));
         self.refresh_name(&blocked);
         self.set_paused(false);
+        self.give_up_wait();
         self.gate.store(BUSY, Relaxed);
         if arch::thread_slot() != slot::SHARED {
             arch::set_thread_slot(slot::CLOSED);

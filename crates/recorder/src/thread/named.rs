@@ -186,13 +186,7 @@ impl Recording {
         {
             let ticks = clock::ticks();
             let span_ticks = ticks.saturating_sub(start_ticks);
-            self.record_at(&Record::Span { region, span_ticks }, ticks);
-        }
-    }
-
-    pub(crate) fn record_at(&mut self, record: &Record, ticks: u64) {
-        if !self.events().window.push(record, ticks) && self.start_chunk() {
-            self.events().window.push(record, ticks);
+            self.note_at(&Record::Span { region, span_ticks }, ticks);
         }
     }
 }

@@ -55,10 +55,11 @@ impl Thread {
         // SAFETY: only this thread uses its samples, and no handler can run.
         let Samples { window, stacks: [last, sites], last_depth } =
             unsafe { &mut *self.samples.get() };
+        let stack = (cursor, self.membership.graft());
         let is_paused = self.is_paused();
         let (depth, flags) = match is_paused {
             true => (0, 0),
-            false => self.process.code.walk(self.process, cursor, sites, |_| {}, blocked),
+            false => self.process.code.walk(self.process, stack, sites, |_| {}, blocked),
         };
         let mut room = [0; MAX_WITHIN_DEPTH];
         let within = self.within(&mut room, is_paused, blocked);

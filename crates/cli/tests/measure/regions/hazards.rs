@@ -73,6 +73,18 @@ fn a_region_may_begin_and_end_in_helper_functions() {
 }
 
 #[test]
+fn regions_nest_with_openmp_constructs() {
+    let lab = Lab::new();
+    for compiler in ["gcc", "clang"] {
+        build(&lab, &format!("{compiler} -O2 -fopenmp"), "team.c");
+        lab.measure("-- ./team");
+        let flat = lab.report("flat");
+        let calls = ["around", "share", "turn", "task"].map(|name| flat.row(name).number("calls"));
+        assert_eq!(calls, [1, 2, 10, 1], "{:?}", flat.assert_complete());
+    }
+}
+
+#[test]
 fn a_name_is_its_text_and_not_its_address() {
     let lab = lab_with(PLAIN);
     lab.measure("-- ./hazards buffer");

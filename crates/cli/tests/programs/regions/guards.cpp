@@ -2,7 +2,7 @@
 #include "../common.h"
 
 #include <skewline.h>
-#include <vampirtrace/vt_user.h>
+#include <vt_user.h>
 
 NOINLINE void fail(unsigned id) {
     VT_TRACER(id)
