@@ -21,14 +21,22 @@ const PAPI_FILES: &[(&str, &[u8])] = &[
     ("include/f90papi.h", FORTRAN_INCLUDE),
 ];
 
-const VT_USER: &[u8] = include_bytes!("../../api/include/vt_user.h");
-
 /// `lib` can go on Python's path, or to `pip install`.
 const API_FILES: &[(&str, &[u8])] = &[
     ("include/skewline.h", include_bytes!("../../api/include/skewline.h")),
     ("include/skewline.f90", include_bytes!("../../api/include/skewline.f90")),
-    ("include/vt_user.h", VT_USER),
-    ("include/vampirtrace/vt_user.h", VT_USER),
+    ("include/vt_user.h", include_bytes!("../../api/include/vt_user.h")),
+    ("include/vampirtrace/vt_user.h", b"#include \"../vt_user.h\"\n"),
+    ("include/vt_plugin_cntr.h", include_bytes!("../../api/include/vt_plugin_cntr.h")),
+    (
+        "include/scorep/SCOREP_MetricPlugins.h",
+        include_bytes!("../../api/include/scorep/SCOREP_MetricPlugins.h"),
+    ),
+    (
+        "include/scorep/SCOREP_MetricTypes.h",
+        include_bytes!("../../api/include/scorep/SCOREP_MetricTypes.h"),
+    ),
+    ("share/file.c", include_bytes!("../../api/plugins/file.c")),
     ("lib/pyproject.toml", include_bytes!("../../api/python/pyproject.toml")),
     ("lib/skewline/__init__.py", include_bytes!("../../api/python/skewline/__init__.py")),
     ("lib/skewline/py.typed", b""),
@@ -36,7 +44,7 @@ const API_FILES: &[(&str, &[u8])] = &[
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Library {
-    /// Annotations for C, C++, Fortran and Python, which need no library at run time
+    /// Annotations for C, C++, Fortran and Python, which need no library at run time, and the headers for plugins
     Api,
     /// The replacement for PAPI 7.0
     Papi,

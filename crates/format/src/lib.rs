@@ -13,6 +13,8 @@ pub mod files;
 pub mod live;
 pub mod manifest;
 pub mod mpi;
+pub mod plugin;
+pub mod programs;
 pub mod record;
 pub mod stream;
 pub mod threads;

@@ -166,6 +166,8 @@ records! {
     }
     /// A pause of a thread, or of the process if `thread` is 0, begins or ends.
     130 Pause { thread: u32, is_paused: u32, ticks: u64 }
+    /// A thread's value with a time of its own. It may also lie in that thread's events lane.
+    131 StampedValue { series: u32, thread: u32, ticks: u64, bits: u64 }
 
     // Annotations and plugins, in the events lane.
 

@@ -16,8 +16,8 @@ pub struct Config {
     pub manifest: Manifest<'static>,
     pub(crate) sources: &'static [&'static dyn Source],
     /// The rank that the launcher announced.
-    pub(crate) rank: Option<u32>,
-    pub(crate) program: Text<256>,
+    pub rank: Option<u32>,
+    pub program: Text<256>,
     is_verbose: bool,
 }
 

@@ -56,6 +56,13 @@ pub trait Source: Sync {
     /// Runs in the thread, which may be in a signal handler.
     fn start_thread(&self, _thread: &'static Thread) {}
 
+    /// Runs in the thread that is about to make `child`. `is_by_program` is false inside a
+    /// wrapped call.
+    fn on_create(&self, _creator: &Thread, _child: &Thread, _is_by_program: bool) {}
+
+    /// Runs just before a new thread's function, where any code may be called.
+    fn on_entry(&self, _thread: &'static Thread) {}
+
     /// Runs in the handler of the sampling signal. False leaves the signal to later sources.
     fn on_interrupt(
         &self,

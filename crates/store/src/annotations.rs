@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use skewline_format::annotation::scope;
+use skewline_format::plugin::{self, Request};
 use skewline_format::record::Record;
 
-use crate::{Gaps, text};
+use crate::disk::Chunk;
+use crate::{Gaps, Process, text};
 
 /// A counter whose values come from the program or a plugin. Equal ones of different processes are
 /// the same counter. The numbers are those of [`skewline_format::annotation`].
@@ -22,6 +25,29 @@ pub struct Series {
 pub struct Annotations {
     /// By id.
     pub series: BTreeMap<u32, Series>,
+    /// The chunks of the definitions lane, which also hold values. Empty without any series.
+    pub chunks: Vec<Chunk>,
+}
+
+/// Reports each plugin among the `requests` of which neither `processes` nor `gaps` say anything.
+pub(crate) fn report_idle_plugins(requests: &[String], processes: &[Process], gaps: &mut Gaps) {
+    for name in requests.iter().filter_map(|request| Request::parse(request)).map(Request::name) {
+        let subject = format!("the plugin `{name}` ");
+        let mut series = processes.iter().flat_map(|process| process.annotations.series.values());
+        if !series.any(|series| series.group == name)
+            && !gaps.iter().any(|gap| gap.message.starts_with(&subject))
+        {
+            let message = subject + "ran in no process: launchers and shells do not run plugins";
+            gaps.add(plugin::GAP, 1, message);
+        }
+    }
+}
+
+impl Series {
+    /// Whether it is about more than the process that reads it.
+    pub fn is_shared(&self) -> bool {
+        self.scope >= scope::HOST
+    }
 }
 
 impl Annotations {

@@ -219,6 +219,9 @@ impl Contents {
                 Lane::EVENTS => {
                     contents.thread(header.thread, header.first_ticks).events.push(chunk)
                 }
+                Lane::DEFINITIONS if !contents.annotations.series.is_empty() => {
+                    contents.annotations.chunks.push(chunk)
+                }
                 Lane::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }

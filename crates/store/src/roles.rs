@@ -1,24 +1,8 @@
 //! Telling the processes that do the work from those that only start them.
 
-use crate::{Fate, Functions, Process};
+use skewline_format::programs;
 
-/// Programs whose CPU time goes into starting a job, however much it is.
-const LAUNCHERS: [&str; 14] = [
-    "mpirun",
-    "mpiexec",
-    "orterun",
-    "orted",
-    "prterun",
-    "prte",
-    "prted",
-    "hydra_pmi_proxy",
-    "hydra_bstrap_proxy",
-    "srun",
-    "aprun",
-    "jsrun",
-    "ssh",
-    "skewline",
-];
+use crate::{Fate, Functions, Process};
 
 pub(crate) struct Evidence {
     pub(crate) cpu_ns: u64,
@@ -38,10 +22,8 @@ pub(crate) fn workers(
     const BRIEF_NS: u64 = 50_000_000;
     let total_ns =
         evidence.iter().fold(0u64, |total, evidence| total.saturating_add(evidence.cpu_ns));
-    let is_launcher = |process: &Process| {
-        process.rank.is_none()
-            && LAUNCHERS.contains(&process.program.split('.').next().unwrap_or_default())
-    };
+    let is_launcher =
+        |process: &Process| process.rank.is_none() && programs::is_launcher(&process.program);
     let works = |(process, evidence): (&Process, &Evidence)| {
         if process.has_own_events(functions) || process.fate.is_crash() {
             true

@@ -9,14 +9,15 @@ use skewline_format::live::state;
 use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
+use crate::annotations::report_idle_plugins;
 use crate::fate::Reaping;
 use crate::image::{Identity, Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
-    signal_name,
+    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, Series,
+    clock, signal_name,
 };
 
 pub struct Run {
@@ -28,6 +29,8 @@ pub struct Run {
     pub processes: Vec<Process>,
     /// The programs that only started others, or ended at once.
     pub left_out: Vec<String>,
+    /// Those among them that ran a plugin for their host or the job.
+    pub bystanders: Vec<Process>,
     /// From the first start to the last end, of any process.
     pub duration_ns: u64,
     /// How far times on different hosts may be off, once messages have been used to align them.
@@ -51,6 +54,7 @@ impl Run {
             sources: directory.values(manifest::SOURCE),
             processes: Vec::new(),
             left_out: Vec::new(),
+            bystanders: Vec::new(),
             duration_ns: 0,
             clock_error_ns: None,
             functions: Functions::default(),
@@ -102,10 +106,18 @@ impl Run {
             images.into_iter().zip(contents).zip(clocks).map(assemble).filter(is_known).unzip();
         run.ends = processes.iter().map(|process| (process.clock, process.end_ticks)).collect();
         run.measure_duration();
+        report_idle_plugins(&run.sources, &processes, &mut run.gaps);
         for (is_shown, process) in
             roles::workers(&processes, &evidence, &run.functions).into_iter().zip(processes)
         {
-            if is_shown { run.processes.push(process) } else { run.left_out.push(process.program) }
+            if is_shown {
+                run.processes.push(process);
+                continue;
+            }
+            run.left_out.push(process.program.clone());
+            if process.annotations.series.values().any(Series::is_shared) {
+                run.bystanders.push(process);
+            }
         }
         run.processes.sort_by_key(|process| {
             (
@@ -131,7 +143,8 @@ impl Run {
             .iter()
             .map(|(clock, _)| clock.corrected(correction(clock.domain)).anchor_ns());
         let origin_ns = starts.min().unwrap_or(0) as f64;
-        let shown = self.processes.iter_mut().map(|process| &mut process.clock);
+        let shown =
+            self.processes.iter_mut().chain(&mut self.bystanders).map(|process| &mut process.clock);
         for clock in shown.chain(self.ends.iter_mut().map(|(clock, _)| clock)) {
             let Correction { offset_ns, drift } = correction(clock.domain);
             *clock = clock.corrected(Correction { offset_ns: offset_ns - origin_ns, drift });

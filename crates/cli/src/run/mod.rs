@@ -4,6 +4,7 @@ mod counters;
 mod directory;
 mod job;
 mod launch;
+mod plugins;
 mod program;
 mod sources;
 
@@ -15,13 +16,14 @@ use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
-use skewline_format::{files, manifest};
+use skewline_format::{files, manifest, plugin};
 use skewline_store::Directory;
 
 use crate::runtime::Runtime;
 use crate::{filter, report, warn};
 use counters::Counters;
 use job::Job;
+use plugins::Plugins;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
@@ -79,12 +81,13 @@ pub fn failure_status(error: &anyhow::Error) -> ExitCode {
 
 /// Everything that can be refused is refused before the directory is made.
 pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
-    let requests = sources::requests(&runtime.catalog, &options.enable, &options.disable)?;
+    let plugins = Plugins::gather(&options.enable, &options.disable)?;
+    let requests = sources::requests(&runtime.catalog, &plugins.enabled, &options.disable)?;
     let counters = counters::resolve(&requests)?;
     let rules = options.filter.as_deref().map(filter::read).transpose()?;
     program::check(&options.command[0])?;
     let job = Job::around_us();
-    let manifest = manifest(options, &requests, &counters, job.as_ref())?;
+    let manifest = manifest(options, &requests, &counters, &plugins, job.as_ref())?;
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {
@@ -93,10 +96,17 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
             .context("cannot copy the filter to the run directory")?;
     }
     // Now, so that a long run can still be stopped.
-    if job.as_ref().is_none_or(|job| job.rank == 0) {
-        counters.problems.iter().for_each(warn);
+    let is_first = job.as_ref().is_none_or(|job| job.rank == 0);
+    if is_first {
+        counters.problems.iter().chain(&plugins.problems).for_each(warn);
     }
-    let (pid, status) = launch::run_to_end(&options.command, &runtime.path, &directory.path)?;
+    let has_plugins = requests.iter().any(|request| plugin::Request::parse(request).is_some());
+    let (pid, status) = launch::run_to_end(
+        &options.command,
+        &runtime.path,
+        &directory.path,
+        is_first && has_plugins,
+    )?;
     let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
     if let Err(error) =
         directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))
@@ -107,6 +117,9 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         ));
     }
     let is_whole = job.is_none_or(|job| directory::is_last_rank(&directory, &job));
+    if is_whole && has_plugins {
+        plugins::print_warnings(&directory.path);
+    }
     Ok(Measured { path, status, is_whole })
 }
 
@@ -114,6 +127,7 @@ fn manifest(
     options: &Options,
     requests: &[String],
     counters: &Counters,
+    plugins: &Plugins,
     job: Option<&Job>,
 ) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -126,6 +140,9 @@ fn manifest(
         .problems
         .iter()
         .for_each(|problem| add(manifest::GAP, format!("counter-failed {problem}").as_bytes()));
+    for problem in &plugins.problems {
+        add(manifest::GAP, format!("{} {problem}", plugin::GAP).as_bytes());
+    }
     job.inspect(|job| add(manifest::JOB, job.key.as_bytes()));
     if options.filter.is_some() {
         let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;

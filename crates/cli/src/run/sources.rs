@@ -10,6 +10,10 @@ fn name_of(request: &str) -> &str {
 
 /// What a request is about: a source, or one of the things that it can be asked for.
 fn subject_of(request: &str) -> &str {
+    // A plugin's metric may be any text.
+    if name_of(request) == "plugin" {
+        return request;
+    }
     request.rsplit_once('@').map_or(request, |(subject, _)| subject)
 }
 

@@ -11,6 +11,7 @@ mod lammps;
 mod launchers;
 mod mpi;
 mod names;
+mod plugins;
 mod processes;
 mod regions;
 mod support;

@@ -123,6 +123,7 @@ impl Values {
                 scope: narrow[5], exponent: signed[6],
             },
             Pause { thread: narrow[0], is_paused: narrow[1], ticks: wide[2] },
+            StampedValue { series: narrow[0], thread: narrow[1], ticks: wide[2], bits: wide[3] },
             Continued {},
             StrayEnd { name: text[0], problem: narrow[1] },
             Span { region: narrow[0], span_ticks: wide[1] },

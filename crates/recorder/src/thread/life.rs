@@ -151,6 +151,7 @@ impl Thread {
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
                 meter: Default::default(),
+                watcher: Cell::new(None),
                 waiting: Cell::new(None),
                 membership: Default::default(),
                 scratch: Cell::default(),
@@ -169,6 +170,7 @@ impl Thread {
             (*self.samples.get()).assign(id, ticks);
         }
         self.meter.reset();
+        self.watcher.set(None);
         self.membership.reset();
         self.tid.set(tid);
         // The name is read under the lock, so that a rename is either seen here or finds the entry.

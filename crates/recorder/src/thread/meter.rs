@@ -29,6 +29,10 @@ fn difference(first: Counts, second: Counts) -> Counts {
 }
 
 impl Meter {
+    pub(super) fn is_on(&self) -> bool {
+        self.read.get().is_some()
+    }
+
     pub(super) fn reset(&self) {
         self.read.set(None);
         self.recorded.take();

@@ -11,6 +11,7 @@ mod recording;
 mod samples;
 mod teams;
 mod waits;
+mod watch;
 mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
@@ -65,6 +66,7 @@ pub struct Thread {
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
     meter: meter::Meter,
+    watcher: Cell<Option<watch::Watcher>>,
     waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,

@@ -265,6 +265,9 @@ impl Recording {
     }
 
     fn write(&mut self, region: u32, ticks: u64) -> bool {
+        if let Some(watcher) = self.thread.watcher.get() {
+            watcher(self, ticks);
+        }
         self.read_meter(ticks);
         self.events().push(region, ticks) || self.start_chunk() && self.events().push(region, ticks)
     }

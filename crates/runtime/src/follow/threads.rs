@@ -2,7 +2,7 @@
 
 use core::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 
-use skewline_recorder::{Process, Thread};
+use skewline_recorder::{Process, Recording, Thread};
 use skewline_sys::arch::ReturnAddress;
 use skewline_sys::signal::Blocked;
 
@@ -12,11 +12,15 @@ use crate::start::ensure_started;
 
 type Start = unsafe extern "C" fn(usize) -> usize;
 
+fn is_in_program() -> bool {
+    Recording::if_free().is_some_and(|mut recording| !recording.is_in_wrapped_call())
+}
+
 /// Calls `create` with a start function and argument that register the thread first.
 fn create_measured(
     entry: Start,
-    start: usize,
-    argument: usize,
+    [start, argument]: [usize; 2],
+    is_by_program: bool,
     create: impl FnOnce(usize, usize) -> c_int,
     has_failed: fn(c_int) -> bool,
 ) -> c_int {
@@ -27,6 +31,12 @@ fn create_measured(
         return create(start, argument);
     };
     thread.handover.set([start, argument]);
+    if let Some(creator) = Thread::registered() {
+        thread
+            .process
+            .sources()
+            .for_each(|source| source.on_create(creator, thread, is_by_program));
+    }
     let result = create(entry as usize, &raw const *thread as usize);
     if has_failed(result) {
         thread.release();
@@ -42,6 +52,7 @@ unsafe extern "C" fn enter_thread(thread: usize) -> usize {
         let [start, argument] = thread.handover.get();
         thread.begin();
         thread.set_base(&raw const start as usize);
+        thread.process.sources().for_each(|source| source.on_entry(thread));
         core::mem::transmute::<usize, Start>(start)(argument)
     }
 }
@@ -58,7 +69,12 @@ unsafe extern "C" fn create_posix_thread(
     // SAFETY: the program's own call.
     let create =
         |start, argument| unsafe { real::pthread_create(handle, attributes, start, argument) };
-    creating(from, || create_measured(enter_thread, start, argument, create, |result| result != 0))
+    let is_by_program = is_in_program();
+    creating(from, || {
+        create_measured(enter_thread, [start, argument], is_by_program, create, |result| {
+            result != 0
+        })
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -69,7 +85,7 @@ unsafe extern "C" fn thrd_create(
 ) -> c_int {
     // SAFETY: the program's own call.
     let create = |start, argument| unsafe { real::thrd_create(handle, start, argument) };
-    create_measured(enter_thread, start, argument, create, |result| result != 0)
+    create_measured(enter_thread, [start, argument], is_in_program(), create, |result| result != 0)
 }
 
 /// libc runs no destructors for a thread that it does not know of.
@@ -104,9 +120,13 @@ unsafe extern "C" fn clone(
     if shares_slot && let Some(thread) = Thread::current() {
         thread.share_slot();
         if flags & libc::CLONE_THREAD != 0 {
-            return create_measured(enter_bare_thread, start, argument, create, |result| {
-                result < 0
-            });
+            return create_measured(
+                enter_bare_thread,
+                [start, argument],
+                false,
+                create,
+                |result| result < 0,
+            );
         }
     }
     create(start, argument)

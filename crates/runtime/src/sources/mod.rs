@@ -5,6 +5,7 @@ mod cpu;
 mod functions;
 mod mpi;
 mod openmp;
+mod plugin;
 mod pthreads;
 mod regions;
 
@@ -17,6 +18,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &functions::Functions,
     &regions::Regions,
     &counter::Counter,
+    &plugin::Plugin,
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,

@@ -12,6 +12,7 @@ use std::process::{Command, ExitStatus};
 use anyhow::Result;
 use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
 
+use super::plugins::printing_warnings;
 use super::program::Unfit;
 use signals::Relay;
 
@@ -26,6 +27,7 @@ pub(super) fn run_to_end(
     words: &[OsString],
     library: &Path,
     directory: &Path,
+    prints_warnings: bool,
 ) -> Result<(u32, ExitStatus)> {
     let mut command = Command::new(&words[0]);
     command
@@ -50,7 +52,8 @@ pub(super) fn run_to_end(
         };
         Unfit::Refused(words[0].clone().into(), reason)
     })?;
-    Ok((child.id(), relay.until_end(&mut child)?))
+    let (pid, wait) = (child.id(), || relay.until_end(&mut child));
+    Ok((pid, if prints_warnings { printing_warnings(directory, wait) } else { wait() }?))
 }
 
 /// The user's libraries keep their place; the runtime of an outer `skewline run` gives way.

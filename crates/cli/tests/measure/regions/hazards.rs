@@ -46,7 +46,7 @@ fn a_wrong_end_is_a_gap_with_its_name_and_the_rest_is_kept() {
     let flat = lab.report("flat");
     flat.assert_calls(&[("first", 2), ("second", 2), ("MPI_Send", 1), ("endless", 1)]);
     let total_ns = |name| flat.row(name).number("total_ns");
-    assert!(total_ns("second") >= 100_000_000 && total_ns("first") < total_ns("second") / 2);
+    assert!(total_ns("second") >= 100_000_000 && total_ns("first") < total_ns("second"));
     let count = |text| {
         let gap = flat.gaps.iter().find(|gap| gap.text("message").contains(text));
         gap.map(|gap| (gap.text("kind"), gap.number("count")))

@@ -1,0 +1,18 @@
+//! Letting a source act before each of a thread's enters and exits.
+
+use skewline_sys::clock;
+
+use super::Recording;
+
+/// Is given the ticks of the event that follows.
+pub type Watcher = fn(&mut Recording, u64);
+
+impl Recording {
+    /// A thread has one watcher. While it does, its events take the slow path.
+    pub fn watch(&mut self, watcher: Option<Watcher>) {
+        self.thread.watcher.set(watcher);
+        let is_quick = watcher.is_none() && !self.thread.meter.is_on() && clock::uses_cycles();
+        let events = self.events();
+        events.quick_bytes = if is_quick { events.window.capacity_bytes } else { 0 };
+    }
+}
