@@ -67,6 +67,7 @@ pub struct Thread {
     wrapped: UnsafeCell<wrapped::Wrapped>,
     meter: meter::Meter,
     watcher: Cell<Option<watch::Watcher>>,
+    last_cpu_ns: Cell<u64>,
     waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,
     scratch: Cell<&'static mut [usize]>,
@@ -82,6 +83,14 @@ impl Thread {
             _ => Thread::in_slot(),
         };
         thread.filter(|thread| core::ptr::eq(thread.process, process))
+    }
+
+    /// The same in the usual case, and calls nothing.
+    #[inline(always)]
+    pub fn registered_quickly() -> Option<&'static Thread> {
+        Thread::in_slot().filter(|thread| {
+            Process::running().is_some_and(|process| core::ptr::eq(thread.process, process))
+        })
     }
 
     /// In a forked child this may be a thread of the parent.

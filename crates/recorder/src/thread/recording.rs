@@ -264,6 +264,13 @@ impl Recording {
         self.gate = STOPPED;
     }
 
+    /// Writes a record that is no enter or exit.
+    pub fn note_at(&mut self, record: &Record, ticks: u64) {
+        if !self.events().window.push(record, ticks) && self.start_chunk() {
+            self.events().window.push(record, ticks);
+        }
+    }
+
     fn write(&mut self, region: u32, ticks: u64) -> bool {
         if let Some(watcher) = self.thread.watcher.get() {
             watcher(self, ticks);
