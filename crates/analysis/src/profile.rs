@@ -13,7 +13,7 @@ use crate::counters::Tracks;
 use crate::mpi::Communication;
 use crate::selection::overlap;
 use crate::threads::Synchronisation;
-use crate::{Measures, Selection, Tree, calls, samples, units};
+use crate::{Measures, Selection, Tallies, Tree, calls, samples, units};
 
 /// CPU time by function, file and line.
 pub(crate) type Lines = FxHashMap<(FunctionId, (Arc<str>, u32)), u64>;
@@ -87,6 +87,7 @@ pub struct Profile<'a> {
     /// For these two, see [`Profile::add_waits`].
     pub communication: Option<Communication>,
     pub synchronisation: Synchronisation<'a>,
+    pub tallies: Tallies,
     pub(crate) selection: Selection,
     lines: Lines,
 }
@@ -125,6 +126,7 @@ impl<'a> Profile<'a> {
             gaps: run.gaps.clone(),
             communication: None,
             synchronisation: Synchronisation::default(),
+            tallies: Tallies::default(),
             selection: selection.clone(),
             lines: Lines::default(),
         };
@@ -143,6 +145,7 @@ impl<'a> Profile<'a> {
                 }
             }
         }
+        profile.tallies = Tallies::new(run, selection, &mut profile.tree, &mut profile.gaps);
         profile.report_sampling_gaps();
         profile.report_unended_regions();
         profile

@@ -28,10 +28,10 @@ typedef struct {
     char *name;
     const char *path;
     const char *after;
-    bool is_accumulated;
     double origin;
     void *cookie;
     Push push;
+    bool is_accumulated;
     bool is_enabled;
 } Metric;
 

@@ -17,6 +17,7 @@ pub mod plugin;
 pub mod programs;
 pub mod record;
 pub mod stream;
+pub mod tally;
 pub mod threads;
 mod wire;
 

@@ -156,6 +156,14 @@ records! {
     /// The innermost open call is this thread's share of a team's work. Member 0 opened it.
     83 Share { team: u32, member: u32 }
 
+    // Tallies. The constants are in `crate::tally`.
+
+    /// In the tallies lane: sums over the calls of `region` from here to the end of the period.
+    /// `values` are signed numbers of eight bytes, whose meaning `family` gives.
+    96 Tally { family: u32, region: u32, subject: u32, values: &'a [u8] }
+    /// In the definitions lane: what a family's tallies may be about, such as a file.
+    97 Subject { family: u32, id: u32, class: u32, name: &'a [u8] }
+
     // Annotations and plugins, in the definitions lane. The constants are in `crate::annotation`.
 
     /// A region that stands for a moment: its exit follows its enter at once.

@@ -10,6 +10,10 @@ pub(crate) struct Evidence {
     pub(crate) is_starter: bool,
 }
 
+pub(crate) fn is_launcher(process: &Process) -> bool {
+    process.rank.is_none() && programs::is_launcher(&process.program)
+}
+
 /// For each process, whether a report shows it. At least one is shown.
 pub(crate) fn workers(
     processes: &[Process],
@@ -22,8 +26,6 @@ pub(crate) fn workers(
     const BRIEF_NS: u64 = 50_000_000;
     let total_ns =
         evidence.iter().fold(0u64, |total, evidence| total.saturating_add(evidence.cpu_ns));
-    let is_launcher =
-        |process: &Process| process.rank.is_none() && programs::is_launcher(&process.program);
     let works = |(process, evidence): (&Process, &Evidence)| {
         if process.has_own_events(functions) || process.fate.is_crash() {
             true

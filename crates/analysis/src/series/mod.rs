@@ -1,4 +1,4 @@
-//! Every counter over time: those of `-e counter`, of the program, and of plugins. This is a pass of
+//! Every counter over time: those of `-e counter`, the heap, the program's, and of plugins. This is a pass of
 //! its own, since a value may be written long after the time that it belongs to.
 
 mod number;
@@ -9,14 +9,17 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use skewline_format::annotation::scope;
-use skewline_format::annotation::series_flags::{ACCUMULATED, FROM_START, SIGNED, SINCE_LAST};
+use skewline_format::annotation::series_flags::{
+    ACCUMULATED, FROM_START, SIGNED, SINCE_LAST, UNTIL_NEXT,
+};
 use skewline_store::Series;
 
-use crate::{CounterRow, Profile, counter_rows};
+use crate::{CounterRow, Heap, Profile, counter_rows};
 pub use number::Number;
 use read::{Id, read_process};
 pub use track::Course;
-use track::{Axis, Courses, Totals};
+use track::Totals;
+pub(crate) use track::{Axis, Courses, Track};
 
 pub struct SeriesRow {
     pub series: Series,
@@ -39,13 +42,12 @@ struct Merged {
     courses: Courses,
 }
 
-/// The run's counters in their order, then all others by group and name.
+/// The run's counters in their order, the heap, then all others by group and name.
 pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
-    let (run, window_ns) = (profile.run, profile.selection.window_ns());
-    let axis = Axis { end_ns: window_ns.end.min(run.duration_ns), window_ns };
+    let (run, axis) = (profile.run, Axis::new(profile.run, &profile.selection));
     let shown = run.processes.iter().map(|process| (process, true));
     let processes: Vec<_> = shown
-        .chain(run.bystanders.iter().map(|process| (process, false)))
+        .chain(run.helpers.iter().map(|process| (process, false)))
         .filter(|(process, _)| !process.annotations.series.is_empty() || !run.counters.is_empty())
         .collect();
     let mut counters: Vec<Courses> = run.counters.iter().map(|_| Courses::default()).collect();
@@ -56,10 +58,9 @@ pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
             .map(|&(process, _)| read_process(process, &profile.selection, &axis))
             .collect();
         for (&(process, is_shown), threads) in batch.iter().zip(read) {
-            let step = |ticks| axis.step(process.clock.time_ns(ticks));
             for (thread, tracks) in threads {
                 let end_ticks = thread.end_ticks.unwrap_or(process.end_ticks);
-                let life = step(thread.start_ticks)..step(end_ticks) + 1;
+                let life = axis.steps(process, thread.start_ticks..end_ticks);
                 for (index, courses) in counters.iter_mut().enumerate().filter(|_| is_shown) {
                     if let Some(track) = tracks.0.get(&Id::Counter(index)) {
                         courses.add(track.course(CHANGES, life.clone()));
@@ -87,7 +88,24 @@ pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
         course: courses.merged(series.flags),
     };
     let counters = counter_rows(profile).into_iter().zip(counters).map(counter_row);
-    counters.chain(all.into_iter().map(row)).collect()
+    counters
+        .chain(profile.tallies.heap.as_ref().map(heap_row))
+        .chain(all.into_iter().map(row))
+        .collect()
+}
+
+fn heap_row(heap: &Heap) -> SeriesRow {
+    let [min, max, last] = heap.bytes.map(|bytes| Some(Number::Whole(bytes.into())));
+    let series = Series {
+        group: String::new(),
+        name: "memory.heap".to_owned(),
+        unit: "bytes".to_owned(),
+        scope: scope::PROCESS,
+        flags: SIGNED | UNTIL_NEXT,
+        exponent: 0,
+    };
+    let course = heap.levels.summed();
+    SeriesRow { series, samples: heap.readings, min, max, last, total: None, course }
 }
 
 fn counter_row(
@@ -102,6 +120,6 @@ fn counter_row(
         flags: SIGNED | ACCUMULATED | FROM_START,
         exponent: 0,
     };
-    let course = courses.merged(CHANGES);
+    let course = courses.summed();
     SeriesRow { series, samples: readings, min, max, last, total: last, course }
 }

@@ -6,7 +6,10 @@ use skewline_format::annotation::series_flags::{
     ACCUMULATED, INTERVAL, MODE, POINT, SINCE_LAST, UNTIL_NEXT,
 };
 
+use skewline_store::{Process, Run};
+
 use super::Number;
+use crate::Selection;
 
 const STEPS: usize = 24;
 
@@ -15,14 +18,25 @@ pub type Course = [Option<f64>; STEPS];
 
 /// The selected time.
 #[derive(Clone)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub window_ns: Range<u64>,
     /// The end of the window or of the run.
     pub end_ns: u64,
 }
 
 impl Axis {
-    pub fn step(&self, time_ns: u64) -> usize {
+    pub fn new(run: &Run, selection: &Selection) -> Axis {
+        let window_ns = selection.window_ns();
+        Axis { end_ns: window_ns.end.min(run.duration_ns), window_ns }
+    }
+
+    /// Those that a span of a process's time touches.
+    pub fn steps(&self, process: &Process, ticks: Range<u64>) -> Range<usize> {
+        let step = |ticks| self.step(process.clock.time_ns(ticks));
+        step(ticks.start)..step(ticks.end) + 1
+    }
+
+    fn step(&self, time_ns: u64) -> usize {
         let since = |time_ns: u64| u128::from(time_ns.saturating_sub(self.window_ns.start));
         (since(time_ns) * STEPS as u128 / since(self.end_ns).max(1)).min(STEPS as u128 - 1) as usize
     }
@@ -64,8 +78,8 @@ struct Step {
 }
 
 #[derive(Default)]
-pub(super) struct Track {
-    pub totals: Totals,
+pub(crate) struct Track {
+    pub(super) totals: Totals,
     pub sum: Option<Number>,
     first: Option<Reading>,
     /// The last one before the selected time.
@@ -147,13 +161,17 @@ impl Track {
 
 /// Several threads' courses as one: the sum if they are accumulated, or else the mean.
 #[derive(Default)]
-pub(super) struct Courses([(f64, u32); STEPS]);
+pub(crate) struct Courses([(f64, u32); STEPS]);
 
 impl Courses {
     pub fn add(&mut self, course: Course) {
         for ((sum, count), value) in self.0.iter_mut().zip(course) {
             (*sum, *count) = (*sum + value.unwrap_or(0.0), *count + u32::from(value.is_some()));
         }
+    }
+
+    pub fn summed(&self) -> Course {
+        self.merged(ACCUMULATED)
     }
 
     pub fn merged(&self, flags: u32) -> Course {

@@ -34,6 +34,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
         all.extend(imbalance::across_threads(summary, profile));
     }
     all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
+    all.extend(super::io::finding(profile));
     match &profile.communication {
         Some(communication)
             if communication.loads.len() > 1 || !communication.blocked.is_empty() =>

@@ -14,6 +14,7 @@ mod sampling;
 mod series;
 mod start;
 mod table;
+mod tallies;
 mod threads;
 mod traced;
 
@@ -30,6 +31,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("start", start::measure),
     ("threads", threads::measure),
     ("papi", papi::measure),
+    ("memory", tallies::memory),
+    ("io", tallies::io),
     ("regions", regions::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),

@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use skewline_format::{files, manifest, plugin};
 use skewline_store::Directory;
 
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, cache};
 use crate::{filter, report, warn};
 use counters::Counters;
 use job::Job;
@@ -86,6 +86,8 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let counters = counters::resolve(&requests)?;
     let rules = options.filter.as_deref().map(filter::read).transpose()?;
     program::check(&options.command[0])?;
+    let wrappers = cache::write_wrappers(&runtime.path, &requests)
+        .context("cannot write the runtime's libraries")?;
     let job = Job::around_us();
     let manifest = manifest(options, &requests, &counters, &plugins, job.as_ref())?;
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
@@ -104,6 +106,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let (pid, status) = launch::run_to_end(
         &options.command,
         &runtime.path,
+        &wrappers,
         &directory.path,
         is_first && has_plugins,
     )?;

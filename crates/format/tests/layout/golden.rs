@@ -76,6 +76,8 @@ fn records() {
         "0400 51ff 7f 01 02 03",
         "0200 52ff 7f 01 0000",
         "0300 53ff 7f 01 02 00",
+        "0600 60ff 7f 01 02 03 0161 0000",
+        "0600 61ff 7f 01 02 03 0161 0000",
         "0400 80ff 7f 01 0161",
         "0e00 81ff 7f 01 0161 026262 03636363 05 06 0f 0000",
         "0400 82ff 7f 01 02 03",
@@ -117,6 +119,7 @@ fn lanes_and_codecs() {
     use Lane as L;
     let lanes = [L::PROCESS, L::DEFINITIONS, L::EVENTS, L::SAMPLES, L::NAMES, L::INDEX, L::TRAILER];
     assert_eq!(lanes.map(|lane| lane.0), [0, 1, 2, 3, 4, 5, 6]);
+    assert_eq!(L::TALLIES.0, 7);
     assert_eq!([Codec::PLAIN, Codec::LZ4, Codec::PLANES_LZ4].map(|codec| codec.0), [0, 1, 2]);
 }
 

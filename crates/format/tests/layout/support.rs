@@ -117,6 +117,8 @@ impl Values {
             Wait { kind: narrow[0], object: wide[1], holder: narrow[2] },
             Release { object: wide[0] },
             Share { team: narrow[0], member: narrow[1] },
+            Tally { family: narrow[0], region: narrow[1], subject: narrow[2], values: text[0] },
+            Subject { family: narrow[0], id: narrow[1], class: narrow[2], name: text[0] },
             Marker { id: narrow[0], name: text[0] },
             Series {
                 id: narrow[0], name: text[0], unit: text[1], group: text[2], flags: narrow[4],

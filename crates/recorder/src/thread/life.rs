@@ -14,7 +14,7 @@ use skewline_sys::{Result, arch, clock, process};
 use super::recording::{BUSY, Events};
 use super::samples::{self, Samples};
 use super::{OWN_STACK_BYTES, Thread, slot};
-use crate::output::SLOT_BYTES;
+use crate::output::{SLOT_BYTES, Window};
 use crate::source::PER_THREAD_WORDS;
 use crate::{Process, names};
 
@@ -150,6 +150,7 @@ impl Thread {
                 source_words: Cell::new([0; PER_THREAD_WORDS]),
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
+                tallies: UnsafeCell::default(),
                 meter: Default::default(),
                 watcher: Cell::new(None),
                 last_cpu_ns: Cell::new(0),
@@ -161,6 +162,16 @@ impl Thread {
         }
     }
 
+    /// Takes the live file's next `slots`.
+    pub(super) fn add_tally_window(
+        process: &Process,
+        slots: usize,
+        blocked: &Blocked,
+    ) -> Result<Window> {
+        let mut table = process.threads.0.lock(blocked);
+        process.output.add_tally_window(table.slots, slots).inspect(|_| table.slots += slots)
+    }
+
     /// Makes this the calling thread's state, and starts the sources in it.
     pub fn begin(&'static self) {
         let blocked = Blocked::all();
@@ -169,6 +180,7 @@ impl Thread {
         unsafe {
             (*self.events.get()).assign(id, ticks);
             (*self.samples.get()).assign(id, ticks);
+            (*self.tallies.get()).assign(id, ticks);
         }
         self.meter.reset();
         self.watcher.set(None);
@@ -225,6 +237,9 @@ impl Thread {
             unsafe { [&mut (*self.events.get()).window, &mut (*self.samples.get()).window] };
         let is_empty =
             windows.into_iter().all(|window| window.flush(&self.process.output, &blocked).is_ok());
+        // SAFETY: as above.
+        let is_empty =
+            is_empty && unsafe { &mut *self.tallies.get() }.flush(self.process, &blocked);
         let mut table = self.process.threads.0.lock(&blocked);
         if let Some(index) = table.running.iter().rposition(|entry| entry.id == self.id()) {
             let entry = table.running[index];
@@ -252,6 +267,8 @@ impl Thread {
         if let Some(thread) = Thread::in_slot().filter(|thread| thread.gate.load(Relaxed) == BUSY) {
             // SAFETY: the interrupted event does not move the window.
             memory::fill_hole(unsafe { (*thread.events.get()).window.start() }, SLOT_BYTES);
+            // SAFETY: it does so only with signals blocked.
+            unsafe { &*thread.tallies.get() }.fill_hole();
         }
     }
 

@@ -9,6 +9,7 @@ mod pause;
 mod polls;
 mod recording;
 mod samples;
+mod tallies;
 mod teams;
 mod waits;
 mod watch;
@@ -29,6 +30,8 @@ pub(crate) use life::Threads;
 pub use meter::Counts;
 pub use recording::Recording;
 pub use samples::Sample;
+pub(crate) use tallies::Tallies;
+pub use tallies::Tally;
 pub(crate) use waits::forget_waiters;
 pub use waits::{Awaited, Release, Waiting};
 pub use wrapped::Construct;
@@ -65,6 +68,8 @@ pub struct Thread {
     samples: UnsafeCell<samples::Samples>,
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
+    /// Likewise.
+    tallies: UnsafeCell<Tallies>,
     meter: meter::Meter,
     watcher: Cell<Option<watch::Watcher>>,
     last_cpu_ns: Cell<u64>,

@@ -3,11 +3,14 @@
 mod counter;
 mod cpu;
 mod functions;
+mod io;
+mod memory;
 mod mpi;
 mod openmp;
 mod plugin;
 mod pthreads;
 mod regions;
+mod wrappers;
 
 use skewline_recorder::Source;
 
@@ -23,6 +26,8 @@ pub static SOURCES: &[&dyn Source] = &[
     &pthreads::Pthreads,
     &openmp::OpenMp,
     &mpi::Mpi,
+    &io::Io,
+    &memory::Memory,
 ];
 
 /// Stops our wrappers from posing as a library that the program does not have.

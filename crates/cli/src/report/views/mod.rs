@@ -2,12 +2,14 @@
 
 mod counters;
 mod critical_path;
+mod files;
 mod flat;
 mod lanes;
 mod measures;
 mod messages;
 mod mpi;
 mod openmp;
+mod resources;
 mod summary;
 mod threads;
 mod tree;
@@ -44,12 +46,14 @@ pub(super) enum View {
     Openmp,
     /// The readings of each counter
     Counters,
+    /// Operations, bytes and time by file
+    Files,
 }
 
 impl View {
     pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
         let mut profile = Profile::new(run, selection);
-        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters) {
+        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters | View::Files) {
             profile.add_waits(selection);
         }
         profile
@@ -67,6 +71,7 @@ impl View {
             View::Mpi => mpi::table(profile),
             View::Openmp => openmp::table(profile),
             View::Counters => counters::table(profile),
+            View::Files => files::table(profile),
         }
     }
 
@@ -83,6 +88,7 @@ impl View {
             (View::Openmp, _) => {
                 openmp::write_text(&profile.synchronisation.regions, functions, page)
             }
+            (View::Files, _) => files::write_text(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
             (View::Mpi, Some(all)) => mpi::write_text(&all.functions, functions, page),

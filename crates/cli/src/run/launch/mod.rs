@@ -6,11 +6,11 @@ mod witness;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
-use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY};
+use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library};
 
 use super::plugins::printing_warnings;
 use super::program::Unfit;
@@ -26,6 +26,7 @@ fn is_runtime(path: &[u8]) -> bool {
 pub(super) fn run_to_end(
     words: &[OsString],
     library: &Path,
+    wrappers: &[PathBuf],
     directory: &Path,
     prints_warnings: bool,
 ) -> Result<(u32, ExitStatus)> {
@@ -33,7 +34,7 @@ pub(super) fn run_to_end(
     command
         .args(&words[1..])
         .env(DIRECTORY_VARIABLE, directory)
-        .env("LD_PRELOAD", preload(library));
+        .env("LD_PRELOAD", preload(library, wrappers));
     // AddressSanitizer otherwise refuses to start behind a preloaded library. Later options win.
     let mut options = OsString::from("verify_asan_link_order=0");
     options.extend(env::var_os("ASAN_OPTIONS").into_iter().flat_map(|theirs| [":".into(), theirs]));
@@ -56,14 +57,19 @@ pub(super) fn run_to_end(
     Ok((pid, if prints_warnings { printing_warnings(directory, wait) } else { wait() }?))
 }
 
-/// The user's libraries keep their place; the runtime of an outer `skewline run` gives way.
-fn preload(library: &Path) -> OsString {
+/// The user's libraries keep their place; the runtime of an outer `skewline run` gives way. Wrappers
+/// go first, so that they stand in front of a preloaded allocator.
+fn preload(library: &Path, wrappers: &[PathBuf]) -> OsString {
     let theirs = env::var_os("LD_PRELOAD").unwrap_or_default();
     let kept = theirs
         .as_bytes()
         .split(|byte| b": ".contains(byte))
-        .filter(|path| !path.is_empty() && !is_runtime(path));
-    kept.map(OsStr::from_bytes)
+        .filter(|path| !path.is_empty() && !is_runtime(path))
+        .filter(|path| !is_wrapper_library(path));
+    wrappers
+        .iter()
+        .map(|path| path.as_os_str())
+        .chain(kept.map(OsStr::from_bytes))
         .chain([library.as_os_str()])
         .collect::<Vec<_>>()
         .join(OsStr::new(":"))

@@ -142,7 +142,7 @@ fn a_pause_loses_no_message_and_blames_nobody_else() {
 #[test]
 fn each_counter_is_drawn_over_time() {
     let lab = lab_with(PLAIN);
-    lab.measure("-e counter:task-clock -- ./hazards ramps");
+    lab.measure("-e counter:task-clock -e memory -- ./hazards ramps");
     let text = lab.stdout("skewline report run --view counters");
     let bars = |name: &str| -> Vec<char> {
         let line = text.lines().find(|line| line.starts_with(name)).expect(&text);
@@ -154,6 +154,8 @@ fn each_counter_is_drawn_over_time() {
         assert!(rising.is_sorted() && rising.contains(&'▁') && rising.contains(&'█'), "{text}");
     }
     assert!(!bars("task-clock").is_empty() && bars("silent").is_empty(), "{text}");
+    assert!(!bars("memory.heap").is_empty(), "{text}");
+    assert!(lab.report("flat").row("ramp")["metrics"]["memory.allocated_bytes"].is_null());
     let counters = lab.report("counters");
     assert_eq!(
         (counters.row("silent").number("samples"), counters.row("silent")["last"].is_null()),

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <skewline.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -105,11 +106,15 @@ NOINLINE void ramps(void) {
     skewline_counter up = skewline_define_counter("up", "", "", SKEWLINE_UNTIL_NEXT);
     skewline_counter down = skewline_define_counter("down", "", "", SKEWLINE_UNTIL_NEXT);
     skewline_define_counter("silent", "", "", 0);
+    skewline_begin("ramp");
+    void *volatile block = malloc(100);
     for (int step = 0; step < 8; step++) {
         skewline_record_int64(up, step);
         skewline_record_int64(down, -step);
         usleep(40000);
     }
+    free(block);
+    skewline_end("ramp");
 }
 
 NOINLINE void killed(void) {
