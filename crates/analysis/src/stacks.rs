@@ -152,9 +152,14 @@ pub(crate) fn place(
     if process.is_task(region) {
         parent = NodeId::ROOT;
     }
-    // Between a wrapped call and the region around it lie the frames of its walk.
-    let between = match walked.iter().rposition(|&caller| caller == tree[parent].function) {
-        _ if parent == NodeId::ROOT => &walked[..],
+    // Between a wrapped call and the region around it lie the frames of its walk. The program's own
+    // regions are not among those.
+    let mut around = parent;
+    while !walked.is_empty() && functions[tree[around].function].is_region() {
+        around = tree[around].parent;
+    }
+    let between = match walked.iter().rposition(|&caller| caller == tree[around].function) {
+        _ if around == NodeId::ROOT => &walked[..],
         Some(place) => &walked[place + 1..],
         None => walked
             .strip_prefix(&outer_walked[..])

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod annotations;
 mod calls;
 mod clock;
 mod directory;
@@ -20,6 +21,7 @@ mod process;
 mod roles;
 mod run;
 
+pub use annotations::{Annotations, Series};
 pub use calls::{Callers, region_at};
 pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};

@@ -13,9 +13,10 @@ use skewline_format::threads::region_flags;
 use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
+use crate::functions::{MARKER, REGION};
 use crate::image::{Image, Source};
 use crate::naming::Namer;
-use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
+use crate::{Annotations, Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
 
 pub struct Process {
     pub host: String,
@@ -32,6 +33,7 @@ pub struct Process {
     pub threads: Vec<Thread>,
     /// `None` unless its MPI calls were recorded.
     pub mpi: Option<Mpi>,
+    pub annotations: Annotations,
     /// Those of all threads; it may hold bundles.
     pub tallies: Vec<Chunk>,
     /// The class and name of what tallies are about, by family and id.
@@ -172,6 +174,7 @@ pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
+    pub(crate) annotations: Annotations,
     pub(crate) counters: Vec<Counter>,
     pub(crate) tallies: Vec<Chunk>,
     pub(crate) subjects: FxHashMap<(u32, u32), (u32, String)>,
@@ -225,6 +228,9 @@ impl Contents {
                 Lane::EVENTS => {
                     contents.thread(header.thread, header.first_ticks).events.push(chunk)
                 }
+                Lane::DEFINITIONS if !contents.annotations.series.is_empty() => {
+                    contents.annotations.chunks.push(chunk)
+                }
                 Lane::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }
@@ -277,7 +283,15 @@ impl Contents {
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
             }
-            Record::NamedRegion { id, name } => self.name_region(id, name, functions),
+            Record::NamedRegion { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(REGION, text(name)));
+            }
+            Record::Marker { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(MARKER, text(name)));
+            }
+            Record::Series { .. } | Record::Pause { .. } => {
+                self.annotations.define(record, &mut self.gaps)
+            }
             Record::Counter { id, name, unit, period }
                 if id as usize == self.counters.len() + 1 =>
             {

@@ -9,14 +9,15 @@ use skewline_format::live::state;
 use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
+use crate::annotations::report_idle_plugins;
 use crate::fate::Reaping;
 use crate::image::{Identity, Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
-    signal_name,
+    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, Series,
+    clock, signal_name,
 };
 
 pub struct Run {
@@ -29,6 +30,7 @@ pub struct Run {
     /// The programs that only started others, or ended at once.
     pub left_out: Vec<String>,
     /// Those of them that have tallies and are no launchers: their files and allocations count.
+    /// Also those that ran a plugin for their host or the job.
     pub helpers: Vec<Process>,
     /// From the first start to the last end, of any process.
     pub duration_ns: u64,
@@ -105,6 +107,7 @@ impl Run {
             images.into_iter().zip(contents).zip(clocks).map(assemble).filter(is_known).unzip();
         run.ends = processes.iter().map(|process| (process.clock, process.end_ticks)).collect();
         run.measure_duration();
+        report_idle_plugins(&run.sources, &processes, &mut run.gaps);
         for (is_shown, process) in
             roles::workers(&processes, &evidence, &run.functions).into_iter().zip(processes)
         {
@@ -113,7 +116,8 @@ impl Run {
                 continue;
             }
             run.left_out.push(process.program.clone());
-            if !process.tallies.is_empty() && !roles::is_launcher(&process) {
+            let has_shared = process.annotations.series.values().any(Series::is_shared);
+            if has_shared || !process.tallies.is_empty() && !roles::is_launcher(&process) {
                 run.helpers.push(process);
             }
         }
@@ -305,6 +309,7 @@ fn assemble(
         pid: identity.pid,
         rank: mpi.as_ref().map(|mpi| mpi.rank).or(identity.rank),
         mpi,
+        annotations: contents.annotations,
         program: identity.program.clone(),
         fate,
         clock,

@@ -14,6 +14,7 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_format::tally::{self, FAMILIES, Family, Unit, ga, memory};
 use skewline_store::{FunctionId, Gaps, Process, Run};
 
+use crate::series::Axis;
 use crate::stacks::{call_path, position_of};
 use crate::{NodeId, Selection, Tree};
 pub use arrays::{ArrayRow, ArraySite, Traffic, array_rows, latency_period};
@@ -206,7 +207,12 @@ impl Tallies {
             return;
         }
         let places = heap::METRICS.map(|name| self.place((name, Unit::Bytes), first_column, tree));
-        self.heap.get_or_insert_default().add(process, &sums.heap, selection);
+        self.heap.get_or_insert_default().add(
+            process,
+            &sums.heap,
+            selection,
+            &Axis::new(paths.run, selection),
+        );
         if selection.has_whole_processes() {
             for (region, values) in sums.heap.shares() {
                 let node = paths.node(tree, process, region);

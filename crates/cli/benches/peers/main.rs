@@ -8,6 +8,7 @@ mod command;
 mod mpi;
 mod papi;
 mod recording;
+mod regions;
 mod report;
 mod sampling;
 mod series;
@@ -32,6 +33,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("papi", papi::measure),
     ("memory", tallies::memory),
     ("io", tallies::io),
+    ("regions", regions::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
 ];

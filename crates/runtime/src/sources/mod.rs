@@ -8,6 +8,7 @@ mod io;
 mod memory;
 mod mpi;
 mod openmp;
+mod plugin;
 mod pthreads;
 mod regions;
 mod wrappers;
@@ -21,6 +22,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &functions::Functions,
     &regions::Regions,
     &counter::Counter,
+    &plugin::Plugin,
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,

@@ -115,6 +115,8 @@ impl<'a> Cells<'a> {
     ) -> Vec<Value> {
         let timed = |value: u64| json!(own.is_timed.then_some(value));
         let sampled = |value: u64| json!(self.is_sampled.then_some(value));
+        // The paths of tallies have no regions in them.
+        let is_measured = |column: &Column| !(column.is_tallied && function.is_annotation());
         vec![
             json!(function.name),
             json!(function.module),
@@ -125,7 +127,9 @@ impl<'a> Cells<'a> {
             sampled(total.samples),
             sampled(own.cpu_ns),
             sampled(total.cpu_ns),
-            self.metrics(own, counts).map(|(counter, count)| (counter.name, count)).collect(),
+            self.metrics(own, counts)
+                .map(|(counter, count)| (counter.name, count.filter(|_| is_measured(counter))))
+                .collect(),
             json!(function.file),
             json!(function.line),
         ]
