@@ -3,7 +3,7 @@
 use skewline_store::{Function, FunctionId, Functions, Process};
 
 /// The frames that [`scaffolding`] looks at.
-pub(crate) const SCAFFOLDING_DEPTH: usize = 4;
+pub(crate) const SCAFFOLDING_DEPTH: usize = 16;
 
 pub(crate) fn is_in(function: &Function, modules: &[&str]) -> bool {
     function
@@ -22,11 +22,23 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         function(depth)
             .is_some_and(|function| is_in(function, &["libc.so", "libc-2.", "libpthread"]))
     };
+    if let Some(depth) = process.runs_java().then(|| before_java(process, functions, sites)).flatten() {
+        return depth;
+    }
     let entry = usize::from(
         function(1).is_some_and(|function| function.name.starts_with("__libc_start_main")),
     );
     (entry + (entry..entry + 2).take_while(|&depth| is_libc(depth)).count())
         .min(sites.len().saturating_sub(1))
+}
+
+/// How many frames lead to the first method of a thread that the JVM or its launcher has started.
+fn before_java(process: &Process, functions: &Functions, sites: &[u32]) -> Option<usize> {
+    const STARTERS: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "libjli.so", "libjvm.so"];
+    let outer = sites.iter().take(SCAFFOLDING_DEPTH).map(|&site| process.frames_of(site)[0].function);
+    let (depth, first) =
+        outer.enumerate().find(|&(_, id)| id != FunctionId::RUNTIME && !is_in(&functions[id], &STARTERS))?;
+    functions[first].is_java().then_some(depth)
 }
 
 /// The functions at a site, without our wrappers and MPI's language bindings.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use skewline_filter::{Filter, Subject};
-use skewline_format::files;
+use skewline_format::{files, manifest};
 use skewline_store::Directory;
 use skewline_symbols::{Module, ModuleId};
 
@@ -15,6 +15,19 @@ pub fn read(path: &Path) -> Result<(Vec<u8>, Filter)> {
         .with_context(|| format!("cannot read the filter {}", path.display()))?;
     let filter = Filter::parse(&bytes).with_context(|| path.display().to_string())?;
     Ok((bytes, filter))
+}
+
+/// The manifest's lines by which the runtime filters Java methods, which are in no module.
+pub fn for_java(filter: &Filter, requests: &[String]) -> Vec<u8> {
+    let is_wanted = requests.iter().any(|request| request == "java:methods");
+    let mut lines = Vec::new();
+    for glob in filter.globs().iter().filter(|_| is_wanted) {
+        let (verdict, subject) =
+            (if glob.excludes { '-' } else { '+' }, if glob.is_for_files { 'f' } else { 'r' });
+        let rule = format!("{verdict}{subject}{}", glob.pattern);
+        lines.extend(manifest::line(manifest::FILTER_RULE, rule.as_bytes()));
+    }
+    lines
 }
 
 /// Writes the address ranges that the run's filter excludes in `module`.

@@ -46,12 +46,29 @@ pub struct Subject<'a> {
 pub struct Filter {
     files: files::FileRules,
     regions: regions::RegionRules,
+    globs: Vec<Glob>,
+}
+
+/// One pattern on plain names, for a matcher that has only `fnmatch`.
+#[derive(Clone, Debug)]
+pub struct Glob {
+    /// As it was written.
+    pub pattern: String,
+    /// Whether it is about source files, and not functions.
+    pub is_for_files: bool,
+    /// Whether it stands under `EXCLUDE`.
+    pub excludes: bool,
 }
 
 impl Filter {
     /// Reads the contents of a filter file, stopping at its first mistake.
     pub fn parse(bytes: &[u8]) -> Result<Filter, ParseError> {
         parse::parse(&encoding::decode(bytes)?)
+    }
+
+    /// The patterns in order, without the `MANGLED` ones.
+    pub fn globs(&self) -> &[Glob] {
+        &self.globs
     }
 
     /// Whether [`Subject::file`] can change a decision, and so is worth looking up.

@@ -3,7 +3,7 @@
 use crate::error::{ParseError, Problem};
 use crate::keyword::{Block, Keyword};
 use crate::patterns::Verdict;
-use crate::{Filter, words};
+use crate::{Filter, Glob, words};
 
 pub(crate) fn parse(text: &str) -> Result<Filter, ParseError> {
     let mut parser = Parser::default();
@@ -94,6 +94,10 @@ impl Parser {
             Block::Files => self.filter.files.add(&word, verdict),
             Block::Regions if rule.mangled => self.filter.regions.add_mangled(&word, verdict),
             Block::Regions => self.filter.regions.add_demangled(&word, verdict),
+        }
+        if !rule.mangled {
+            let (is_for_files, excludes) = (kind == Block::Files, rule.excludes);
+            self.filter.globs.push(Glob { pattern: word, is_for_files, excludes });
         }
         Ok(())
     }

@@ -15,6 +15,9 @@ pub const COUNTER: &str = "counter";
 pub const GAP: &str = "gap";
 /// The `skewline` binary that applies the filter to a module.
 pub const FILTER_HELPER: &str = "filter-helper";
+/// One pattern of the filter, for Java methods: `+` or `-`, `r` for regions or `f` for files, and
+/// the pattern.
+pub const FILTER_RULE: &str = "filter-rule";
 /// Present with `-v`.
 pub const VERBOSE: &str = "verbose";
 /// Present with `--keep-all`.

@@ -144,12 +144,28 @@ records! {
     79 FileAccess { file: u32, kind: u32, bytes: u64 }
     /// The call returned an error, and did only what `Done` records say.
     80 Failed {}
+
+    // Java, in the definitions lane. Strings are as the JVM has them, in modified UTF-8.
+
+    /// A method, or with an empty `class` a piece of the JVM's own generated code.
+    112 JavaMethod {
+        id: u32, class: &'a [u8], name: &'a [u8], descriptor: &'a [u8], file: &'a [u8], line: u32,
+    }
+    /// A site in generated code: pairs of method and line, from the innermost inlined one outwards.
+    113 JavaSite { id: u32, frames: Ids<'a> }
+    /// A region that is a method.
+    114 JavaRegion { id: u32, method: u32 }
+    /// The Java name of the latest thread with this kernel id. It overrides any `ThreadName`.
+    115 JavaThread { tid: u32, name: &'a [u8] }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.
 pub const MAX_OPENING_DEPTH: usize = 4096;
 /// A sample keeps this many frames, the innermost ones.
 pub const MAX_SAMPLE_DEPTH: usize = 6000;
+
+/// The named region that is a pause of a JVM for garbage collection.
+pub const GC_PAUSE: &str = "[garbage collection]";
 
 /// Bits of a sample's `flags`.
 pub mod sample_flags {

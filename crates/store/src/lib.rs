@@ -13,6 +13,7 @@ mod finish;
 mod functions;
 mod gaps;
 mod image;
+mod java;
 mod mpi;
 mod naming;
 mod process;

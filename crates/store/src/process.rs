@@ -12,7 +12,7 @@ use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
 use crate::image::{Image, Source};
 use crate::naming::Namer;
-use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
+use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, java, text};
 
 pub struct Process {
     pub host: String,
@@ -42,6 +42,8 @@ pub struct Thread {
     pub tid: Option<u32>,
     pub parent: Option<u32>,
     pub name: String,
+    /// Whether Java code can run on it. Its name is then the one that Java knows.
+    pub is_java: bool,
     pub start_ticks: u64,
     /// `None` if it lasted as long as the process.
     pub end_ticks: Option<u64>,
@@ -77,6 +79,7 @@ pub(crate) struct Code {
     paths: FxHashMap<u32, (u32, u32)>,
     /// The path and flags of each region that is a wrapped call.
     calls: FxHashMap<u32, (u32, u32)>,
+    runs_java: bool,
 }
 
 impl Process {
@@ -124,6 +127,11 @@ impl Process {
         Some((sites, flags & sample_flags::PARTIAL != 0))
     }
 
+    /// Whether a JVM in it has been measured.
+    pub fn runs_java(&self) -> bool {
+        self.code.runs_java
+    }
+
     /// Such as `rank 3` or `solver (pid 4711)`.
     pub fn label(&self) -> String {
         match self.rank {
@@ -147,6 +155,7 @@ pub(crate) struct Contents {
     module_paths: FxHashMap<u32, String>,
     files: FxHashMap<u32, Arc<str>>,
     symbols: FxHashMap<u32, FunctionId>,
+    methods: java::Methods,
 }
 
 impl Contents {
@@ -215,6 +224,7 @@ impl Contents {
                 .threads
                 .get_mut(&thread)
                 .into_iter()
+                .filter(|thread| !thread.is_java)
                 .for_each(|thread| thread.name = text(name)),
             Record::ThreadEnd { thread, ticks } => self
                 .threads
@@ -240,6 +250,21 @@ impl Contents {
                 self.thread(thread, ticks)
                     .counter_totals
                     .insert(counter as usize - 1, (ticks, total));
+            }
+            Record::JavaMethod { id, class, name, descriptor, file, line } => {
+                self.methods.define(id, [class, name, descriptor, file], line, functions)
+            }
+            Record::JavaSite { id, frames } => {
+                self.code.sites.insert(id, self.methods.frames(frames));
+            }
+            Record::JavaRegion { id, method } => {
+                self.code.regions.insert(id, self.methods.function(method));
+            }
+            Record::JavaThread { tid, name } => {
+                self.code.runs_java = true;
+                if let Some(thread) = self.threads.values_mut().rfind(|thread| thread.tid == Some(tid)) {
+                    (thread.name, thread.is_java) = (java::text(name), true);
+                }
             }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {

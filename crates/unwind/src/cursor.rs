@@ -6,6 +6,28 @@ use crate::{Memory, Rule, Tables, arch};
 #[derive(Clone, Debug)]
 pub struct Cursor(arch::Frame);
 
+/// The registers of a frame, for code that follows conventions of its own. An unknown one is 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Handover {
+    /// The next instruction of an interrupted frame, else a return address.
+    pub pc: usize,
+    /// The stack pointer.
+    pub sp: usize,
+    /// The frame pointer.
+    pub fp: usize,
+    /// rax and r13, in which HotSpot's interpreter keeps parts of its frame.
+    pub extra: [usize; 2],
+    /// Whether the frame may be at any instruction.
+    pub is_interrupted: bool,
+}
+
+impl Handover {
+    /// Whether `pc` follows a call instruction.
+    pub fn follows_call(&self, memory: &mut impl Memory) -> bool {
+        arch::follows_call(self.pc, memory)
+    }
+}
+
 /// The outcome of [`Cursor::step`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -53,6 +75,17 @@ impl Cursor {
     #[inline]
     pub fn guessed(&self) -> bool {
         self.0.guessed()
+    }
+
+    /// What a walker of generated code needs to go on from this frame. `None` on a processor
+    /// without an unwinder.
+    pub fn hand_over(&self, memory: &mut impl Memory) -> Option<Handover> {
+        self.0.hand_over(memory)
+    }
+
+    /// Goes on at an outer frame that such a walker has found.
+    pub fn take_back(&mut self, frame: &Handover, is_guessed: bool) {
+        self.0.take_back(frame, is_guessed);
     }
 
     /// Moves to the caller, given the rule for [`Cursor::address`].

@@ -47,7 +47,7 @@ mod memory;
 mod rule;
 mod tables;
 
-pub use cursor::{Cursor, Step};
+pub use cursor::{Cursor, Handover, Step};
 pub use memory::Memory;
 pub use rule::Rule;
 pub use tables::Tables;

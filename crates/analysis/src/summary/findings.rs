@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use skewline_store::FunctionId;
 
-use super::{Activity, Basis, Spot, Summary, imbalance, waits};
+use super::{Activity, Basis, Spot, Summary, imbalance, java, waits};
 use crate::Profile;
 use crate::stacks::is_in;
 use crate::units::{counted, duration, percent, share};
@@ -29,6 +29,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
     let mut all = Vec::from_iter(imbalance::across_threads(summary, profile));
     all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
+    all.extend(java::findings(profile));
     // Where ranks exchange messages, these say what is lost; the samples could only guess at it.
     match &profile.communication {
         Some(communication)
@@ -94,7 +95,8 @@ impl Writer<'_> {
 
     fn hot_spots(&self) -> Vec<Finding> {
         let lines = self.profile.hottest_lines();
-        let spots = self.summary.spots_of(Activity::Compute).take(5).enumerate();
+        let spots = self.summary.spots_of(Activity::Compute);
+        let spots = spots.filter(|spot| !java::is_housekeeping(self.profile, spot)).take(5).enumerate();
         let finding = |(_, spot): (usize, &Spot)| {
             let function = &self.profile.run.functions[spot.function];
             let calls = spot
@@ -107,6 +109,7 @@ impl Writer<'_> {
                 .map(|&caller| &self.profile.run.functions[caller])
                 .rfind(|caller| caller.module.is_some() && !is_in(caller, &C_LIBRARY));
             let advice = match (lines.get(&spot.function), &function.file, &function.module) {
+                _ if let Some(advice) = java::advice(self.profile, spot) => advice,
                 _ if let Some(caller) = own_caller.filter(|_| is_in(function, &C_LIBRARY)) => {
                     format!("It is part of the C library, so call it less, starting with {}.", caller.name)
                 }
@@ -184,7 +187,7 @@ impl Writer<'_> {
         let function = &self.profile.run.functions[most_called.function];
         let name = &function.name;
         // No filter applies to wrapped calls, and most of those are polls that only pass the time.
-        (!function.is_mpi() && !most_called.function.is_stand_in()).then(|| Finding {
+        (!function.is_mpi() && function.module.is_some() && !function.is_java() && !most_called.function.is_stand_in()).then(|| Finding {
             kind: "overhead",
             finding: format!(
                 "Recording calls takes {}, which makes short functions look slower than they are.",

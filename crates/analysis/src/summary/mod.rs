@@ -3,6 +3,7 @@
 
 mod findings;
 mod imbalance;
+mod java;
 mod waits;
 mod workers;
 

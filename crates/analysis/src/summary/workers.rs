@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skewline_store::{FunctionId, Process, Thread};
 
-use super::{Activity, Basis};
+use super::{Activity, Basis, java};
 use crate::{Profile, ThreadTotals};
 
 pub(super) type Row<'a> = (&'a Process, &'a Thread, ThreadTotals);
@@ -64,12 +64,15 @@ impl Worker {
     }
 }
 
-/// The threads with at least a twentieth of the busiest one's time.
+/// The threads with at least a twentieth of the busiest one's time, other than a JVM's own.
 pub(super) fn working<'a, 'b>(
     rows: &'a [&'a Row<'b>],
     basis: Basis,
 ) -> impl Iterator<Item = &'a Row<'b>> {
     let time = move |row: &Row| {
+        if java::duty(row.0, row.1).is_some() {
+            return 0;
+        }
         row.2.charged.values().fold(0u64, |sum, &measures| sum.saturating_add(basis.ns(measures)))
     };
     let most_ns = rows.iter().map(|row| time(row)).max().unwrap_or(0);

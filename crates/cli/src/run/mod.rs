@@ -84,7 +84,10 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let rules = options.filter.as_deref().map(filter::read).transpose()?;
     program::check(&options.command[0])?;
     let job = Job::around_us();
-    let manifest = manifest(options, &requests, &counters, job.as_ref())?;
+    let mut manifest = manifest(options, &requests, &counters, job.as_ref())?;
+    if let Some((_, rules)) = &rules {
+        manifest.extend(filter::for_java(rules, &requests));
+    }
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {

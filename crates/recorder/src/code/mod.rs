@@ -3,12 +3,13 @@
 
 mod address_map;
 mod elf;
+mod generated;
 mod maps;
 mod modules;
 mod paths;
 
 use core::ops::Range;
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
 use skewline_format::record::{Record, sample_flags};
 use skewline_sys::lock::Lock;
@@ -19,6 +20,7 @@ use skewline_unwind::{Cursor, Memory, Rule, Step};
 use crate::Process;
 pub use address_map::AddressMap;
 use address_map::{Reader, Writer};
+pub use generated::Generator;
 pub use modules::Module;
 use modules::Modules;
 
@@ -35,6 +37,7 @@ pub struct Code {
     functions: Reader<u32>,
     sites: Reader<Site>,
     known: Lock<Known>,
+    generator: AtomicPtr<Generator>,
     /// Counts the calls of `dlclose`, after each of which an address may mean something else.
     pub(crate) era: AtomicU32,
 }
@@ -76,6 +79,7 @@ impl Code {
             functions: Reader::new(),
             sites: Reader::new(),
             known: Lock::new(Known::default()),
+            generator: AtomicPtr::default(),
             era: AtomicU32::new(0),
         }
     }
@@ -167,18 +171,31 @@ impl Code {
             }
         }
         let mut stack = Stack(CheckedReader::new(sites.as_ptr() as usize));
-        for (depth, place) in sites.iter_mut().enumerate() {
+        let mut depth = 0;
+        while let Some(place) = sites.get_mut(depth) {
             let address = cursor.address();
-            let Some(site) =
-                self.sites.get(address).or_else(|| self.new_site(process, address, blocked))
-            else {
+            let site = self.sites.get(address);
+            if site.is_none()
+                && let Some(generator) = self.generator_of(address)
+            {
+                let first = cursor.clone();
+                let (count, is_through) =
+                    (generator.walk)(&mut cursor, &mut sites[depth..], blocked);
+                (0..count).for_each(|_| visit(&first));
+                depth += count;
+                if is_through {
+                    continue;
+                }
+                return (depth, sample_flags::PARTIAL);
+            }
+            let Some(site) = site.or_else(|| self.new_site(process, address, blocked)) else {
                 return (depth, sample_flags::PARTIAL);
             };
             *place = site.id;
             visit(&cursor);
             let tables = || self.known.lock(blocked).module_at(process, address, blocked).tables;
             match cursor.step(site.rule, tables, &mut stack) {
-                Step::Caller => {}
+                Step::Caller => depth += 1,
                 Step::End => {
                     return (depth + 1, if cursor.guessed() { sample_flags::GUESSED } else { 0 });
                 }

@@ -37,6 +37,28 @@ impl Recording {
         }
     }
 
+    /// Enters a region that a source has defined, and whose calls no jump leaves.
+    pub fn enter_region(&mut self, region: u32) {
+        let call = Call {
+            function: Call::FIRST_NOT_A_FUNCTION | region as usize,
+            entry: Caller { stack_pointer: usize::MAX, return_address: 0 },
+            region,
+            jump_mark: 0,
+        };
+        if !self.enter_quickly(call) {
+            self.enter(call);
+        }
+    }
+
+    /// Does nothing if the call began before it could be recorded.
+    pub fn exit_region(&mut self, region: u32) {
+        if !self.exit_quickly(Call::FIRST_NOT_A_FUNCTION | region as usize)
+            && let Some(depth) = self.calls().iter().rposition(|call| call.region == region)
+        {
+            self.unwind_to(depth);
+        }
+    }
+
     pub fn exit_named(&mut self, name: &[u8]) {
         self.exit(key(&name[..name.len().min(MAX_NAME_BYTES)]));
     }

@@ -78,6 +78,8 @@ impl Recording {
                     );
                     // Across a signal frame, say, the address is not where a call would put it.
                     is_plain &= stack.word(word) == Some(value);
+                    // In an interpreter, return addresses do not tell one path from another.
+                    is_plain &= process.code.generator_of(frame.address()).is_none();
                     links[count] = [value, word];
                     count += 1;
                 }

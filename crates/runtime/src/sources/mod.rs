@@ -3,6 +3,7 @@
 mod counter;
 mod cpu;
 mod functions;
+mod java;
 mod mpi;
 mod regions;
 
@@ -12,4 +13,4 @@ pub use mpi::unbind_absent_functions;
 
 /// `cpu` takes every sampling signal that is left, so it follows others that sample.
 pub static SOURCES: &[&dyn Source] =
-    &[&functions::Functions, &regions::Regions, &counter::Counter, &cpu::Cpu, &mpi::Mpi];
+    &[&functions::Functions, &regions::Regions, &counter::Counter, &cpu::Cpu, &java::Java, &mpi::Mpi];

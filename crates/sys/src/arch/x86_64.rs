@@ -145,8 +145,8 @@ macro_rules! export_with_caller {
     };
 }
 
-/// Exports `$name(a, b)`, which calls `$observer(Caller)` and then jumps to the function that it
-/// returns. No frame is left in between, which `setjmp` depends on.
+/// Exports `$name(a, b)`, which calls `$observer(Caller, a, b)` and then jumps to the function that
+/// it returns. No frame is left in between, which `setjmp` depends on.
 #[macro_export]
 macro_rules! export_observed {
     ($name:ident => $observer:path) => {
@@ -159,6 +159,8 @@ macro_rules! export_observed {
                 ".cfi_def_cfa_offset 32",
                 "mov [rsp], rdi",
                 "mov [rsp + 8], rsi",
+                "mov rdx, rdi",
+                "mov rcx, rsi",
                 "lea rdi, [rsp + 32]",
                 "mov rsi, [rsp + 24]",
                 "call {}",

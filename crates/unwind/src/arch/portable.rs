@@ -1,6 +1,6 @@
 //! Stacks of one frame, for processors without an unwinder.
 
-use crate::{Memory, Step, Tables};
+use crate::{Handover, Memory, Step, Tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
@@ -76,6 +76,12 @@ impl Frame {
         false
     }
 
+    pub fn hand_over(&self, _: &mut impl Memory) -> Option<Handover> {
+        None
+    }
+
+    pub fn take_back(&mut self, _: &Handover, _: bool) {}
+
     pub fn step(
         &mut self,
         rule: Rule,
@@ -84,4 +90,8 @@ impl Frame {
     ) -> Step {
         if rule == Rule::OUTERMOST { Step::End } else { Step::Lost }
     }
+}
+
+pub fn follows_call(_: usize, _: &mut impl Memory) -> bool {
+    false
 }

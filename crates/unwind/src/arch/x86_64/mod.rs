@@ -5,9 +5,11 @@ mod capture;
 mod code;
 mod frame;
 mod full;
+mod handover;
 mod registers;
 mod rule;
 mod without_tables;
 
+pub use code::follows_call;
 pub use frame::Frame;
 pub use rule::Rule;

@@ -1,0 +1,176 @@
+//! Adding our agent to the options of a JVM as it is created.
+//!
+//! `JAVA_TOOL_OPTIONS` would do that too. But the JVM announces the variable on stderr, where
+//! scripts look for its version, and fails to start wherever the variable outlives the library.
+
+use core::ffi::{CStr, c_char, c_int, c_void};
+use core::mem::transmute;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use skewline_sys::arch::Caller;
+use skewline_sys::file::File;
+use skewline_sys::{export_observed, memory, symbol};
+
+use super::hotspot::Tables;
+use crate::follow::{Environment, environ};
+
+/// The JVM finds `Agent_OnLoad_skewline` in the process, and so loads no file.
+pub(super) const OPTION: &CStr = c"-agentlib:skewline";
+const CREATE: &CStr = c"JNI_CreateJavaVM";
+
+type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
+type Create = unsafe extern "C" fn(*mut c_void, *mut c_void, *const Arguments) -> c_int;
+
+/// `JavaVMOption`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct VmOption {
+    text: *const c_char,
+    extra: usize,
+}
+
+/// `JavaVMInitArgs`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Arguments {
+    version: c_int,
+    count: c_int,
+    options: *const VmOption,
+    ignores_unknown: u8,
+}
+
+/// What the program would have got from `dlsym`.
+static FOUND: AtomicUsize = AtomicUsize::new(0);
+
+// Launchers open the JVM and look the function up. Any other lookup is a jump to the real `dlsym`,
+// which therefore sees the same caller.
+export_observed!(dlsym => before_dlsym);
+
+/// A sanitizer gets here before it is ready for calls of libc's string functions.
+unsafe extern "C" fn before_dlsym(_: Caller, handle: *mut c_void, name: *const u8) -> usize {
+    let mut bytes = CREATE.to_bytes_with_nul().iter().enumerate();
+    // SAFETY: the name is a C string, and the comparison stops at its end.
+    let is_create = bytes.all(|(index, &byte)| unsafe { name.add(index).read_volatile() } == byte);
+    if is_create && handle != libc::RTLD_NEXT {
+        find_create as *const () as usize
+    } else {
+        real_dlsym() as usize
+    }
+}
+
+fn real_dlsym() -> Dlsym {
+    static ADDRESS: AtomicUsize = AtomicUsize::new(0);
+    // SAFETY: glibc has had this version of the function from the start. Through it, another
+    // library's wrapper is found, if one follows ours.
+    unsafe {
+        if ADDRESS.load(Relaxed) == 0 {
+            let (name, version) = (c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr());
+            let glibc: Dlsym = transmute(libc::dlvsym(libc::RTLD_NEXT, name, version));
+            ADDRESS.store(glibc(libc::RTLD_NEXT, name), Relaxed);
+        }
+        transmute::<usize, Dlsym>(ADDRESS.load(Relaxed))
+    }
+}
+
+unsafe extern "C" fn find_create(handle: *mut c_void, name: *const c_char) -> usize {
+    // SAFETY: the program's own call.
+    let lookup = |handle| unsafe { real_dlsym()(handle, name) };
+    let found = match lookup(handle) {
+        // Our export must not make a program believe that it has a JVM.
+        found if found != 0 && symbol::is_ours(found) => {
+            symbol::lookup_anywhere(CREATE).unwrap_or_else(|| lookup(libc::RTLD_NEXT))
+        }
+        found => found,
+    };
+    if found == 0 || super::measured().is_none() || Tables::of(found).is_none() {
+        return found;
+    }
+    FOUND.store(found, Relaxed);
+    create_found as *const () as usize
+}
+
+unsafe extern "C" fn create_found(
+    vm: *mut c_void,
+    env: *mut c_void,
+    given: *const Arguments,
+) -> c_int {
+    // SAFETY: the program's own call.
+    unsafe { create(FOUND.load(Relaxed), vm, env, given) }
+}
+
+/// For a program that is linked with the JVM.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JNI_CreateJavaVM(
+    vm: *mut c_void,
+    env: *mut c_void,
+    given: *const Arguments,
+) -> c_int {
+    const JNI_ERR: c_int = -1;
+    let real = symbol::lookup_anywhere(CREATE);
+    // SAFETY: the program's own call.
+    real.map_or(JNI_ERR, |real| unsafe { create(real, vm, env, given) })
+}
+
+unsafe fn create(
+    real: usize,
+    vm: *mut c_void,
+    env: *mut c_void,
+    given: *const Arguments,
+) -> c_int {
+    // SAFETY: `real` is a `JNI_CreateJavaVM`, and the arguments are meant for it.
+    unsafe {
+        let ours = given.as_ref().and_then(|given| with_agent(real, given));
+        transmute::<usize, Create>(real)(vm, env, ours.as_ref().map_or(given, |ours| ours))
+    }
+}
+
+/// # Safety
+/// `given` is valid for `JNI_CreateJavaVM`.
+unsafe fn with_agent(real: usize, given: &Arguments) -> Option<Arguments> {
+    /// Before this version, the structure was another.
+    const JNI_1_2: c_int = 0x1_0002;
+    let process = super::measured().filter(|_| given.version >= JNI_1_2)?;
+    // A native image of GraalVM has the same function, and no agents.
+    Tables::of(real)?;
+    let count = usize::try_from(given.count).ok()?;
+    // SAFETY: there are `count` options, each with a C string; the environment is only read.
+    unsafe {
+        let theirs = (0..count).map(|index| *given.options.add(index));
+        let environment = Environment::new(environ());
+        let variables = ["JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"].map(|name| environment.entry(name));
+        let texts = theirs.clone().map(|option| CStr::from_ptr(option.text));
+        if texts.chain(variables.into_iter().flatten()).any(writes_archive) {
+            let message = "a JVM that writes a class data archive refuses agents, so its Java code has no names";
+            super::report_unmeasured(process, message);
+            return None;
+        }
+        let options = memory::zeroed_words(2 * (count + 1)).ok()?.as_mut_ptr().cast::<VmOption>();
+        let ours = VmOption { text: OPTION.as_ptr(), extra: 0 };
+        theirs.chain([ours]).enumerate().for_each(|(index, option)| options.add(index).write(option));
+        Some(Arguments { count: given.count + 1, options, ..*given })
+    }
+}
+
+/// Whether any of these options, or of those in a file that one names, has the JVM dump its classes.
+fn writes_archive(options: &CStr) -> bool {
+    const SIGNS: [&[u8]; 7] = [
+        b"Xshare:dump",
+        b"+DumpSharedSpaces",
+        b"ArchiveClassesAtExit",
+        b"+AutoCreateSharedArchive",
+        b"+RecordDynamicDumpInfo",
+        b"AOTCacheOutput",
+        b"AOTConfiguration",
+    ];
+    let has_sign = |text: &[u8]| {
+        SIGNS.iter().any(|sign| text.windows(sign.len()).any(|window| window == *sign))
+    };
+    let in_file = |prefix: &[u8]| {
+        let path = CStr::from_bytes_with_nul(options.to_bytes_with_nul().strip_prefix(prefix)?).ok()?;
+        // Opening a pipe would take it from the JVM.
+        skewline_sys::file::status(path).ok().filter(|status| status.st_size > 0)?;
+        memory::map_file(&File::open(path, libc::O_RDONLY).ok()?).ok()
+    };
+    let files = [&b"-XX:VMOptionsFile="[..], b"-XX:Flags="].into_iter().filter_map(in_file);
+    files.chain([options.to_bytes()]).any(has_sign)
+}

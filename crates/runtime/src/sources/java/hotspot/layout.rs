@@ -1,0 +1,116 @@
+//! Where this JVM keeps what a walk reads. Each number is a field's offset or a static's address.
+
+use core::ops::Range;
+
+use super::Tables;
+
+/// The start of a part of a compiled method: a pointer's value or else the method's own address,
+/// plus a 32-bit offset.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub(super) pointer: Option<usize>,
+    pub(super) offset: Option<usize>,
+}
+
+macro_rules! layout {
+    (fields { $($field:ident: $names:literal,)* } sizes { $($size:ident: $type:literal,)* }) => {
+        pub(super) struct Fields {
+            $(pub(super) $field: usize,)*
+            $(pub(super) $size: usize,)*
+        }
+
+        impl Fields {
+            fn read(tables: &Tables) -> Option<Fields> {
+                Some(Fields { $($field: tables.field($names)?,)* $($size: tables.size($type)?,)* })
+            }
+        }
+    };
+}
+
+layout! {
+    fields {
+        heaps: "CodeCache::_heaps CodeCache::_heap",
+        array_length: "GrowableArrayBase::_len GenericGrowableArray::_len",
+        array_data: "GrowableArray<int>::_data",
+        heap_memory: "CodeHeap::_memory",
+        heap_segment_map: "CodeHeap::_segmap",
+        heap_segment_shift: "CodeHeap::_log2_segment_size",
+        space_low: "VirtualSpace::_low",
+        space_high: "VirtualSpace::_high",
+        block_is_used: "HeapBlock::Header::_used",
+        interpreter: "AbstractInterpreter::_code",
+        queue_start: "StubQueue::_stub_buffer",
+        queue_bytes: "StubQueue::_buffer_limit",
+        entry_return: "StubRoutines::_call_stub_return_address",
+        blob_header_bytes: "CodeBlob::_header_size",
+        blob_frame_words: "CodeBlob::_frame_size",
+        blob_frame_complete: "CodeBlob::_frame_complete_offset",
+        compiled_method: "CompiledMethod::_method nmethod::_method",
+        compiled_id: "nmethod::_compile_id",
+        compiled_stubs: "nmethod::_stub_offset",
+        compiled_original_pc: "nmethod::_orig_pc_offset",
+        point_pc: "PcDesc::_pc_offset",
+        point_scope: "PcDesc::_scope_decode_offset",
+        method_body: "Method::_constMethod",
+        body_pool: "ConstMethod::_constants",
+        body_flags: "ConstMethod::_flags ConstMethod::_flags._flags",
+        body_code_bytes: "ConstMethod::_code_size",
+        body_name: "ConstMethod::_name_index",
+        body_descriptor: "ConstMethod::_signature_index",
+        pool_class: "ConstantPool::_pool_holder",
+        pool_length: "ConstantPool::_length",
+        class_name: "Klass::_name",
+        file_name: "ConstantPool::_source_file_name_index InstanceKlass::_source_file_name_index",
+        symbol_length: "Symbol::_length",
+        symbol_bytes: "Symbol::_body",
+        thread_os: "JavaThread::_osthread Thread::_osthread",
+        os_tid: "OSThread::_thread_id",
+    }
+    sizes {
+        block_bytes: "HeapBlock",
+        compiled_bytes: "nmethod",
+        point_bytes: "PcDesc",
+        body_bytes: "ConstMethod",
+        pool_bytes: "ConstantPool",
+    }
+}
+
+pub struct Layout {
+    pub(super) fields: Fields,
+    pub(super) release: u32,
+    pub(super) native_code: Range<usize>,
+    pub(super) is_file_in_pool: bool,
+    pub(super) code: Part,
+    /// The start and the end of the list of described instructions.
+    pub(super) points: [Part; 2],
+    pub(super) scopes: Part,
+    pub(super) metadata: Part,
+}
+
+impl Layout {
+    /// `None` if the JVM lacks a field. Releases 23 and 24 do.
+    pub fn read(tables: &Tables) -> Option<Layout> {
+        let pointer = |name| Some(Part { pointer: Some(tables.field(name)?), offset: None });
+        let after = |pointer, name| Some(Part { pointer, offset: Some(tables.field(name)?) });
+        let immutable = tables.field("nmethod::_immutable_data");
+        let scopes = pointer("CompiledMethod::_scopes_data_begin")
+            .or(after(immutable, "nmethod::_scopes_data_offset"))?;
+        let (points_end, metadata) = match immutable {
+            Some(_) => {
+                let mutable = tables.field("CodeBlob::_mutable_data")?;
+                (scopes, after(Some(mutable), "CodeBlob::_relocation_size")?)
+            }
+            None => (after(None, "nmethod::_dependencies_offset")?, after(None, "nmethod::_metadata_offset")?),
+        };
+        Some(Layout {
+            fields: Fields::read(tables)?,
+            release: tables.release()?,
+            native_code: tables.native_code()?,
+            is_file_in_pool: tables.field("ConstantPool::_source_file_name_index").is_some(),
+            code: pointer("CodeBlob::_code_begin").or(after(None, "CodeBlob::_code_offset"))?,
+            points: [after(immutable, "nmethod::_scopes_pcs_offset")?, points_end],
+            scopes,
+            metadata,
+        })
+    }
+}

@@ -1,0 +1,19 @@
+//! Reading a running HotSpot's stacks and methods from its memory, at any instruction.
+//!
+//! The JVM describes its own structures in `tables` for its debugger, and `layout` picks what is
+//! needed from them. Nothing here calls the JVM, and every read is checked, so a structure that is
+//! half built costs a frame and never a crash. `AsyncGetCallTrace` promises neither, loses the
+//! native frames in between, and fails in every prologue and stub.
+
+mod code;
+mod frames;
+mod layout;
+mod memory;
+mod metadata;
+mod tables;
+
+pub(super) use frames::{Place, walk};
+pub(super) use layout::Layout;
+pub(super) use memory::Jvm;
+pub(super) use metadata::Method;
+pub(super) use tables::Tables;
