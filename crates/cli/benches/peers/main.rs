@@ -5,6 +5,7 @@
 
 mod bench;
 mod command;
+mod java;
 mod mpi;
 mod papi;
 mod recording;
@@ -26,6 +27,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
+    ("java", java::measure),
     ("papi", papi::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),

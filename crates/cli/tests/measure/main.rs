@@ -7,6 +7,7 @@ mod endings;
 mod errors;
 mod filters;
 mod functions;
+mod java;
 mod lammps;
 mod launchers;
 mod mpi;

@@ -73,6 +73,10 @@ fn records() {
         "0400 4eff 7f 01 02 07",
         "0400 4fff 7f 01 02 03",
         "0100 50ff 7f 000000",
+        "0e00 70ff 7f 01 0161 026262 03636363 0161 06 0000",
+        "0600 71ff 7f 01 03018001 0000",
+        "0300 72ff 7f 01 02 00",
+        "0400 73ff 7f 01 0161",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

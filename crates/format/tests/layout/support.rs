@@ -114,6 +114,13 @@ impl Values {
             Epoch { window: narrow[0], action: narrow[1], peer: signed[2] },
             FileAccess { file: narrow[0], kind: narrow[1], bytes: wide[2] },
             Failed {},
+            JavaMethod {
+                id: narrow[0], class: text[0], name: text[1], descriptor: text[2], file: text[0],
+                line: narrow[5],
+            },
+            JavaSite { id: narrow[0], frames: ids },
+            JavaRegion { id: narrow[0], method: narrow[1] },
+            JavaThread { tid: narrow[0], name: text[0] },
         ]
     }
 }

@@ -1,16 +1,18 @@
-import java.lang.management.ManagementFactory;
-import java.lang.management.ThreadMXBean;
-
 /** Spends 600 ms in one method, and 200 ms in a recursion that is all calls and returns. */
 final class Hot {
-    private static final ThreadMXBean CLOCK = ManagementFactory.getThreadMXBean();
     private static volatile long sink;
 
     private Hot() { }
 
-    private static long churn(long seed) {
+    private static long mix(long value) {
+        return value * value % 1_000_003 * value % 1_000_033 * value % 1_000_037; // hottest
+    }
+
+    static long churn(long seed) {
         long value = seed;
-        for (int step = 0; step < 100_000; step++) { value = value * value % 1_000_003 + step; } // hot line
+        for (int step = 0; step < 50_000; step++) {
+            value = mix(value + 2);
+        }
         return value;
     }
 
@@ -18,23 +20,26 @@ final class Hot {
         return n < 2 ? n : fib(n - 1) + fib(n - 2);
     }
 
-    private static void heavy(long endNs) {
-        while (CLOCK.getCurrentThreadCpuTime() < endNs) {
+    static void heavy(Clock clock) {
+        while (clock.isRunning()) {
             sink += churn(sink);
         }
     }
 
-    private static void light(long endNs) {
-        while (CLOCK.getCurrentThreadCpuTime() < endNs) {
+    private static void light(Clock clock) {
+        while (clock.isRunning()) {
             sink += fib(24);
         }
     }
 
     public static void main(String[] arguments) throws InterruptedException {
-        heavy(CLOCK.getCurrentThreadCpuTime() + 600_000_000L);
-        light(CLOCK.getCurrentThreadCpuTime() + 200_000_000L);
+        heavy(new Clock(600));
+        light(new Clock(200));
         System.out.println("done");
         if (arguments.length > 0) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook")));
+            Thread.currentThread().setName("the main thread, after its work");
+            System.out.println("ready");
             Thread.sleep(600_000);
         }
     }

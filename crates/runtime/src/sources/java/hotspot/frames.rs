@@ -236,7 +236,9 @@ impl Jvm<'_> {
             // An adapter that calls the JVM keeps the address of its return address in r13.
             let r13 = frame.extra[1];
             let adapter = self.slot(r13, 0).and_then(|pc| caller(pc, r13 + WORD, frame.fp));
-            return Step::exact(None, self.first_sound(frame, [fixed, adapter, linked]));
+            // The barrier at a method's entry pushes a word before it links its frame.
+            let barrier = linked.and_then(|link| caller(self.slot(link.sp, 0)?, link.sp + WORD, link.fp));
+            return Step::exact(None, self.first_sound(frame, [fixed, linked, barrier, adapter]));
         }
         let bare = self.pushed_bytes(frame).and_then(|bytes| self.by_size(frame, bytes));
         let [on_top, in_rax] = self.by_registers(frame);
