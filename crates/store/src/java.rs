@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use skewline_format::Ids;
+use skewline_format::record::GC_PAUSE;
 
 use crate::{Frame, Function, FunctionId, Functions};
 
@@ -15,6 +16,11 @@ impl Function {
     /// A Java method, or code that the JVM has generated for its own use.
     pub fn is_java(&self) -> bool {
         matches!(self.module.as_deref(), Some(OWN_MODULE | JDK_MODULE))
+    }
+
+    /// A pause of the JVM for garbage collection.
+    pub fn is_pause(&self) -> bool {
+        self.name == GC_PAUSE
     }
 
     pub fn is_own_java(&self) -> bool {

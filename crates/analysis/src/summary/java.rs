@@ -1,7 +1,6 @@
 //! What a summary says of a JVM: its own threads are no part of the program, and its own code is
 //! not for the user to tune.
 
-use skewline_format::record::GC_PAUSE;
 use skewline_store::{Function, FunctionId, Process, Thread};
 
 use super::{Finding, Spot};
@@ -34,7 +33,7 @@ pub(super) fn duty(process: &Process, thread: &Thread) -> Option<Duty> {
     process.runs_java().then_some(*duty)
 }
 
-fn is_jdk(function: &Function) -> bool {
+pub(super) fn is_jdk(function: &Function) -> bool {
     function.is_java() && !function.is_own_java() || is_in(function, &["libjvm.so", "libjava.so"])
 }
 
@@ -46,7 +45,7 @@ fn own_method<'a>(profile: &'a Profile, path: &[FunctionId]) -> Option<&'a Funct
 /// Whether the JVM does this by itself, and for no method of the program.
 pub(super) fn is_housekeeping(profile: &Profile, spot: &Spot) -> bool {
     let on_path = || spot.path.iter().map(|&id| &profile.run.functions[id]);
-    on_path().any(|function| is_in(function, &["libjvm.so"]) || function.name == GC_PAUSE)
+    on_path().any(|function| is_in(function, &["libjvm.so"]) || function.is_pause())
         && !on_path().any(Function::is_java)
 }
 
@@ -67,7 +66,7 @@ fn cpu_ns(profile: &Profile, wanted: Duty) -> u64 {
 
 fn collection(profile: &Profile) -> Option<Finding> {
     let tree = &profile.tree;
-    let pauses = tree.ids().find(|&id| profile.run.functions[tree[id].function].name == GC_PAUSE)?;
+    let pauses = tree.ids().find(|&id| profile.run.functions[tree[id].function].is_pause())?;
     let (paused_ns, collecting_ns) = (tree[pauses].own.timed_ns, cpu_ns(profile, Duty::Collecting));
     let first_threads = profile.threads.chunk_by(|first, second| std::ptr::eq(first.0, second.0));
     let elapsed_ns = first_threads

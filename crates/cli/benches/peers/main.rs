@@ -14,6 +14,7 @@ mod sampling;
 mod series;
 mod start;
 mod table;
+mod threads;
 mod traced;
 
 use std::process::ExitCode;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
+    ("threads", threads::measure),
     ("java", java::measure),
     ("papi", papi::measure),
     ("ping-pong", mpi::ping_pong),

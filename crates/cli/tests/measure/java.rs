@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
-use crate::support::{Job, Lab, Report, Row, assert_ms, line_of};
+use crate::support::{Job, Lab, Report, Row, assert_ms, assert_within_a_tenth, line_of};
 
 /// A lab that holds the classes of all Java programs. They are compiled once.
 fn lab() -> Lab {
@@ -170,11 +170,52 @@ fn counts_and_times_the_pauses_as_the_jvm_does() {
         // The JVM counts two collections where one pause has a young and a full one.
         assert!((10..=count).contains(&pauses.number("calls")), "{count} {pauses:?}");
         assert_ms(pauses, "total_ns", ms);
+        let (mut waits, threads) = (lab.report("waits"), lab.report("threads"));
+        waits.rows.retain(|row| row.key().ends_with("[garbage collection]"));
+        for wait in &waits.rows {
+            let [main, collector] = ["main", "VM Thread"].map(|name| &threads.row(name)["thread"]);
+            assert_eq!([&wait["thread"], &wait["cause_thread"]], [main, collector]);
+        }
+        // On a busy machine a thread may be without a core for long enough to seem asleep.
+        let waited_ns = waits.sum("wait_ns");
+        assert!(waited_ns > 0 && waited_ns <= pauses.number("total_ns") + 1000, "{waits:#?}");
         let summary = lab.report("summary");
         summary.only(|row| row["kind"] == "garbage-collection");
         let advice = summary.column("advice").to_string();
         assert!(!advice.contains("libjvm"), "{summary:#?}");
     }
+}
+
+#[test]
+fn blames_a_wait_at_a_monitor_on_its_holder() {
+    let lab = lab();
+    let output = lab.measure("-- java Locks").stdout;
+    let waited_ns: Vec<u64> = output.lines().map(|line| line.parse().unwrap()).collect();
+    let (waits, threads) = (lab.report("waits"), lab.report("threads"));
+    for (round, &waited_ns) in waited_ns[..2].iter().enumerate() {
+        let holder = &threads.row(&format!("the holder of round {round}"))["thread"];
+        let wait = waits.assert_complete().only(|row| {
+            row.key() == "Locks.main/Locks.want/monitor enter" && row["cause_thread"] == *holder
+        });
+        assert_eq!((wait.text("kind"), &wait["thread"]), ("lock", &threads.row("main")["thread"]));
+        assert_within_a_tenth("the wait", wait.number("wait_ns"), waited_ns);
+        assert!(wait.names("cause_path").join("/").contains("Locks.hold/Hot.heavy"), "{wait:?}");
+    }
+    let flat = lab.report("flat");
+    assert_eq!(flat.row("monitor wait").number("calls"), 1);
+    assert_within_a_tenth("Object.wait", flat.row("monitor wait").number("total_ns"), waited_ns[2]);
+    let summary = lab.report("summary");
+    let finding = summary.only(|row| row["kind"] == "lock").text("finding");
+    assert!(finding.contains("monitor enter under Locks.want"), "{finding}");
+}
+
+#[test]
+fn names_a_deadlock_of_monitors() {
+    let lab = lab();
+    let _job = lab.start_run("-- java Locks deadlock").ready();
+    let summary = lab.report("summary");
+    let finding = summary.only(|row| row["kind"] == "deadlock").text("finding");
+    assert_eq!(finding.matches("monitor enter under Locks.embrace").count(), 2, "{finding}");
 }
 
 #[test]
@@ -187,7 +228,7 @@ fn records_the_calls_that_the_filter_leaves() {
     lab.measure("-e java:methods --filter rules -- java Calls");
     let tree = lab.report("tree");
     let mut calls = tree.assert_complete().calls();
-    calls.retain(|path, _| !path.ends_with(']'));
+    calls.retain(|path, _| !path.ends_with(']') && !path.contains("monitor "));
     let expected = [
         ("Calls.main", 1),
         ("Calls.main/Calls.step", 20_000),

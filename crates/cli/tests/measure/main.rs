@@ -16,3 +16,4 @@ mod processes;
 mod support;
 mod threads;
 mod tools;
+mod waits;

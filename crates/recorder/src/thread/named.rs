@@ -45,9 +45,7 @@ impl Recording {
             region,
             jump_mark: 0,
         };
-        if !self.enter_quickly(call) {
-            self.enter(call);
-        }
+        self.enter_soon(call);
     }
 
     /// Does nothing if the call began before it could be recorded.

@@ -15,7 +15,7 @@ use skewline_unwind::Cursor;
 use super::hotspot::{self, Layout, Tables};
 use super::jvmti::{Event, Jvmti, Vm};
 use super::sites::Sites;
-use super::{TRACES_METHODS, attach, methods, report_unmeasured, threads};
+use super::{TRACES_METHODS, attach, methods, monitors, report_unmeasured, threads};
 
 pub(super) struct Agent {
     pub(super) process: &'static Process,
@@ -84,6 +84,11 @@ fn start(process: &'static Process, vm: Vm) -> Option<()> {
     let always = [
         (Event::VM_INIT, threads::on_vm_init as *const ()),
         (Event::THREAD_START, threads::on_start as *const ()),
+        (Event::THREAD_END, threads::on_end as *const ()),
+        (Event::MONITOR_CONTENDED_ENTER, monitors::on_contention as *const ()),
+        (Event::MONITOR_CONTENDED_ENTERED, monitors::on_resume as *const ()),
+        (Event::MONITOR_WAIT, monitors::on_wait as *const ()),
+        (Event::MONITOR_WAITED, monitors::on_resume as *const ()),
         (Event::DYNAMIC_CODE_GENERATED, on_stub as *const ()),
         (Event::GARBAGE_COLLECTION_START, on_pause as *const ()),
         (Event::GARBAGE_COLLECTION_FINISH, on_resume as *const ()),

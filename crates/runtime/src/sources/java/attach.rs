@@ -47,7 +47,7 @@ static FOUND: AtomicUsize = AtomicUsize::new(0);
 export_observed!(dlsym => before_dlsym);
 
 /// A sanitizer gets here before it is ready for calls of libc's string functions.
-unsafe extern "C" fn before_dlsym(_: Caller, handle: *mut c_void, name: *const u8) -> usize {
+unsafe extern "C" fn before_dlsym(_: Caller, _: usize, handle: *mut c_void, name: *const u8) -> usize {
     let mut bytes = CREATE.to_bytes_with_nul().iter().enumerate();
     // SAFETY: the name is a C string, and the comparison stops at its end.
     let is_create = bytes.all(|(index, &byte)| unsafe { name.add(index).read_volatile() } == byte);
@@ -74,12 +74,9 @@ fn real_dlsym() -> Dlsym {
 
 unsafe extern "C" fn find_create(handle: *mut c_void, name: *const c_char) -> usize {
     // SAFETY: the program's own call.
-    let lookup = |handle| unsafe { real_dlsym()(handle, name) };
-    let found = match lookup(handle) {
+    let found = match unsafe { real_dlsym()(handle, name) } {
         // Our export must not make a program believe that it has a JVM.
-        found if found != 0 && symbol::is_ours(found) => {
-            symbol::lookup_anywhere(CREATE).unwrap_or_else(|| lookup(libc::RTLD_NEXT))
-        }
+        found if found != 0 && symbol::is_ours(found) => real_create(),
         found => found,
     };
     if found == 0 || super::measured().is_none() || Tables::of(found).is_none() {
@@ -106,9 +103,18 @@ unsafe extern "C" fn JNI_CreateJavaVM(
     given: *const Arguments,
 ) -> c_int {
     const JNI_ERR: c_int = -1;
-    let real = symbol::lookup_anywhere(CREATE);
-    // SAFETY: the program's own call.
-    real.map_or(JNI_ERR, |real| unsafe { create(real, vm, env, given) })
+    match real_create() {
+        0 => JNI_ERR,
+        // SAFETY: the program's own call.
+        real => unsafe { create(real, vm, env, given) },
+    }
+}
+
+/// Any other way of looking it up would lead through our own `dlsym`. 0 sets `dlerror`.
+fn real_create() -> usize {
+    // SAFETY: the name is a C string.
+    let next = || unsafe { real_dlsym()(libc::RTLD_NEXT, CREATE.as_ptr()) };
+    symbol::sole_definition(CREATE).unwrap_or_else(next)
 }
 
 unsafe fn create(

@@ -65,9 +65,14 @@ pub(super) struct Event(usize, Option<u32>);
 impl Event {
     pub(super) const VM_INIT: Event = Event(50, None);
     pub(super) const THREAD_START: Event = Event(52, None);
+    pub(super) const THREAD_END: Event = Event(53, None);
     pub(super) const METHOD_ENTRY: Event = Event(65, Some(24));
     pub(super) const METHOD_EXIT: Event = Event(66, Some(25));
     pub(super) const DYNAMIC_CODE_GENERATED: Event = Event(70, None);
+    pub(super) const MONITOR_WAIT: Event = Event(73, Some(28));
+    pub(super) const MONITOR_WAITED: Event = Event(74, Some(28));
+    pub(super) const MONITOR_CONTENDED_ENTER: Event = Event(75, Some(28));
+    pub(super) const MONITOR_CONTENDED_ENTERED: Event = Event(76, Some(28));
     pub(super) const GARBAGE_COLLECTION_START: Event = Event(81, Some(31));
     pub(super) const GARBAGE_COLLECTION_FINISH: Event = Event(82, Some(31));
 }

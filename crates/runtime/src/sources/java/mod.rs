@@ -9,6 +9,7 @@ mod attach;
 mod hotspot;
 mod jvmti;
 mod methods;
+mod monitors;
 mod sites;
 mod threads;
 
@@ -52,6 +53,7 @@ impl Source for Java {
         _process: &'static Process,
         settings: &str,
     ) -> Result<(), &'static str> {
+        monitors::IS_WAITING.reserve()?;
         IS_ON.store(true, Relaxed);
         TRACES_METHODS.fetch_or(settings == ":methods", Relaxed);
         Ok(())

@@ -1,50 +1,84 @@
-//! The full names of Java threads, of which the kernel keeps 15 bytes.
+//! The living Java threads, and their full names, of which the kernel keeps 15 bytes.
 
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use skewline_format::record::Record;
-use skewline_sys::process;
+use skewline_sys::lock::Lock;
+use skewline_sys::memory::Vector;
 use skewline_sys::signal::Blocked;
 use skewline_sys::symbol::Anywhere;
 
 use super::agent::Agent;
-use super::hotspot::Jvm;
+use super::hotspot::{JavaThread, Jvm};
 use super::jvmti::{Handle, Jni, Jvmti};
 
 const MAX_NAME_BYTES: usize = 1024;
+/// How the names start of the JDK's threads that spend their lives in `Object.wait`.
+const IDLERS: [&str; 4] = ["Reference Handler", "Finalizer", "Common-Cleaner", "Cleaner-"];
 
 /// The field of a `java.lang.Thread` that holds the address of the JVM's own thread.
 static EETOP: AtomicPtr<core::ffi::c_void> = AtomicPtr::new(null_mut());
+/// Each with whether it is an idler.
+static LIVING: Lock<Vector<(JavaThread, bool)>> = Lock::new(Vector::new());
 
+/// The address of the JVM's own thread. A virtual thread has none.
+///
 /// # Safety
 /// `jni` is the calling thread's, and `thread` is a reference to a thread.
-unsafe fn record_name(agent: &Agent, jni: Jni, thread: Handle, tid: u32) {
+pub(super) unsafe fn address_of(jni: Jni, thread: Handle) -> Option<usize> {
+    let field = Some(EETOP.load(Relaxed)).filter(|id| !id.is_null())?;
+    // SAFETY: the field is one of every thread's.
+    Some(unsafe { jni.get_long_field(thread, field) }).filter(|&address| address != 0)
+}
+
+/// The first living thread that `is_wanted`, and whether it is an idler.
+pub(super) fn find(mut is_wanted: impl FnMut(&JavaThread) -> bool) -> Option<(JavaThread, bool)> {
+    LIVING.lock(&Blocked::all()).iter().find(|(thread, _)| is_wanted(thread)).copied()
+}
+
+/// Records the name of any thread, and lists it if it `is_new`.
+///
+/// # Safety
+/// As for [`address_of`].
+unsafe fn meet(jni: Jni, thread: Handle, is_new: bool) -> Option<()> {
+    // SAFETY: see above.
+    let (agent, address) = (Agent::get()?, unsafe { address_of(jni, thread) }?);
+    let own = Jvm::new(agent.layout.as_ref()?).thread(address)?;
     let record = |name: &[u8]| {
+        let (name, blocked) = (&name[..name.len().min(MAX_NAME_BYTES)], Blocked::all());
         // The launcher gives the main thread this name once `main` has returned.
         if name != b"DestroyJavaVM" {
-            let name = &name[..name.len().min(MAX_NAME_BYTES)];
-            agent.process.define(&Record::JavaThread { tid, name }, &Blocked::all());
+            agent.process.define(&Record::JavaThread { tid: own.tid, name }, &blocked);
+        }
+        if is_new {
+            let is_idler = IDLERS.iter().any(|start| name.starts_with(start.as_bytes()));
+            forget(address, &blocked);
+            let _ = LIVING.lock(&blocked).push((own, is_idler));
         }
     };
     // SAFETY: see above.
-    unsafe { agent.jvmti.with_thread_name(jni, thread, record) }
+    unsafe { agent.jvmti.with_thread_name(jni, thread, record) };
+    Some(())
 }
 
-/// The same for a thread that need not be the caller.
-unsafe fn record_other(jni: Jni, thread: Handle) -> Option<()> {
-    let (agent, field) = (Agent::get()?, Some(EETOP.load(Relaxed)).filter(|id| !id.is_null())?);
-    // SAFETY: the field is one of every thread's.
-    unsafe {
-        let tid = Jvm::new(agent.layout.as_ref()?).tid_of(jni.get_long_field(thread, field))?;
-        record_name(agent, jni, thread, tid);
+fn forget(address: usize, blocked: &Blocked) {
+    let mut living = LIVING.lock(blocked);
+    if let Some(index) = living.iter().rposition(|(thread, _)| thread.address == address) {
+        living.swap_remove(index);
     }
-    Some(())
 }
 
 pub(super) unsafe extern "C" fn on_start(_: Jvmti, jni: Jni, thread: Handle) {
     // SAFETY: the JVM's own arguments.
-    Agent::get().inspect(|agent| unsafe { record_name(agent, jni, thread, process::tid()) });
+    unsafe { meet(jni, thread, true) };
+}
+
+pub(super) unsafe extern "C" fn on_end(_: Jvmti, jni: Jni, thread: Handle) {
+    // SAFETY: the JVM's own arguments.
+    if let Some(address) = Agent::get().and_then(|_| unsafe { address_of(jni, thread) }) {
+        forget(address, &Blocked::all());
+    }
 }
 
 /// Names the threads that started too early for an event.
@@ -58,7 +92,7 @@ pub(super) unsafe extern "C" fn on_vm_init(jvmti: Jvmti, jni: Jni) {
         }
         jni.exception_clear();
         if jvmti.get_all_threads(&mut count, &mut threads) == 0 {
-            (0..count as usize).for_each(|index| _ = record_other(jni, *threads.add(index)));
+            (0..count as usize).for_each(|index| _ = meet(jni, *threads.add(index), true));
             jvmti.deallocate(threads.cast());
         }
     }
@@ -70,7 +104,7 @@ unsafe extern "C" fn JVM_SetNativeThreadName(jni: Jni, thread: Handle, name: Han
     static REAL: Anywhere = Anywhere::new("JVM_SetNativeThreadName\0");
     // SAFETY: the JVM's own call, so it has the function.
     unsafe {
-        record_other(jni, thread);
+        meet(jni, thread, false);
         let real: unsafe extern "C" fn(Jni, Handle, Handle) = core::mem::transmute(REAL.address());
         real(jni, thread, name);
     }

@@ -64,6 +64,10 @@ layout! {
         symbol_length: "Symbol::_length",
         symbol_bytes: "Symbol::_body",
         thread_os: "JavaThread::_osthread Thread::_osthread",
+        thread_stack_top: "JavaThread::_stack_base",
+        thread_stack_bytes: "JavaThread::_stack_size",
+        thread_monitor: "JavaThread::_current_pending_monitor Thread::_current_pending_monitor",
+        monitor_owner: "ObjectMonitor::_owner",
         os_tid: "OSThread::_thread_id",
     }
     sizes {
@@ -85,6 +89,11 @@ pub struct Layout {
     pub(super) points: [Part; 2],
     pub(super) scopes: Part,
     pub(super) metadata: Part,
+    /// In releases that know a monitor's owner by a number.
+    pub(super) thread_owner_id: Option<usize>,
+    /// In releases that have it: a thread's list of locked objects, and where it says how far
+    /// from the thread's start the list ends.
+    pub(super) thread_locks: Option<(usize, usize)>,
 }
 
 impl Layout {
@@ -111,6 +120,10 @@ impl Layout {
             points: [after(immutable, "nmethod::_scopes_pcs_offset")?, points_end],
             scopes,
             metadata,
+            thread_owner_id: tables.field("JavaThread::_monitor_owner_id"),
+            thread_locks: tables.field("JavaThread::_lock_stack").and_then(|locks| {
+                Some((locks + tables.field("LockStack::_base[0]")?, locks + tables.field("LockStack::_top")?))
+            }),
         })
     }
 }

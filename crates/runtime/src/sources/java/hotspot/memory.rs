@@ -149,10 +149,4 @@ impl<'a> Jvm<'a> {
         }
         Some(sum)
     }
-
-    /// The kernel's id of one of the JVM's threads.
-    pub fn tid_of(&mut self, thread: usize) -> Option<u32> {
-        let os_thread = self.pointer(thread, self.fields.thread_os)?;
-        self.int(os_thread, self.fields.os_tid)?.try_into().ok()
-    }
 }

@@ -11,9 +11,11 @@ mod layout;
 mod memory;
 mod metadata;
 mod tables;
+mod threads;
 
 pub(super) use frames::{Place, walk};
 pub(super) use layout::Layout;
 pub(super) use memory::Jvm;
 pub(super) use metadata::Method;
 pub(super) use tables::Tables;
+pub(super) use threads::JavaThread;
