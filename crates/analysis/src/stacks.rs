@@ -27,7 +27,9 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         function(depth)
             .is_some_and(|function| is_in(function, &["libc.so", "libc-2.", "libpthread"]))
     };
-    if let Some(depth) = process.runs_java().then(|| before_java(process, functions, sites)).flatten() {
+    if let Some(depth) =
+        process.runs_java().then(|| before_java(process, functions, sites)).flatten()
+    {
         return depth;
     }
     let entry = usize::from(
@@ -40,9 +42,11 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
 /// How many frames lead to the first method of a thread that the JVM or its launcher has started.
 fn before_java(process: &Process, functions: &Functions, sites: &[u32]) -> Option<usize> {
     const STARTERS: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "libjli.so", "libjvm.so"];
-    let outer = sites.iter().take(SCAFFOLDING_DEPTH).map(|&site| process.frames_of(site)[0].function);
-    let (depth, first) =
-        outer.enumerate().find(|&(_, id)| id != FunctionId::RUNTIME && !is_in(&functions[id], &STARTERS))?;
+    let outer =
+        sites.iter().take(SCAFFOLDING_DEPTH).map(|&site| process.frames_of(site)[0].function);
+    let (depth, first) = outer
+        .enumerate()
+        .find(|&(_, id)| id != FunctionId::RUNTIME && !is_in(&functions[id], &STARTERS))?;
     functions[first].is_java().then_some(depth)
 }
 

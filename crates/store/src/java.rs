@@ -32,7 +32,13 @@ impl Function {
 pub(crate) struct Methods(FxHashMap<u32, (FunctionId, Option<Arc<str>>)>);
 
 impl Methods {
-    pub(crate) fn define(&mut self, id: u32, names: [&[u8]; 4], line: u32, functions: &mut Functions) {
+    pub(crate) fn define(
+        &mut self,
+        id: u32,
+        names: [&[u8]; 4],
+        line: u32,
+        functions: &mut Functions,
+    ) {
         let function = function(names.map(text), line);
         let (module, file) = (function.module.clone(), function.file.as_deref().map(Arc::from));
         self.0.insert(id, (functions.intern(&module.unwrap_or_default(), function), file));
@@ -46,7 +52,10 @@ impl Methods {
     pub(crate) fn frames(&self, pairs: Ids) -> Box<[Frame]> {
         let frame = |&[method, line]: &[u32; 2]| {
             let file = self.0.get(&method).and_then(|(_, file)| file.clone());
-            Frame { function: self.function(method), position: file.filter(|_| line != 0).zip(Some(line)) }
+            Frame {
+                function: self.function(method),
+                position: file.filter(|_| line != 0).zip(Some(line)),
+            }
         };
         Vec::from_iter(pairs.iter()).as_chunks().0.iter().rev().map(frame).collect()
     }
@@ -85,7 +94,9 @@ fn parameters(descriptor: &str) -> Vec<String> {
                 dimensions += 1;
                 continue;
             }
-            'L' => &rest.by_ref().take_while(|&next| next != ';').collect::<String>().replace('/', "."),
+            'L' => {
+                &rest.by_ref().take_while(|&next| next != ';').collect::<String>().replace('/', ".")
+            }
             'B' => "byte",
             'C' => "char",
             'D' => "double",
@@ -128,7 +139,10 @@ mod tests {
     fn spells_methods_as_the_source_does() {
         let named = |names: [&str; 4]| function(names.map(str::to_owned), 7);
         let method = named(["org/x/Grid$Cell", "at", "([[DJLjava/lang/String;Z)V", "Grid.java"]);
-        assert_eq!(method.signature, "org.x.Grid$Cell.at(double[][], long, java.lang.String, boolean)");
+        assert_eq!(
+            method.signature,
+            "org.x.Grid$Cell.at(double[][], long, java.lang.String, boolean)"
+        );
         assert_eq!(method.file.as_deref(), Some("org/x/Grid.java"));
         for hidden in ["a/B$$Lambda$1+0x00007f0", "a/B$$Lambda$1/531885035"] {
             assert_eq!(named([hidden, "run", "()V", ""]).name, "a.B$$Lambda$1.run");
@@ -137,6 +151,9 @@ mod tests {
 
     #[test]
     fn decodes_surrogates_nul_and_a_cut_name() {
-        assert_eq!(text(b"\xc3\xa9\xed\xa0\xbd\xed\xb8\x80\xc0\x80\xe2\x82"), "é😀\0\u{fffd}\u{fffd}");
+        assert_eq!(
+            text(b"\xc3\xa9\xed\xa0\xbd\xed\xb8\x80\xc0\x80\xe2\x82"),
+            "é😀\0\u{fffd}\u{fffd}"
+        );
     }
 }

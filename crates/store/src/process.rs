@@ -299,7 +299,9 @@ impl Contents {
             }
             Record::JavaThread { tid, name } => {
                 self.code.runs_java = true;
-                if let Some(thread) = self.threads.values_mut().rfind(|thread| thread.tid == Some(tid)) {
+                if let Some(thread) =
+                    self.threads.values_mut().rfind(|thread| thread.tid == Some(tid))
+                {
                     (thread.name, thread.is_java) = (java::text(name), true);
                 }
             }

@@ -5,8 +5,8 @@ use core::ffi::{CStr, c_void};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub use crate::exports::is_beside;
 use crate::exports::is_absent;
+pub use crate::exports::is_beside;
 pub use crate::exports::sole_definition;
 use crate::keeping_errno;
 use crate::memory::Vector;

@@ -28,13 +28,17 @@ pub struct Finding {
 pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
     let mut all = threads::findings(&profile.synchronisation, profile);
+    all.extend(java::collection(profile));
     // Recorded waits say what is lost; the samples could only guess at it.
     let is_explained = !all.is_empty();
     if !is_explained && profile.synchronisation.regions.is_empty() {
         all.extend(imbalance::across_threads(summary, profile));
     }
-    all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
-    all.extend(java::findings(profile));
+    all.extend(
+        [writer.kernel(), writer.overhead(), java::compilation(profile), java::tracing(profile)]
+            .into_iter()
+            .flatten(),
+    );
     match &profile.communication {
         Some(communication)
             if communication.loads.len() > 1 || !communication.blocked.is_empty() =>
@@ -102,7 +106,8 @@ impl Writer<'_> {
     fn hot_spots(&self) -> Vec<Finding> {
         let lines = self.profile.hottest_lines();
         let spots = self.summary.spots_of(Activity::Compute);
-        let spots = spots.filter(|spot| !java::is_housekeeping(self.profile, spot)).take(5).enumerate();
+        let spots =
+            spots.filter(|spot| !java::is_housekeeping(self.profile, spot)).take(5).enumerate();
         let finding = |(_, spot): (usize, &Spot)| {
             let function = &self.profile.run.functions[spot.function];
             let calls = spot

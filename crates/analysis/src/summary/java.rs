@@ -20,7 +20,16 @@ pub(super) enum Duty {
 const DUTIES: [(Duty, &[&str]); 3] = [
     (
         Duty::Collecting,
-        &["GC Thread#", "G1 ", "VM Thread", "ZWorker", "ZDriver", "XWorker", "XDriver", "Shenandoah"],
+        &[
+            "GC Thread#",
+            "G1 ",
+            "VM Thread",
+            "ZWorker",
+            "ZDriver",
+            "XWorker",
+            "XDriver",
+            "Shenandoah",
+        ],
     ),
     (Duty::Compiling, &["C1 Compiler", "C2 Compiler", "JVMCI"]),
     (Duty::Other, &["VM Periodic", "Service Thread", "Sweeper thread", "Reference Handler"]),
@@ -51,20 +60,18 @@ pub(super) fn is_housekeeping(profile: &Profile, spot: &Spot) -> bool {
 
 /// What to do about a hot spot in the JDK, if a method of the program has led there.
 pub(super) fn advice(profile: &Profile, spot: &Spot) -> Option<String> {
-    let caller = own_method(profile, &spot.path).filter(|_| is_jdk(&profile.run.functions[spot.function]))?;
+    let caller = own_method(profile, &spot.path)
+        .filter(|_| is_jdk(&profile.run.functions[spot.function]))?;
     Some(format!("It is part of the JDK, so call it less, starting with {}.", caller.name))
 }
 
-pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
-    [collection(profile), compilation(profile), tracing(profile)].into_iter().flatten().collect()
-}
-
 fn cpu_ns(profile: &Profile, wanted: Duty) -> u64 {
-    let rows = profile.threads.iter().filter(|(process, thread, _)| duty(process, thread) == Some(wanted));
+    let rows =
+        profile.threads.iter().filter(|(process, thread, _)| duty(process, thread) == Some(wanted));
     rows.fold(0, |sum, (.., totals)| sum.saturating_add(totals.cpu_ns))
 }
 
-fn collection(profile: &Profile) -> Option<Finding> {
+pub(super) fn collection(profile: &Profile) -> Option<Finding> {
     let tree = &profile.tree;
     let pauses = tree.ids().find(|&id| profile.run.functions[tree[id].function].is_pause())?;
     let (paused_ns, collecting_ns) = (tree[pauses].own.timed_ns, cpu_ns(profile, Duty::Collecting));
@@ -87,12 +94,13 @@ fn collection(profile: &Profile) -> Option<Finding> {
             counted(tree[pauses].own.calls, "pause")
         ),
         cost_ns: paused_ns.max(collecting_ns),
-        advice: "Allocate less, keep fewer objects alive, or give the JVM a larger heap with -Xmx.".to_owned(),
+        advice: "Allocate less, keep fewer objects alive, or give the JVM a larger heap with -Xmx."
+            .to_owned(),
         function: Some(tree[pauses].function),
     })
 }
 
-fn compilation(profile: &Profile) -> Option<Finding> {
+pub(super) fn compilation(profile: &Profile) -> Option<Finding> {
     let (cost_ns, all_ns) = (cpu_ns(profile, Duty::Compiling), profile.sum(|totals| totals.cpu_ns));
     (share(cost_ns, all_ns) >= 0.2).then(|| Finding {
         kind: "compilation",
@@ -103,14 +111,19 @@ fn compilation(profile: &Profile) -> Option<Finding> {
     })
 }
 
-fn tracing(profile: &Profile) -> Option<Finding> {
+pub(super) fn tracing(profile: &Profile) -> Option<Finding> {
     let (tree, functions) = (&profile.tree, &profile.run.functions);
-    let traced = tree.ids().filter(|&id| tree[id].own.is_timed && functions[tree[id].function].is_java());
+    let traced =
+        tree.ids().filter(|&id| tree[id].own.is_timed && functions[tree[id].function].is_java());
     let (calls, cost_ns) = traced.fold((0u64, 0u64), |(calls, ns), id| {
         (calls.saturating_add(tree[id].own.calls), ns.saturating_add(tree[id].own.timed_ns))
     });
     // A thread that sleeps in a method is slowed by nothing.
-    let cost_ns = if profile.is_sampled() { cost_ns.min(profile.sum(|totals| totals.cpu_ns)) } else { cost_ns };
+    let cost_ns = if profile.is_sampled() {
+        cost_ns.min(profile.sum(|totals| totals.cpu_ns))
+    } else {
+        cost_ns
+    };
     (calls > 0).then(|| Finding {
         kind: "overhead",
         finding: format!("To report {} of Java methods, the JVM interpreted all code, so times are far from the usual ones.", counted(calls, "call")),

@@ -125,7 +125,9 @@ impl<'a> Synchronisation<'a> {
                 regions.entry(region.path.clone()).or_default().add(region);
             }
         }
-        all.waits.extend(run.processes.iter().flat_map(|process| pauses::waits(run, process, selection)));
+        all.waits.extend(
+            run.processes.iter().flat_map(|process| pauses::waits(run, process, selection)),
+        );
         all.regions = regions
             .into_values()
             .filter(|region| region.total_ns > 0 || region.work_ns() > 0)

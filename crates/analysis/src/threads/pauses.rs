@@ -17,13 +17,20 @@ use crate::{Selection, samples};
 /// A thread is at work if, pauses apart, it has had a core for at least one part in this many.
 const MOST_DILUTION: u64 = 10;
 
-pub(super) fn waits<'a>(run: &'a Run, process: &'a Process, selection: &Selection) -> Vec<Wait<'a>> {
+pub(super) fn waits<'a>(
+    run: &'a Run,
+    process: &'a Process,
+    selection: &Selection,
+) -> Vec<Wait<'a>> {
     let collectors = process.threads.iter().filter(|thread| process.runs_java() && !thread.is_java);
-    let mut found = collectors.filter_map(|thread| Some((thread, pauses_of(run, process, thread)?)));
+    let mut found =
+        collectors.filter_map(|thread| Some((thread, pauses_of(run, process, thread)?)));
     let Some((collector, (pause, pauses_ns))) = found.next() else { return Vec::new() };
     let window_ns = selection.window_ns();
     let mut all = Vec::new();
-    for thread in process.threads.iter().filter(|thread| thread.is_java && selection.admits(process, thread)) {
+    for thread in
+        process.threads.iter().filter(|thread| thread.is_java && selection.admits(process, thread))
+    {
         let mut moments = Vec::new();
         let part = samples::add_up(process, thread, &run.functions, 0..u64::MAX, |ticks, node| {
             moments.push((process.clock.time_ns(ticks), node));
@@ -36,7 +43,9 @@ pub(super) fn waits<'a>(run: &'a Run, process: &'a Process, selection: &Selectio
             let between = &later[..later.partition_point(|pause| pause.start < end_ns)];
             let within = |window_ns: &Range<u64>| {
                 let parts = between.iter().map(|pause| overlap(window_ns, pause.clone()));
-                parts.filter(|&ns| ns > 0).fold((0, 0u64), |(count, sum), ns| (count + 1, sum.saturating_add(ns)))
+                parts
+                    .filter(|&ns| ns > 0)
+                    .fold((0, 0u64), |(count, sum), ns| (count + 1, sum.saturating_add(ns)))
             };
             let free_ns = end_ns.saturating_sub(start_ns).saturating_sub(within(&(0..u64::MAX)).1);
             let (count, wait_ns) = within(&window_ns);
@@ -64,7 +73,11 @@ pub(super) fn waits<'a>(run: &'a Run, process: &'a Process, selection: &Selectio
 }
 
 /// The pauses' function and spans, if this is the thread that makes them.
-fn pauses_of(run: &Run, process: &Process, thread: &Thread) -> Option<(FunctionId, Vec<Range<u64>>)> {
+fn pauses_of(
+    run: &Run,
+    process: &Process,
+    thread: &Thread,
+) -> Option<(FunctionId, Vec<Range<u64>>)> {
     let (end_ns, mut function) = (process.end_ns_of(thread), None);
     let (mut events, mut spans_ns) = (Events::new(process, thread, end_ns), Vec::new());
     let (mut depth, mut open_depth) = (0u64, None);

@@ -207,7 +207,13 @@ impl Replay<'_> {
         Seat { barrier, round: round.id, index: round.arrive(who) }
     }
 
-    fn begin_wait(&mut self, who: Cause, (kind, is_monitor): (WaitKind, bool), object: u64, holder: Option<Cause>) {
+    fn begin_wait(
+        &mut self,
+        who: Cause,
+        (kind, is_monitor): (WaitKind, bool),
+        object: u64,
+        holder: Option<Cause>,
+    ) {
         let Cause { thread, region, time_ns, .. } = who;
         let team = self.strands[thread].team().map(|share| Barrier::Team(share.team));
         let seat = match kind {

@@ -15,7 +15,10 @@ pub fn measure(bench: &Bench) {
     run(Command::new("javac").arg(SOURCE).arg("-d").arg(classes.path()));
     let command = ["java", "-cp", classes.path().to_str().unwrap(), "Stacks", "20000"];
     let java = |options: &[&str]| {
-        run(Command::new("java").args(options).args(&command[1..]).current_dir(bench.folder().path()))
+        run(Command::new("java")
+            .args(options)
+            .args(&command[1..])
+            .current_dir(bench.folder().path()))
     };
     let skewline = || {
         let directory = bench.folder();
@@ -26,7 +29,8 @@ pub fn measure(bench: &Bench) {
         assert!(report.rows.iter().any(|row| row["name"] == "Stacks.fib"));
         (finished, 100.0 - 100.0 * partial as f64 / report.sum("self_samples") as f64)
     };
-    let flight = ["-Xlog:jfr+startup=off", "-XX:StartFlightRecording=settings=profile,filename=run.jfr"];
+    let flight =
+        ["-Xlog:jfr+startup=off", "-XX:StartFlightRecording=settings=profile,filename=run.jfr"];
     let [ours, alone, flight] =
         bench.interleave(ROUNDS, [&skewline, &|| (java(&[]), 0.0), &|| (java(&flight), 0.0)]);
 
@@ -37,7 +41,9 @@ pub fn measure(bench: &Bench) {
             compare(round, base)
         })
     };
-    let slowdown = |round: &Finished, base: &Finished| 100.0 * (round.timed().wall_ns / base.timed().wall_ns - 1.0);
+    let slowdown = |round: &Finished, base: &Finished| {
+        100.0 * (round.timed().wall_ns / base.timed().wall_ns - 1.0)
+    };
     Row::new("Slowdown of the warm thread", "%", compared(&ours, slowdown))
         .beside("Flight Recorder", compared(&flight, slowdown))
         .print();

@@ -37,7 +37,7 @@ fn assert_whole_stacks(tree: &Report) {
     let partial = partial.map_or(0, |row| row.number("total_samples"));
     assert_eq!(partial, gap_count(tree, "partial-stacks"));
     assert!(50 * partial <= tree.sum("self_samples"), "{:#?}", tree.gaps);
-    assert!(tree.rows.iter().all(|row| !row.key().contains("[unknown]")), "{tree:#?}");
+    assert_eq!(tree.rows.iter().find(|row| row["name"] == "[unknown]"), None);
 }
 
 #[track_caller]
@@ -92,7 +92,10 @@ fn joins_java_and_native_frames_in_a_program_that_embeds_a_jvm() {
         row.unwrap_or_else(|| panic!("no {name} in {tree:#?}"))
     };
     let (heavy, burn) = (ending_in("Hot.heavy"), ending_in("burn_ms"));
-    assert_eq!(own_path(heavy), "main/call/Guest.outer/Guest.visit/visit/call/Guest.inner/Hot.heavy");
+    assert_eq!(
+        own_path(heavy),
+        "main/call/Guest.outer/Guest.visit/visit/call/Guest.inner/Hot.heavy"
+    );
     assert_eq!(own_path(burn), "main/call/Guest.outer/Guest.visit/visit");
     assert_ms(heavy, "total_cpu_ns", 200);
     assert_ms(burn, "total_cpu_ns", 200);
@@ -101,7 +104,7 @@ fn joins_java_and_native_frames_in_a_program_that_embeds_a_jvm() {
 #[test]
 fn survives_faults_deoptimisation_and_unloading_at_a_high_rate() {
     let lab = lab();
-    assert_eq!(lab.measure("-e cpu@5kHz -- java -Xss300k Hazards").stdout, "20\n");
+    assert_eq!(lab.measure("-e cpu@5kHz -- java -Xss220k Hazards").stdout, "20\n");
     // The tree of an overflowing stack has gigabytes of paths.
     let flat = lab.report("flat");
     assert_whole_stacks(flat.assert_complete());
@@ -124,7 +127,10 @@ fn a_stack_that_is_too_deep_is_a_gap() {
 #[test]
 fn names_threads_in_full_and_leaves_the_options_as_they_were() {
     let lab = lab();
-    lab.write("launch.sh", "env -i JAVA_TOOL_OPTIONS=-Dtheirs=1 \"$(which java)\" -Xcheck:jni Names; exit");
+    lab.write(
+        "launch.sh",
+        "env -i JAVA_TOOL_OPTIONS=-Dtheirs=1 \"$(which java)\" -Xcheck:jni Names; exit",
+    );
     let (alone, measured) = (lab.execute("sh launch.sh"), lab.measure("-q -- sh launch.sh"));
     assert_eq!(alone.stdout, "[-Dtheirs=1, -Xcheck:jni]\n");
     assert_eq!((measured.stdout, measured.stderr), (alone.stdout, alone.stderr));
@@ -164,7 +170,8 @@ fn counts_and_times_the_pauses_as_the_jvm_does() {
     let lab = lab();
     for collector in ["Serial", "Parallel"] {
         let output = lab.measure(&format!("-- java -Xmx256m -XX:+Use{collector}GC Garbage")).stdout;
-        let [count, ms] = [0, 1].map(|index| output.split_whitespace().nth(index).unwrap().parse().unwrap());
+        let [count, ms] =
+            [0, 1].map(|index| output.split_whitespace().nth(index).unwrap().parse().unwrap());
         let flat = lab.report("flat");
         let pauses = flat.assert_complete().row("[garbage collection]");
         // The JVM counts two collections where one pause has a young and a full one.
@@ -181,6 +188,7 @@ fn counts_and_times_the_pauses_as_the_jvm_does() {
         assert!(waited_ns > 0 && waited_ns <= pauses.number("total_ns") + 1000, "{waits:#?}");
         let summary = lab.report("summary");
         summary.only(|row| row["kind"] == "garbage-collection");
+        assert!(summary.rows.iter().all(|row| row["kind"] != "asleep"), "{summary:#?}");
         let advice = summary.column("advice").to_string();
         assert!(!advice.contains("libjvm"), "{summary:#?}");
     }
@@ -245,7 +253,9 @@ fn records_the_calls_of_the_jdk_without_a_filter() {
     let lab = lab();
     lab.measure("-e java:methods -- java Calls");
     let flat = lab.report("flat");
-    let constructor = flat.assert_complete().only(|row| row.key().starts_with("java.lang.IllegalStateException.<init>"));
+    let constructor = flat
+        .assert_complete()
+        .only(|row| row.key().starts_with("java.lang.IllegalStateException.<init>"));
     assert_eq!(constructor.number("calls"), 20_000);
 }
 

@@ -79,7 +79,10 @@ fn start(process: &'static Process, vm: Vm) -> Option<()> {
     AGENT.store(agent, Release);
     match agent.layout {
         Some(_) => process.code.set_generator(&GENERATOR),
-        None => report_unmeasured(process, "this version of the JVM is unknown, so its Java code has no names"),
+        None => report_unmeasured(
+            process,
+            "this version of the JVM is unknown, so its Java code has no names",
+        ),
     }
     let always = [
         (Event::VM_INIT, threads::on_vm_init as *const ()),
@@ -105,6 +108,7 @@ fn start(process: &'static Process, vm: Vm) -> Option<()> {
 
 unsafe extern "C" fn on_stub(_: Jvmti, name: *const c_char, start: usize, bytes: c_int) {
     if let Some(agent) = Agent::get().filter(|_| !name.is_null()) {
+        agent.layout.iter().for_each(Layout::note_code);
         // SAFETY: the JVM passes a C string.
         agent.sites.add_stub(start..start + bytes as usize, unsafe { CStr::from_ptr(name) });
     }

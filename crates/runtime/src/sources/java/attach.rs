@@ -47,7 +47,12 @@ static FOUND: AtomicUsize = AtomicUsize::new(0);
 export_observed!(dlsym => before_dlsym);
 
 /// A sanitizer gets here before it is ready for calls of libc's string functions.
-unsafe extern "C" fn before_dlsym(_: Caller, _: usize, handle: *mut c_void, name: *const u8) -> usize {
+unsafe extern "C" fn before_dlsym(
+    _: Caller,
+    _: usize,
+    handle: *mut c_void,
+    name: *const u8,
+) -> usize {
     let mut bytes = CREATE.to_bytes_with_nul().iter().enumerate();
     // SAFETY: the name is a C string, and the comparison stops at its end.
     let is_create = bytes.all(|(index, &byte)| unsafe { name.add(index).read_volatile() } == byte);
@@ -117,12 +122,7 @@ fn real_create() -> usize {
     symbol::sole_definition(CREATE).unwrap_or_else(next)
 }
 
-unsafe fn create(
-    real: usize,
-    vm: *mut c_void,
-    env: *mut c_void,
-    given: *const Arguments,
-) -> c_int {
+unsafe fn create(real: usize, vm: *mut c_void, env: *mut c_void, given: *const Arguments) -> c_int {
     // SAFETY: `real` is a `JNI_CreateJavaVM`, and the arguments are meant for it.
     unsafe {
         let ours = given.as_ref().and_then(|given| with_agent(real, given));
@@ -152,7 +152,10 @@ unsafe fn with_agent(real: usize, given: &Arguments) -> Option<Arguments> {
         }
         let options = memory::zeroed_words(2 * (count + 1)).ok()?.as_mut_ptr().cast::<VmOption>();
         let ours = VmOption { text: OPTION.as_ptr(), extra: 0 };
-        theirs.chain([ours]).enumerate().for_each(|(index, option)| options.add(index).write(option));
+        theirs
+            .chain([ours])
+            .enumerate()
+            .for_each(|(index, option)| options.add(index).write(option));
         Some(Arguments { count: given.count + 1, options, ..*given })
     }
 }
@@ -172,7 +175,8 @@ fn writes_archive(options: &CStr) -> bool {
         SIGNS.iter().any(|sign| text.windows(sign.len()).any(|window| window == *sign))
     };
     let in_file = |prefix: &[u8]| {
-        let path = CStr::from_bytes_with_nul(options.to_bytes_with_nul().strip_prefix(prefix)?).ok()?;
+        let path =
+            CStr::from_bytes_with_nul(options.to_bytes_with_nul().strip_prefix(prefix)?).ok()?;
         // Opening a pipe would take it from the JVM.
         skewline_sys::file::status(path).ok().filter(|status| status.st_size > 0)?;
         memory::map_file(&File::open(path, libc::O_RDONLY).ok()?).ok()

@@ -97,7 +97,10 @@ impl Jvmti {
     ///
     /// # Safety
     /// Each callback has the signature of its event, or leaves out arguments at the end.
-    pub(super) unsafe fn listen(self, wanted: impl Iterator<Item = (Event, *const ())> + Clone) -> bool {
+    pub(super) unsafe fn listen(
+        self,
+        wanted: impl Iterator<Item = (Event, *const ())> + Clone,
+    ) -> bool {
         const FIRST: usize = 50;
         let (mut callbacks, mut capabilities) = ([0; 33], 0);
         for (Event(number, capability), callback) in wanted.clone() {
@@ -107,7 +110,8 @@ impl Jvmti {
         // SAFETY: both arguments have the layouts of the specification, and are copied.
         unsafe {
             self.add_capabilities(&capabilities) == 0
-                && self.set_event_callbacks(callbacks.as_ptr(), size_of_val(&callbacks) as c_int) == 0
+                && self.set_event_callbacks(callbacks.as_ptr(), size_of_val(&callbacks) as c_int)
+                    == 0
                 && wanted.into_iter().all(|(Event(number, _), _)| {
                     self.set_event_notification_mode(1, number as c_int, null_mut()) == 0
                 })
@@ -116,7 +120,12 @@ impl Jvmti {
 
     /// # Safety
     /// `jni` is the calling thread's, and `thread` is a reference to a thread.
-    pub(super) unsafe fn with_thread_name(self, jni: Jni, thread: Handle, body: impl FnOnce(&[u8])) {
+    pub(super) unsafe fn with_thread_name(
+        self,
+        jni: Jni,
+        thread: Handle,
+        body: impl FnOnce(&[u8]),
+    ) {
         // SAFETY: on success the JVM has filled the structure, and what it holds is ours to free.
         unsafe {
             let mut info: ThreadInfo = core::mem::zeroed();

@@ -48,7 +48,8 @@ fn add_region(id: usize) -> Option<u32> {
         return Some(region);
     }
     if method.is_none() {
-        let message = format_args!("the calls of methods whose names could not be read are missing");
+        let message =
+            format_args!("the calls of methods whose names could not be read are missing");
         process.report_gap("unmeasured-java", 1, message, &blocked);
     }
     let region = wanted.map_or(Some(EXCLUDED), |method| {
@@ -91,5 +92,7 @@ fn is_excluded(manifest: Manifest, method: &Method) -> bool {
 
 fn matches(pattern: &CStr, text: &CStr) -> bool {
     // SAFETY: both are C strings, and this is no signal handler.
-    skewline_sys::keeping_errno(|| unsafe { libc::fnmatch(pattern.as_ptr(), text.as_ptr(), 0) == 0 })
+    skewline_sys::keeping_errno(|| unsafe {
+        libc::fnmatch(pattern.as_ptr(), text.as_ptr(), 0) == 0
+    })
 }

@@ -79,31 +79,40 @@ impl Sites {
     pub(super) fn site(&self, jvm: &mut Jvm, place: Place, blocked: &Blocked) -> Option<u32> {
         let epoch = self.epoch.load(Relaxed);
         match place {
-            Place::Interpreted { method, bytecode } => self.cached([1, method, bytecode, epoch], || {
-                let line = jvm.index_of(method, bytecode).and_then(|index| jvm.line(method, index));
-                self.define_site(&[self.method(jvm, method, blocked)?, line.unwrap_or(0)], blocked)
-            }),
-            Place::Compiled { blob, address } => self.cached([2, address, jvm.compile_id(blob)?, 0], || {
-                let (mut frames, mut count) = ([[0; 2]; MAX_INLINED], 0);
-                jvm.scopes(blob, address, |jvm, method, index| {
-                    let line = index.and_then(|index| jvm.line(method, index)).unwrap_or(0);
-                    *frames.get_mut(count)? = [self.method(jvm, method, blocked)?, line];
-                    count += 1;
-                    Some(())
-                })?;
-                self.define_site(frames[..count].as_flattened(), blocked)
-            }),
-            Place::Stub { address } => self.cached([3, address, 0, epoch], || {
-                let stub = Method { name: Text::of(self.stub_name(address, blocked).as_bytes()), ..Method::default() };
+            Place::Interpreted { method, bytecode } => {
+                self.cached([1, method, bytecode, epoch], || {
+                    let line =
+                        jvm.index_of(method, bytecode).and_then(|index| jvm.line(method, index));
+                    self.define_site(
+                        &[self.method(jvm, method, blocked)?, line.unwrap_or(0)],
+                        blocked,
+                    )
+                })
+            }
+            Place::Compiled { blob, address } => {
+                self.cached([2, address, jvm.compile_id(blob)?, 0], || {
+                    let (mut frames, mut count) = ([[0; 2]; MAX_INLINED], 0);
+                    jvm.scopes(blob, address, |jvm, method, index| {
+                        let line = index.and_then(|index| jvm.line(method, index)).unwrap_or(0);
+                        *frames.get_mut(count)? = [self.method(jvm, method, blocked)?, line];
+                        count += 1;
+                        Some(())
+                    })?;
+                    self.define_site(frames[..count].as_flattened(), blocked)
+                })
+            }
+            Place::Stub { blob, address } => self.cached([3, address, 0, epoch], || {
+                let name = self.stub_name(address, blocked).or_else(|| jvm.blob_name(blob))?;
+                let stub = Method { name: Text::of(name.as_bytes()), ..Method::default() };
                 self.define_site(&[self.define_method(&stub, blocked)?, 0], blocked)
             }),
         }
     }
 
-    fn stub_name(&self, address: usize, blocked: &Blocked) -> Text<48> {
+    fn stub_name(&self, address: usize, blocked: &Blocked) -> Option<Text<48>> {
         let stubs = self.stubs.lock(blocked);
         let around = stubs.iter().rev().filter(|stub| (stub.start..stub.end).contains(&address));
-        around.min_by_key(|stub| stub.end - stub.start).map_or(Text::of(b"stub"), |stub| stub.name)
+        around.min_by_key(|stub| stub.end - stub.start).map(|stub| stub.name)
     }
 
     fn cached(&self, key: [usize; 4], find: impl FnOnce() -> Option<u32>) -> Option<u32> {
@@ -140,7 +149,12 @@ impl Sites {
         })
     }
 
-    fn intern(&self, hash: usize, blocked: &Blocked, define: impl FnOnce(&mut u32) -> Option<u32>) -> Option<u32> {
+    fn intern(
+        &self,
+        hash: usize,
+        blocked: &Blocked,
+        define: impl FnOnce(&mut u32) -> Option<u32>,
+    ) -> Option<u32> {
         // The map has its own uses for the lowest key and the highest.
         let key = hash >> 1 | 1;
         self.ids.get(key).or_else(|| {

@@ -1,5 +1,7 @@
 //! The JVM's generated code: what lies at an address, and which methods it was compiled from.
 
+use skewline_sys::text::Text;
+
 use super::Jvm;
 use super::layout::Part;
 use super::memory::WORD;
@@ -18,7 +20,8 @@ impl Jvm<'_> {
     /// `None` if the address is in no generated code.
     pub(super) fn code_at(&mut self, pc: usize) -> Option<Code> {
         const FREE: u8 = 0xff;
-        let (fields, heap) = (self.fields, self.heaps.iter().find(|heap| heap.code.contains(&pc))?.clone());
+        let (fields, heap) =
+            (self.fields, self.heaps.iter().find(|heap| heap.code.contains(&pc))?.clone());
         if pc == self.entry_return {
             return Some(Code::Entry);
         }
@@ -50,6 +53,12 @@ impl Jvm<'_> {
         self.count(blob, self.fields.blob_frame_words).unwrap_or(0) * WORD
     }
 
+    pub fn blob_name<const N: usize>(&mut self, blob: usize) -> Option<Text<N>> {
+        let (start, mut name) = (self.pointer(blob, self.fields.blob_name)?, Text::new());
+        name.extend((0..).map_while(|index| self.byte(start, index).filter(|&byte| byte != 0)));
+        Some(name)
+    }
+
     /// No two compilations have the same.
     pub fn compile_id(&mut self, blob: usize) -> Option<usize> {
         self.count(blob, self.fields.compiled_id)
@@ -75,7 +84,8 @@ impl Jvm<'_> {
             let method = self.pointer(blob, self.fields.compiled_method)?;
             return visit(self, method, None);
         };
-        let (scopes, metadata) = (self.part(blob, self.layout.scopes)?, self.part(blob, self.layout.metadata)?);
+        let (scopes, metadata) =
+            (self.part(blob, self.layout.scopes)?, self.part(blob, self.layout.metadata)?);
         while scope != 0 {
             let mut next = scopes.checked_add(scope)?;
             scope = self.packed(&mut next)? as usize;
@@ -91,7 +101,8 @@ impl Jvm<'_> {
     /// A point describes the instructions before it, back to the previous point.
     fn scope_at(&mut self, blob: usize, address: usize) -> Option<usize> {
         let (fields, [start, end]) = (self.fields, self.layout.points);
-        let offset = i32::try_from(address.checked_sub(self.part(blob, self.layout.code)?)?).ok()?;
+        let offset =
+            i32::try_from(address.checked_sub(self.part(blob, self.layout.code)?)?).ok()?;
         let start = self.part(blob, start)?;
         let count = self.part(blob, end)?.checked_sub(start)? / fields.point_bytes;
         let (mut low, mut high) = (0, count);

@@ -24,7 +24,7 @@ const MAX_FRAME_BYTES: usize = 2 << 20;
 pub enum Place {
     Interpreted { method: usize, bytecode: usize },
     Compiled { blob: usize, address: usize },
-    Stub { address: usize },
+    Stub { blob: usize, address: usize },
 }
 
 struct Step {
@@ -96,14 +96,16 @@ impl Jvm<'_> {
     /// Whether a frame could have made a call, as could `depth` compiled callers of it.
     fn is_sound(&mut self, frame: &Frame, depth: u32) -> bool {
         match self.code_at(frame.pc) {
-            Some(Code::Entry) => {
-                self.by_frame_pointer(frame).is_some_and(|caller| self.layout.native_code.contains(&caller.pc))
-            }
+            Some(Code::Entry) => self
+                .by_frame_pointer(frame)
+                .is_some_and(|caller| self.layout.native_code.contains(&caller.pc)),
             Some(Code::Interpreter) => self.has_interpreted_frame(frame),
             Some(Code::Compiled(blob)) => {
                 let bytes = self.frame_bytes(blob);
                 (frame.follows_call(self) || self.original_pc(blob, frame.pc, frame.sp).is_some())
-                    && self.by_size(frame, bytes).is_some_and(|caller| depth == 0 || self.is_sound(&caller, depth - 1))
+                    && self
+                        .by_size(frame, bytes)
+                        .is_some_and(|caller| depth == 0 || self.is_sound(&caller, depth - 1))
             }
             // A virtual thread's stack ends in a stub's address that no call has pushed.
             Some(Code::Stub(_)) => depth == 0 || frame.follows_call(self),
@@ -111,7 +113,11 @@ impl Jvm<'_> {
         }
     }
 
-    fn first_sound(&mut self, frame: &Frame, callers: impl IntoIterator<Item = Option<Frame>>) -> Option<Frame> {
+    fn first_sound(
+        &mut self,
+        frame: &Frame,
+        callers: impl IntoIterator<Item = Option<Frame>>,
+    ) -> Option<Frame> {
         let above = |caller: &Frame| is_just_above(caller.sp, frame.sp);
         callers.into_iter().flatten().filter(above).find(|caller| self.is_sound(caller, 1))
     }
@@ -162,7 +168,10 @@ impl Jvm<'_> {
         let bytes = self.frame_bytes(blob);
         if !frame.is_interrupted {
             let address = self.original_pc(blob, frame.pc, frame.sp).unwrap_or(frame.pc) - 1;
-            return Step::exact(Some(Place::Compiled { blob, address }), self.by_size(frame, bytes));
+            return Step::exact(
+                Some(Place::Compiled { blob, address }),
+                self.by_size(frame, bytes),
+            );
         }
         let place = Some(Place::Compiled { blob, address: frame.pc });
         let expected = self.expected_caller(frame, blob, bytes);
@@ -170,7 +179,8 @@ impl Jvm<'_> {
             Some(caller) => Step::exact(place, Some(caller)),
             None => {
                 // An instruction sequence may push a register or two for a moment.
-                let sizes = [bytes, WORD, 2 * WORD, bytes + WORD, bytes + 2 * WORD, bytes + 4 * WORD];
+                let sizes =
+                    [bytes, WORD, 2 * WORD, bytes + WORD, bytes + 2 * WORD, bytes + 4 * WORD];
                 let others = sizes.map(|bytes| self.by_size(frame, bytes));
                 Step { place, caller: self.first_sound(frame, others), is_guess: true }
             }
@@ -188,10 +198,13 @@ impl Jvm<'_> {
         if frame.pc.checked_sub(start)? < prologue_bytes.max(0) as usize {
             // The prologue leaves rbp alone, but may make it a frame pointer once it has pushed it.
             let earlier = start.max(frame.pc - 96)..frame.pc - 3;
-            return match earlier.rev().find_map(|address| self.reserved_bytes(address, frame.pc, bytes)) {
-                Some(reserved) if reserved + WORD == bytes => {
-                    self.by_size(frame, bytes).and_then(|found| caller(found.pc, found.sp, frame.fp))
-                }
+            return match earlier
+                .rev()
+                .find_map(|address| self.reserved_bytes(address, frame.pc, bytes))
+            {
+                Some(reserved) if reserved + WORD == bytes => self
+                    .by_size(frame, bytes)
+                    .and_then(|found| caller(found.pc, found.sp, frame.fp)),
                 Some(_) => self.by_size(frame, bytes),
                 None => self.pushed_bytes(frame).and_then(|bytes| self.by_size(frame, bytes)),
             };
@@ -200,13 +213,16 @@ impl Jvm<'_> {
             // pop rbp
             (_, [0x5d, ..]) => 2 * WORD,
             // ret, or the safepoint poll before it: cmp rsp, [r15+n]; ja
-            (_, [0xc3, ..] | [0x49, 0x3b, 0x67 | 0xa7, ..] | [0x0f, 0x87, _, _, _, _, 0xc3, _]) => WORD,
+            (_, [0xc3, ..] | [0x49, 0x3b, 0x67 | 0xa7, ..] | [0x0f, 0x87, _, _, _, _, 0xc3, _]) => {
+                WORD
+            }
             // The polls of releases 8 and 11: test [page], eax; ret
             (_, [0x85, 0x05, _, _, _, _, 0xc3, _] | [0x41, 0x85, 0x02, 0xc3, ..]) => WORD,
             // Just after add rsp, n; pop rbp
             ([.., 0x48, 0x83, 0xc4, _, 0x5d] | [0x48, 0x81, 0xc4, _, _, 0, 0, 0x5d], _) => WORD,
             // A native method's wrapper looks for an exception after leave: cmp [r15+8], 0; jne; ret
-            ([.., 0xc9], [0x49, 0x81 | 0x83, 0x7f, 0x08, ..]) | (_, [0x0f, 0x85, 1, 0, 0, 0, 0xc3, _]) => WORD,
+            ([.., 0xc9], [0x49, 0x81 | 0x83, 0x7f, 0x08, ..])
+            | (_, [0x0f, 0x85, 1, 0, 0, 0, 0xc3, _]) => WORD,
             _ => bytes,
         };
         self.by_size(frame, bytes)
@@ -219,7 +235,8 @@ impl Jvm<'_> {
             [0x48, 0x81, 0xec, a, b, c, d, _] => (u32::from_le_bytes([a, b, c, d]) as usize, 7),
             _ => return None,
         };
-        (address + length <= pc && [WORD, 2 * WORD].contains(&bytes.wrapping_sub(reserved))).then_some(reserved)
+        (address + length <= pc && [WORD, 2 * WORD].contains(&bytes.wrapping_sub(reserved)))
+            .then_some(reserved)
     }
 
     /// The size of a frame that has at most pushed rbp.
@@ -237,12 +254,13 @@ impl Jvm<'_> {
             let r13 = frame.extra[1];
             let adapter = self.slot(r13, 0).and_then(|pc| caller(pc, r13 + WORD, frame.fp));
             // The barrier at a method's entry pushes a word before it links its frame.
-            let barrier = linked.and_then(|link| caller(self.slot(link.sp, 0)?, link.sp + WORD, link.fp));
+            let barrier =
+                linked.and_then(|link| caller(self.slot(link.sp, 0)?, link.sp + WORD, link.fp));
             return Step::exact(None, self.first_sound(frame, [fixed, linked, barrier, adapter]));
         }
         let bare = self.pushed_bytes(frame).and_then(|bytes| self.by_size(frame, bytes));
         let [on_top, in_rax] = self.by_registers(frame);
         let caller = self.first_sound(frame, [bare, on_top, in_rax, fixed, linked]);
-        Step::exact(Some(Place::Stub { address: frame.pc }), caller)
+        Step::exact(Some(Place::Stub { blob, address: frame.pc }), caller)
     }
 }

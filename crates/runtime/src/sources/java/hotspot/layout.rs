@@ -1,6 +1,7 @@
 //! Where this JVM keeps what a walk reads. Each number is a field's offset or a static's address.
 
 use core::ops::Range;
+use core::sync::atomic::AtomicBool;
 
 use super::Tables;
 
@@ -42,6 +43,7 @@ layout! {
         queue_start: "StubQueue::_stub_buffer",
         queue_bytes: "StubQueue::_buffer_limit",
         entry_return: "StubRoutines::_call_stub_return_address",
+        blob_name: "CodeBlob::_name",
         blob_header_bytes: "CodeBlob::_header_size",
         blob_frame_words: "CodeBlob::_frame_size",
         blob_frame_complete: "CodeBlob::_frame_complete_offset",
@@ -81,6 +83,8 @@ layout! {
 
 pub struct Layout {
     pub(super) fields: Fields,
+    /// Until then, the heaps of code may be half built.
+    pub(super) has_code: AtomicBool,
     pub(super) release: u32,
     pub(super) native_code: Range<usize>,
     pub(super) is_file_in_pool: bool,
@@ -109,10 +113,14 @@ impl Layout {
                 let mutable = tables.field("CodeBlob::_mutable_data")?;
                 (scopes, after(Some(mutable), "CodeBlob::_relocation_size")?)
             }
-            None => (after(None, "nmethod::_dependencies_offset")?, after(None, "nmethod::_metadata_offset")?),
+            None => (
+                after(None, "nmethod::_dependencies_offset")?,
+                after(None, "nmethod::_metadata_offset")?,
+            ),
         };
         Some(Layout {
             fields: Fields::read(tables)?,
+            has_code: AtomicBool::new(false),
             release: tables.release()?,
             native_code: tables.native_code()?,
             is_file_in_pool: tables.field("ConstantPool::_source_file_name_index").is_some(),
@@ -122,7 +130,10 @@ impl Layout {
             metadata,
             thread_owner_id: tables.field("JavaThread::_monitor_owner_id"),
             thread_locks: tables.field("JavaThread::_lock_stack").and_then(|locks| {
-                Some((locks + tables.field("LockStack::_base[0]")?, locks + tables.field("LockStack::_top")?))
+                Some((
+                    locks + tables.field("LockStack::_base[0]")?,
+                    locks + tables.field("LockStack::_top")?,
+                ))
             }),
         })
     }

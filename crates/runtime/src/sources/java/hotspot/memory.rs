@@ -1,6 +1,7 @@
 //! Reads of the JVM's memory that cannot fault.
 
 use core::ops::Range;
+use core::sync::atomic::Ordering::{Acquire, Release};
 
 use skewline_sys::memory::CheckedReader;
 use skewline_unwind::Memory;
@@ -51,8 +52,7 @@ impl Layout {
             segment_map: space(heap + fields.heap_segment_map),
             segment_shift: int(heap + fields.heap_segment_shift),
         };
-        // The interpreter is made after the heaps are complete.
-        if word(fields.interpreter) == 0 {
+        if !self.has_code.load(Acquire) {
             return Default::default();
         }
         let root = word(fields.heaps);
@@ -63,6 +63,11 @@ impl Layout {
             }
             _ => Heap::default(),
         })
+    }
+
+    /// Call this once the JVM has generated its first stub.
+    pub fn note_code(&self) {
+        self.has_code.store(true, Release);
     }
 
     /// Whether `address` is in code that the JVM has generated.

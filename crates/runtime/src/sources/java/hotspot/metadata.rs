@@ -41,8 +41,14 @@ impl Jvm<'_> {
     }
 
     /// The pool's string whose index is in a field of `owner`.
-    fn constant<const N: usize>(&mut self, pool: usize, owner: usize, field: usize) -> Option<Text<N>> {
-        let (index, length) = (self.short(owner, field)?, self.count(pool, self.fields.pool_length)?);
+    fn constant<const N: usize>(
+        &mut self,
+        pool: usize,
+        owner: usize,
+        field: usize,
+    ) -> Option<Text<N>> {
+        let (index, length) =
+            (self.short(owner, field)?, self.count(pool, self.fields.pool_length)?);
         (1..length).contains(&index).then_some(())?;
         let symbol = self.pointer(pool, self.fields.pool_bytes + index * WORD)?;
         self.symbol(symbol)
@@ -79,7 +85,8 @@ impl Jvm<'_> {
         for _ in 0..u16::MAX {
             let first = self.byte(next, 0)?;
             next += 1;
-            let mut signed = || self.packed(&mut next).map(|value| value >> 1 ^ (value & 1).wrapping_neg());
+            let mut signed =
+                || self.packed(&mut next).map(|value| value >> 1 ^ (value & 1).wrapping_neg());
             let step = match u32::from(first) {
                 0 => break,
                 0xff => (signed()?, signed()?),

@@ -40,7 +40,8 @@ impl Table {
     fn entries_of(&self, name: &str) -> impl Iterator<Item = usize> {
         let entries = (self.start..).step_by(self.stride);
         // SAFETY: the last entry has no name.
-        let named = entries.map_while(|entry| Some((entry, unsafe { text_at(entry + self.type_column) }?)));
+        let named =
+            entries.map_while(|entry| Some((entry, unsafe { text_at(entry + self.type_column) }?)));
         named.filter(move |(_, found)| found.to_bytes() == name.as_bytes()).map(|(entry, _)| entry)
     }
 }
@@ -54,7 +55,11 @@ impl Tables {
             lookup_from(library, name.as_c_str()).map(|address| unsafe { at::<usize>(address) })
         };
         let table = |start, stride, type_column| {
-            Some(Table { start: value(start)?, stride: value(stride)?, type_column: value(type_column)? })
+            Some(Table {
+                start: value(start)?,
+                stride: value(stride)?,
+                type_column: value(type_column)?,
+            })
         };
         Some(Tables {
             library,
@@ -78,7 +83,8 @@ impl Tables {
             // SAFETY: every entry has these columns.
             unsafe {
                 let entry = self.fields.entries_of(owner).find(|entry| {
-                    text_at(entry + name_column).is_some_and(|found| found.to_bytes() == field.as_bytes())
+                    text_at(entry + name_column)
+                        .is_some_and(|found| found.to_bytes() == field.as_bytes())
                 })?;
                 Some(at::<usize>(entry + offset_column).max(at(entry + address_column)))
             }
@@ -118,7 +124,15 @@ impl Tables {
     /// The JVM is loading its agents.
     pub unsafe fn turn_on(&self, name: &CStr) -> Option<()> {
         const ORIGIN: u32 = 15;
-        let field = |field| self.field(core::str::from_utf8(Text::<64>::formatted(format_args!("JVMFlag::{field} Flag::{field}")).as_bytes()).ok()?);
+        let field = |field| {
+            self.field(
+                core::str::from_utf8(
+                    Text::<64>::formatted(format_args!("JVMFlag::{field} Flag::{field}"))
+                        .as_bytes(),
+                )
+                .ok()?,
+            )
+        };
         let (size, name_offset) = (self.size("JVMFlag Flag")?, field("_name")?);
         // SAFETY: these are the types of the fields, and no other thread reads the flag yet.
         unsafe {
@@ -138,7 +152,9 @@ impl Tables {
         let count = self.field("Arguments::_num_jvm_args")? as *mut u32;
         // SAFETY: the array has `count` strings, and no other thread reads it yet.
         unsafe {
-            let start = core::ptr::NonNull::new(at::<*mut *const c_char>(self.field("Arguments::_jvm_args_array")?))?;
+            let start = core::ptr::NonNull::new(at::<*mut *const c_char>(
+                self.field("Arguments::_jvm_args_array")?,
+            ))?;
             let options = core::slice::from_raw_parts_mut(start.as_ptr(), *count as usize);
             let index = options.iter().rposition(|&text| CStr::from_ptr(text) == option)?;
             options[index..].rotate_left(1);
