@@ -8,7 +8,7 @@ use skewline_format::stream::{Decoder, Event};
 use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
-use crate::stacks::{SCAFFOLDING_DEPTH, depth_of_openmp, is_runtime_errand, scaffolding, shown_at};
+use crate::stacks::{depth_of_openmp, is_runtime_errand, scaffolding, scaffolding_depth, shown_at};
 use crate::{Measures, NodeId, Tree};
 
 /// `each` gets every sample's ticks and path.
@@ -74,6 +74,15 @@ pub(crate) fn add_up(
             part.gaps.damaged(&process.file_name, "a chunk has a malformed record");
         }
     }
+    if let Some(end_ticks) = thread.end_ticks.filter(|ticks| window.contains(ticks)) {
+        let room_ns = process.clock.duration_ns(end_ticks - window.start);
+        let last_ns = if window.start > thread.start_ticks {
+            thread.last_cpu_ns.min(room_ns)
+        } else {
+            thread.last_cpu_ns
+        };
+        part.totals.cpu_ns = part.totals.cpu_ns.saturating_add(last_ns);
+    }
     part.totals.cpu_ns = part.totals.cpu_ns.max(weights_ns);
     part.totals.unsampled_ns = part.totals.cpu_ns - weights_ns;
     if part.totals.unsampled_ns > 0 {
@@ -98,7 +107,7 @@ struct Stack<'a> {
 impl Stack<'_> {
     fn keep(&mut self, depth: usize) {
         self.sites.truncate(depth);
-        self.nodes.truncate(if depth < SCAFFOLDING_DEPTH { 0 } else { depth });
+        self.nodes.truncate(if depth < scaffolding_depth(self.process) { 0 } else { depth });
     }
 
     fn follow(&mut self, kept: u32, sites: Ids) {

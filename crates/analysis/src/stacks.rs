@@ -5,7 +5,9 @@ use skewline_store::{Callers, Function, FunctionId, Functions, Process, region_a
 use crate::{NodeId, Tree};
 
 /// The frames that [`scaffolding`] looks at.
-pub(crate) const SCAFFOLDING_DEPTH: usize = 16;
+pub(crate) fn scaffolding_depth(process: &Process) -> usize {
+    if process.runs_java() { 16 } else { 4 }
+}
 
 /// Parallel regions that are nested deeper lose their outer ones.
 const MAX_NESTING: usize = 256;
@@ -42,8 +44,10 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
 /// How many frames lead to the first method of a thread that the JVM or its launcher has started.
 fn before_java(process: &Process, functions: &Functions, sites: &[u32]) -> Option<usize> {
     const STARTERS: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "libjli.so", "libjvm.so"];
-    let outer =
-        sites.iter().take(SCAFFOLDING_DEPTH).map(|&site| process.frames_of(site)[0].function);
+    let outer = sites
+        .iter()
+        .take(scaffolding_depth(process))
+        .map(|&site| process.frames_of(site)[0].function);
     let (depth, first) = outer
         .enumerate()
         .find(|&(_, id)| id != FunctionId::RUNTIME && !is_in(&functions[id], &STARTERS))?;

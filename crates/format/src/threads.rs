@@ -6,7 +6,7 @@ pub mod wait_kind {
     pub const LOCK: u32 = 0;
     /// The last `Release` of the object is what was waited for.
     pub const CONDITION: u32 = 1;
-    /// As a condition; the object is the handle of a thread, which releases it as it ends.
+    /// As a condition; the object is the handle in a thread's `ThreadEnd`.
     pub const JOIN: u32 = 2;
     /// All that wait on the object leave together. Object 0 is the thread's team.
     pub const BARRIER: u32 = 3;
@@ -24,6 +24,8 @@ pub mod region_flags {
     /// The path's innermost site is no caller: it only says where the construct is in the source.
     pub const LOCATED: u32 = 16;
     pub const TASK: u32 = 32;
+    /// That site is the start of the function that the compiler has made of the construct.
+    pub const BODY: u32 = 64;
 }
 
 /// The outermost site of a stack or path may be this plus a call region. It then stands for that

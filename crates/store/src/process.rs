@@ -50,6 +50,9 @@ pub struct Thread {
     pub start_ticks: u64,
     /// `None` if it lasted as long as the process.
     pub end_ticks: Option<u64>,
+    /// What a join waited for, and the CPU time since its last sample; 0 unless it has ended.
+    pub handle: u64,
+    pub last_cpu_ns: u64,
     /// These two may hold bundles.
     pub events: Vec<Chunk>,
     pub samples: Vec<Chunk>,
@@ -257,11 +260,12 @@ impl Contents {
                 .into_iter()
                 .filter(|thread| !thread.is_java)
                 .for_each(|thread| thread.name = text(name)),
-            Record::ThreadEnd { thread, ticks } => self
-                .threads
-                .get_mut(&thread)
-                .into_iter()
-                .for_each(|thread| thread.end_ticks = Some(ticks)),
+            Record::ThreadEnd { thread, ticks, handle, cpu_ns } => {
+                if let Some(thread) = self.threads.get_mut(&thread) {
+                    (thread.end_ticks, thread.handle, thread.last_cpu_ns) =
+                        (Some(ticks), handle, cpu_ns);
+                }
+            }
             Record::CallPath { id, parent, site } => {
                 _ = self.code.calls.paths.insert(id, (parent, site))
             }
@@ -320,16 +324,22 @@ impl Contents {
 
     /// Such as `omp parallel @heat.c:12`; without debug information, the function stands for the line.
     fn name_construct(&mut self, region: u32, mut name: String, functions: &mut Functions) {
-        let sites = self
-            .code
-            .calls
-            .callers_of(region)
-            .into_iter()
-            .flat_map(|callers| callers.sites.into_iter().chain(callers.place));
-        let frame = sites.filter_map(|site| self.code.sites.get(&site)?.last()).rfind(|frame| {
-            frame.function != FunctionId::RUNTIME && !functions[frame.function].is_openmp_runtime()
+        let Some(Callers { sites, place, .. }) = self.code.calls.callers_of(region) else { return };
+        let frames_of = |site| self.code.sites.get(&site);
+        let body = place.filter(|_| self.code.calls.has_flag(region, region_flags::BODY));
+        let body = body.and_then(|site| frames_of(site)?.first());
+        let declared = body
+            .map(|frame| &functions[frame.function])
+            .and_then(|function| Some((function.file.as_deref()?.into(), function.line?)));
+        let frame = body.or_else(|| {
+            sites.into_iter().chain(place).filter_map(|site| frames_of(site)?.last()).rfind(
+                |frame| {
+                    frame.function != FunctionId::RUNTIME
+                        && !functions[frame.function].is_openmp_runtime()
+                },
+            )
         });
-        let position = frame.and_then(|frame| frame.position.clone());
+        let position = declared.or_else(|| frame?.position.clone());
         match (&position, frame) {
             (Some((file, line)), _) => {
                 name += &format!(" @{}:{line}", file.rsplit('/').next().unwrap_or(file))

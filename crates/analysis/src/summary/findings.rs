@@ -12,7 +12,7 @@ use crate::units::{counted, duration, percent, share};
 /// A cost below this share of all time is no finding.
 const NOTABLE: f64 = 0.05;
 /// Nobody tunes these, although their debug information is often installed.
-const C_LIBRARY: [&str; 4] = ["libc.so", "libm.so", "ld-linux", "[vdso]"];
+pub(super) const C_LIBRARY: [&str; 4] = ["libc.so", "libm.so", "ld-linux", "[vdso]"];
 
 pub struct Finding {
     /// Such as `hot-spot` or `late-sender`; `docs/reports.md` lists them.

@@ -3,6 +3,7 @@
 
 use skewline_store::{Function, FunctionId, Process, Thread};
 
+use super::findings::C_LIBRARY;
 use super::{Finding, Spot};
 use crate::Profile;
 use crate::stacks::is_in;
@@ -53,15 +54,19 @@ fn own_method<'a>(profile: &'a Profile, path: &[FunctionId]) -> Option<&'a Funct
 
 /// Whether the JVM does this by itself, and for no method of the program.
 pub(super) fn is_housekeeping(profile: &Profile, spot: &Spot) -> bool {
-    let on_path = || spot.path.iter().map(|&id| &profile.run.functions[id]);
-    on_path().any(|function| is_in(function, &["libjvm.so"]) || function.is_pause())
-        && !on_path().any(Function::is_java)
+    let functions = &profile.run.functions;
+    let is_jvm =
+        |&id: &FunctionId| is_in(&functions[id], &["libjvm.so"]) || functions[id].is_pause();
+    spot.path.iter().any(is_jvm)
+        && !functions[spot.function].is_java()
+        && own_method(profile, &spot.path).is_none()
 }
 
 /// What to do about a hot spot in the JDK, if a method of the program has led there.
 pub(super) fn advice(profile: &Profile, spot: &Spot) -> Option<String> {
-    let caller = own_method(profile, &spot.path)
-        .filter(|_| is_jdk(&profile.run.functions[spot.function]))?;
+    let mut outwards = spot.path.iter().rev().map(|&id| &profile.run.functions[id]);
+    let is_in_jdk = outwards.find(|function| !is_in(function, &C_LIBRARY)).is_some_and(is_jdk);
+    let caller = own_method(profile, &spot.path).filter(|_| is_in_jdk)?;
     Some(format!("It is part of the JDK, so call it less, starting with {}.", caller.name))
 }
 

@@ -12,9 +12,11 @@ use skewline_store::{FunctionId, Process, Run, Thread};
 use super::{Wait, WaitKind, accumulate};
 use crate::events::Events;
 use crate::selection::overlap;
+use crate::units::share;
 use crate::{Selection, samples};
 
-/// A thread is at work if, pauses apart, it has had a core for at least one part in this many.
+/// A thread is at work if, pauses apart, it has had a core for at least one part in this many. One
+/// that has had less counts for that much less, and not at all below a hundredth.
 const MOST_DILUTION: u64 = 10;
 
 pub(super) fn waits<'a>(
@@ -49,7 +51,9 @@ pub(super) fn waits<'a>(
             };
             let free_ns = end_ns.saturating_sub(start_ns).saturating_sub(within(&(0..u64::MAX)).1);
             let (count, wait_ns) = within(&window_ns);
-            if count > 0 && free_ns <= period_ns.saturating_mul(MOST_DILUTION) {
+            let part_at_work = share(period_ns.saturating_mul(MOST_DILUTION), free_ns.max(1));
+            if count > 0 && part_at_work >= 0.01 {
+                let wait_ns = (wait_ns as f64 * part_at_work.min(1.0)) as u64;
                 let mut path = part.tree.path(node);
                 while path.pop_if(|last| !run.functions[*last].is_java()).is_some() {}
                 path.push(pause);

@@ -21,7 +21,6 @@ pub(super) enum Step {
         holder: u32,
         is_monitor: bool,
     },
-    /// `region` is the call that does it, or 0.
     Release {
         region: u32,
         object: u64,

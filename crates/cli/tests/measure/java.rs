@@ -189,8 +189,7 @@ fn counts_and_times_the_pauses_as_the_jvm_does() {
         let summary = lab.report("summary");
         summary.only(|row| row["kind"] == "garbage-collection");
         assert!(summary.rows.iter().all(|row| row["kind"] != "asleep"), "{summary:#?}");
-        let advice = summary.column("advice").to_string();
-        assert!(!advice.contains("libjvm"), "{summary:#?}");
+        assert!(!summary.column("advice").to_string().contains("libjvm"), "{summary:#?}");
     }
 }
 

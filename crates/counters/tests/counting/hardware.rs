@@ -11,7 +11,7 @@ fn has_pmu(test: &str) -> bool {
     let Err(refusal) = Event::find("instructions").unwrap().probe() else { return true };
     assert_eq!(refusal.kind(), ErrorKind::Unsupported, "{refusal}");
     // Unlike `eprintln!`, this is not captured.
-    writeln!(std::io::stderr(), "skipped the hardware test of {test}: {refusal}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped the hardware test of {test}: {refusal}");
     false
 }
 
@@ -41,6 +41,17 @@ fn both_ways_of_reading_agree_and_grow_with_the_work() {
             assert_near(running[index], stopped, 0.01);
             assert_near(stopped, 2 * single[index], 0.02);
         }
+    }
+}
+
+/// The NMI watchdog, where it is on, makes that one fewer than the PMU has.
+#[test]
+fn the_largest_set_that_is_accepted_counts() {
+    if has_pmu("a full set") {
+        let mut set = set_of(Options::default(), &[]);
+        while set.add(Event::find("branches").unwrap()).is_ok() {}
+        let counts = counted(&mut set, || spin(1_000_000));
+        assert!(counts.len() > 1 && counts.iter().all(|&count| count >= 100_000), "{counts:?}");
     }
 }
 

@@ -9,7 +9,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use skewline_format::record::Record;
 use skewline_sys::clock;
 
-use super::{Call, Recording};
+use super::{Call, Recording, Thread};
 
 /// While the same threads wait, a busy lock's releases are recorded at most this often: about
 /// every 20 µs. The one that is recorded answers for the others, so long holds weigh more.
@@ -60,13 +60,25 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn end(self) {
+    fn unlist(self) {
         let leave =
             |waiters: u64| waiters.checked_sub(WAITER).map(|rest| rest * u64::from(rest >= WAITER));
         let _ = slot(self.object).waiters.fetch_update(Relaxed, Relaxed, leave);
+    }
+
+    pub fn end(self) {
+        self.unlist();
         if let Some(mut recording) = Recording::if_free() {
+            recording.thread.waiting.set(None);
             recording.exit_wait();
         }
+    }
+}
+
+impl Thread {
+    /// For a thread that ends, perhaps by being cancelled in a wait.
+    pub(super) fn give_up_wait(&self) {
+        self.waiting.take().into_iter().for_each(Waiting::unlist);
     }
 }
 
@@ -104,14 +116,9 @@ impl Release {
         // SAFETY: the anchor lies in this frame.
         if let Some(region) = unsafe { recording.call_region(name, anchor) } {
             recording.enter_at(Call::wrapped(region, anchor), self.ticks);
-            self.record_bare(recording);
+            recording.note(|| Record::Release { object: self.object as u64 });
             recording.exit_call();
         }
-    }
-
-    /// Records it without a call of its own.
-    pub fn record_bare(self, recording: &mut Recording) {
-        recording.note_at(&Record::Release { object: self.object as u64 }, self.ticks);
     }
 }
 
@@ -133,7 +140,9 @@ impl Recording {
         let _ = slot.waiters.fetch_update(Relaxed, Relaxed, join);
         slot.due_ticks.store(0, Relaxed);
         self.enter_wait(region, anchor, awaited);
-        Waiting { object: awaited.object }
+        let waiting = Waiting { object: awaited.object };
+        self.thread.waiting.set(Some(waiting));
+        waiting
     }
 
     /// Enters a wait that needs no release, such as a barrier.
@@ -156,12 +165,6 @@ impl Recording {
         self.enter_at(Call::wrapped(region, usize::MAX), start_ticks);
         self.note(|| awaited.record());
         self.exit_call();
-    }
-
-    fn note_at(&mut self, record: &Record, ticks: u64) {
-        if !self.events().window.push(record, ticks) && self.start_chunk() {
-            self.events().window.push(record, ticks);
-        }
     }
 }
 

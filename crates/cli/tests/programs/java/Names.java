@@ -25,6 +25,11 @@ final class Names {
         for (Thread thread : threads) {
             thread.join();
         }
+        for (int count = 0; count < 100; count++) {
+            Thread daemon = new Thread(gate::acquireUninterruptibly);
+            daemon.setDaemon(true);
+            daemon.start();
+        }
         System.out.println(ManagementFactory.getRuntimeMXBean().getInputArguments());
     }
 }

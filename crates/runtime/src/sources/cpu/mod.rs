@@ -1,6 +1,6 @@
 //! Call stacks, sampled as each thread uses CPU time.
 //!
-//! Two clocks interrupt a thread. A perf event fires at the chosen rate, but only in user mode, so
+//! Two clocks interrupt a thread. A perf event fires at any rate, but only in user mode, so
 //! it never cuts a system call short. A POSIX CPU timer fires on the kernel's tick in either mode,
 //! and its signal arrives as the thread returns from the kernel: it shows where kernel time is
 //! spent, and does both jobs in a young thread and where perf events are denied.
@@ -136,8 +136,8 @@ impl Source for Cpu {
         true
     }
 
-    fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
-        settle(thread, blocked);
+    fn stop_thread(&self, thread: &Thread, _: &Blocked) {
+        unrecorded_ns(thread).inspect(|&ns| thread.record_last_cpu_time(ns));
         if let Some(state) = STATE.of(thread) {
             state.get().timer.delete();
             state.get().perf.close();
@@ -146,7 +146,7 @@ impl Source for Cpu {
 
     fn finish(&self, process: &Process, blocked: &Blocked) {
         if let Some(thread) = Thread::registered() {
-            settle(thread, blocked);
+            unrecorded_ns(thread).inspect(|&ns| thread.record_cpu_time(ns, blocked));
         }
         let used_ns = clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID)
             .saturating_sub(PROCESS_START_CPU_NS.load(Relaxed));
@@ -154,13 +154,13 @@ impl Source for Cpu {
     }
 }
 
-/// Records the CPU time since the thread's last sample.
-fn settle(thread: &Thread, blocked: &Blocked) {
-    if let Some(cell) = STATE.of(thread).filter(|state| state.get().timer.exists()) {
-        let mut state = cell.get();
-        thread.record_cpu_time(state.ledger.advance(cpu_ns()), blocked);
-        cell.set(state);
-    }
+/// The CPU time since the thread's last sample, which the caller records.
+fn unrecorded_ns(thread: &Thread) -> Option<u64> {
+    let cell = STATE.of(thread).filter(|state| state.get().timer.exists())?;
+    let mut state = cell.get();
+    let advance_ns = state.ledger.advance(cpu_ns());
+    cell.set(state);
+    Some(advance_ns)
 }
 
 fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: &Blocked) {
@@ -188,18 +188,16 @@ fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: 
 
 fn open_perf(thread: &Thread, state: &mut State, blocked: &Blocked) {
     let period_ns = PERIOD_NS.load(Relaxed);
-    match PerfClock::open(period_ns) {
+    // The shorter step lets the timer look at every tick by itself.
+    let step_ns = (period_ns / 2).max(1_000_000);
+    let tick_ns = clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
+    match PerfClock::open(state.ledger.share_with_timer(step_ns.max(tick_ns))) {
         Ok(perf) => {
             state.perf = perf;
-            // The shorter step lets the timer look at every tick by itself.
-            let step_ns = (period_ns / 2).max(1_000_000);
             state.timer.arm(step_ns, step_ns);
         }
-        Err(errno)
-            if period_ns < clock::resolution_ns(CpuClock::Ticked.of(0))
-                && !HAS_REPORTED_DENIAL.swap(true, Relaxed) =>
-        {
-            let rate_hz = 1_000_000_000 / clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
+        Err(errno) if period_ns < tick_ns && !HAS_REPORTED_DENIAL.swap(true, Relaxed) => {
+            let rate_hz = 1_000_000_000 / tick_ns;
             let message = format_args!(
                 "perf events were denied (errno {}), so a POSIX timer sampled at only {rate_hz} Hz",
                 errno.0

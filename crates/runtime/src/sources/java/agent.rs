@@ -86,6 +86,7 @@ fn start(process: &'static Process, vm: Vm) -> Option<()> {
     }
     let always = [
         (Event::VM_INIT, threads::on_vm_init as *const ()),
+        (Event::VM_DEATH, threads::on_vm_death as *const ()),
         (Event::THREAD_START, threads::on_start as *const ()),
         (Event::THREAD_END, threads::on_end as *const ()),
         (Event::MONITOR_CONTENDED_ENTER, monitors::on_contention as *const ()),

@@ -35,6 +35,7 @@ interface!(Jni {
     6 find_class(name: *const c_char) -> Handle;
     17 exception_clear() -> ();
     23 delete_local_ref(object: Handle) -> ();
+    26 ensure_local_capacity(count: c_int) -> c_int;
     94 get_field_id(class: Handle, name: *const c_char, descriptor: *const c_char) -> Handle;
     101 get_long_field(object: Handle, field: Handle) -> usize;
 });
@@ -64,6 +65,7 @@ pub(super) struct Event(usize, Option<u32>);
 
 impl Event {
     pub(super) const VM_INIT: Event = Event(50, None);
+    pub(super) const VM_DEATH: Event = Event(51, None);
     pub(super) const THREAD_START: Event = Event(52, None);
     pub(super) const THREAD_END: Event = Event(53, None);
     pub(super) const METHOD_ENTRY: Event = Event(65, Some(24));

@@ -77,28 +77,46 @@ pub(super) unsafe extern "C" fn on_start(_: Jvmti, jni: Jni, thread: Handle) {
 pub(super) unsafe extern "C" fn on_end(_: Jvmti, jni: Jni, thread: Handle) {
     // SAFETY: the JVM's own arguments.
     if let Some(address) = Agent::get().and_then(|_| unsafe { address_of(jni, thread) }) {
+        // SAFETY: as above.
+        unsafe { meet(jni, thread, false) };
         forget(address, &Blocked::all());
     }
 }
 
-/// Names the threads that started too early for an event.
+/// Some threads start too early for an event.
 pub(super) unsafe extern "C" fn on_vm_init(jvmti: Jvmti, jni: Jni) {
-    let (mut count, mut threads) = (0, null_mut());
-    // SAFETY: the calls are allowed in this event, and on success there are `count` references.
+    // SAFETY: the calls are allowed in this event.
     unsafe {
         let class = jni.find_class(c"java/lang/Thread".as_ptr());
         if !class.is_null() {
             EETOP.store(jni.get_field_id(class, c"eetop".as_ptr(), c"J".as_ptr()), Relaxed);
         }
         jni.exception_clear();
-        if jvmti.get_all_threads(&mut count, &mut threads) == 0 {
-            (0..count as usize).for_each(|index| _ = meet(jni, *threads.add(index), true));
+        meet_all(jvmti, jni, true);
+    }
+}
+
+pub(super) unsafe extern "C" fn on_vm_death(jvmti: Jvmti, jni: Jni) {
+    // SAFETY: the JVM's own arguments.
+    unsafe { meet_all(jvmti, jni, false) }
+}
+
+unsafe fn meet_all(jvmti: Jvmti, jni: Jni, are_new: bool) {
+    let (mut count, mut threads) = (0, null_mut());
+    // SAFETY: on success there are `count` references, which are ours to free.
+    unsafe {
+        if Agent::get().is_some() && jvmti.get_all_threads(&mut count, &mut threads) == 0 {
+            // `-Xcheck:jni` would otherwise warn of too many references.
+            jni.ensure_local_capacity(count + 2);
+            jni.exception_clear();
+            (0..count as usize).for_each(|index| _ = meet(jni, *threads.add(index), are_new));
             jvmti.deallocate(threads.cast());
         }
     }
 }
 
-/// `Thread.setName` ends here, and JVMTI has no event for it.
+/// `Thread.setName` ends here, and JVMTI has no event for it. From release 21 on, that is so only for
+/// the calling thread, and another's name is found at its end or the JVM's.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_SetNativeThreadName(jni: Jni, thread: Handle, name: Handle) {
     static REAL: Anywhere = Anywhere::new("JVM_SetNativeThreadName\0");

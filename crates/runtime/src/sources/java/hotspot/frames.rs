@@ -250,6 +250,10 @@ impl Jvm<'_> {
         let bytes = self.frame_bytes(blob);
         let (fixed, linked) = (self.by_size(frame, bytes), self.by_frame_pointer(frame));
         if !frame.is_interrupted {
+            // The outer frames of a virtual thread may be on the heap, with a stub in their place.
+            if !frame.follows_call(self) {
+                return Step::exact(None, None);
+            }
             // An adapter that calls the JVM keeps the address of its return address in r13.
             let r13 = frame.extra[1];
             let adapter = self.slot(r13, 0).and_then(|pc| caller(pc, r13 + WORD, frame.fp));

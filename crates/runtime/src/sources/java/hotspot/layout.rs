@@ -101,7 +101,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `None` if the JVM lacks a field. Releases 23 and 24 do.
+    /// `None` if the JVM lacks a field.
     pub fn read(tables: &Tables) -> Option<Layout> {
         let pointer = |name| Some(Part { pointer: Some(tables.field(name)?), offset: None });
         let after = |pointer, name| Some(Part { pointer, offset: Some(tables.field(name)?) });
