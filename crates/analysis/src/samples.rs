@@ -10,7 +10,7 @@ use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 use crate::profile::Part;
 use crate::regions::with_regions;
 use crate::stacks::{
-    SCAFFOLDING_DEPTH, depth_of_openmp, is_echo, is_runtime_errand, scaffolding, shown_at,
+    depth_of_openmp, is_echo, is_runtime_errand, scaffolding, scaffolding_depth, shown_at,
 };
 use crate::{Measures, NodeId, Tree};
 
@@ -145,7 +145,7 @@ impl Stack<'_> {
 
     fn keep(&mut self, depth: usize) {
         self.sites.truncate(depth);
-        self.nodes.truncate(if depth < SCAFFOLDING_DEPTH { 0 } else { depth });
+        self.nodes.truncate(if depth < scaffolding_depth(self.process) { 0 } else { depth });
     }
 
     fn follow(&mut self, kept: u32, sites: Ids) {

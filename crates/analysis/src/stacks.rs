@@ -5,7 +5,9 @@ use skewline_store::{Callers, Function, FunctionId, Functions, Process, region_a
 use crate::{NodeId, Tree};
 
 /// The frames that [`scaffolding`] looks at.
-pub(crate) const SCAFFOLDING_DEPTH: usize = 4;
+pub(crate) fn scaffolding_depth(process: &Process) -> usize {
+    if process.runs_java() { 16 } else { 4 }
+}
 
 /// Parallel regions that are nested deeper lose their outer ones.
 const MAX_NESTING: usize = 256;
@@ -27,11 +29,29 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         function(depth)
             .is_some_and(|function| is_in(function, &["libc.so", "libc-2.", "libpthread"]))
     };
+    if let Some(depth) =
+        process.runs_java().then(|| before_java(process, functions, sites)).flatten()
+    {
+        return depth;
+    }
     let entry = usize::from(
         function(1).is_some_and(|function| function.name.starts_with("__libc_start_main")),
     );
     (entry + (entry..entry + 2).take_while(|&depth| is_libc(depth)).count())
         .min(sites.len().saturating_sub(1))
+}
+
+/// How many frames lead to the first method of a thread that the JVM or its launcher has started.
+fn before_java(process: &Process, functions: &Functions, sites: &[u32]) -> Option<usize> {
+    const STARTERS: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "libjli.so", "libjvm.so"];
+    let outer = sites
+        .iter()
+        .take(scaffolding_depth(process))
+        .map(|&site| process.frames_of(site)[0].function);
+    let (depth, first) = outer
+        .enumerate()
+        .find(|&(_, id)| id != FunctionId::RUNTIME && !is_in(&functions[id], &STARTERS))?;
+    functions[first].is_java().then_some(depth)
 }
 
 /// The functions at a site, without our wrappers, MPI's language bindings and OpenMP's runtime.
@@ -127,6 +147,8 @@ pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> 
             }
         }
     }
+    // The way through the JVM to a monitor says only which compiler made the method.
+    while path.pop_if(|caller| is_in(&functions[*caller], &["libjvm.so"])).is_some() {}
     // Another tool's wrapper has the name of the call that it passes on.
     path.pop_if(|caller| *caller == process.function_of(region));
     path

@@ -42,10 +42,19 @@ const API_FILES: &[(&str, &[u8])] = &[
     ("lib/skewline/py.typed", b""),
 ];
 
+const GA_OBJECT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/ga.o"));
+
+const GA_FILES: &[(&str, &[u8])] = &[
+    ("lib/skewline-ga.o", GA_OBJECT),
+    ("lib/skewline-ga.options", include_bytes!(concat!(env!("OUT_DIR"), "/ga.options"))),
+];
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Library {
     /// Annotations for C, C++, Fortran and Python, which need no library at run time, and the headers for plugins
     Api,
+    /// What lets Skewline reach a static Global Arrays; put `--libs` before its libraries
+    Ga,
     /// The replacement for PAPI 7.0
     Papi,
 }
@@ -68,6 +77,10 @@ pub struct Options {
 pub fn config(options: &Options) -> Result<()> {
     let (name, files) = match options.library {
         Library::Api => (None, API_FILES),
+        Library::Ga if GA_OBJECT.is_empty() => {
+            bail!("a static Global Arrays can be reached only on x86-64")
+        }
+        Library::Ga => (None, GA_FILES),
         Library::Papi => (Some("papi"), PAPI_FILES),
     };
     let root = install(name, files)?;
@@ -77,6 +90,9 @@ pub fn config(options: &Options) -> Result<()> {
         options.cflags.then(|| format!("-I{headers}")),
         options.libs.then(|| match name {
             Some(name) => format!("-L{libraries} -Wl,-rpath,{libraries} -l{name}"),
+            None if matches!(options.library, Library::Ga) => {
+                format!("-Wl,@{libraries}/skewline-ga.options -Wl,{libraries}/skewline-ga.o")
+            }
             // Before glibc 2.34, `dlsym` is there.
             None => "-ldl".to_owned(),
         }),

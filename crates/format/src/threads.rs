@@ -12,6 +12,9 @@ pub mod wait_kind {
     pub const BARRIER: u32 = 3;
     /// For tasks that other threads of the team are running.
     pub const TASKS: u32 = 4;
+    /// A lock without releases or timeouts. It is known to change hands when a wait for it ends,
+    /// or begins with another holder.
+    pub const MONITOR: u32 = 5;
 }
 
 /// Bits of a call region's `flags`, above those of a sample.

@@ -72,7 +72,7 @@ impl Function {
 
     /// A call in which a thread waits for another, lets one go on, or makes one.
     pub fn is_synchronisation(&self) -> bool {
-        const STARTS: [&str; 18] = [
+        const STARTS: [&str; 20] = [
             "pthread_mutex_",
             "pthread_rwlock_",
             "pthread_cond_",
@@ -91,6 +91,8 @@ impl Function {
             "omp end ",
             "omp_set_",
             "omp_unset_",
+            "monitor enter",
+            "monitor wait",
         ];
         STARTS.iter().any(|start| self.name.starts_with(start)) && !self.is_annotation()
     }

@@ -15,6 +15,7 @@ mod finish;
 mod functions;
 mod gaps;
 mod image;
+mod java;
 mod mpi;
 mod naming;
 mod process;

@@ -5,6 +5,7 @@ mod arrays;
 mod findings;
 mod imbalance;
 mod io;
+mod java;
 mod places;
 mod threads;
 mod waits;

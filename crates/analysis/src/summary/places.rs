@@ -20,6 +20,7 @@ pub(super) fn own_function<'a>(path: &[FunctionId], functions: &'a Functions) ->
         !is_in(function, &SYSTEM)
             && !NOT_OWN.iter().any(|start| name.starts_with(start))
             && !function.is_outlined()
+            && !super::java::is_jdk(function)
     };
     let named = path
         .iter()

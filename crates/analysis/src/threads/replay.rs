@@ -46,6 +46,7 @@ struct Waiting {
     cause: Option<Cause>,
     /// False once the holder has let go, until the next one is known.
     is_held: bool,
+    is_monitor: bool,
     /// Whom its last part was blamed on.
     blamed: Option<usize>,
     seat: Option<Seat>,
@@ -155,10 +156,13 @@ impl Replay<'_> {
                 self.strands[thread].serial_since_ns = now_ns;
                 self.ledger.start(thread, now_ns);
             }
-            Step::Wait { region, kind, object, holder } => {
+            Step::Wait { region, kind, object, holder, is_monitor } => {
                 let holder =
                     self.by_tid.get(&holder).map(|&holder| self.ledger.cause(holder, 0, now_ns));
-                self.begin_wait(cause(self, region), kind, object, holder)
+                if let Some(holder) = holder.as_ref().filter(|_| is_monitor) {
+                    self.hand_over(object, holder);
+                }
+                self.begin_wait(cause(self, region), (kind, is_monitor), object, holder)
             }
             Step::Release { region, object } => self.release(object, cause(self, region)),
             Step::Share { region, team, member } => {
@@ -206,7 +210,13 @@ impl Replay<'_> {
         Seat { barrier, round: round.id, index: round.arrive(who) }
     }
 
-    fn begin_wait(&mut self, who: Cause, kind: WaitKind, object: u64, holder: Option<Cause>) {
+    fn begin_wait(
+        &mut self,
+        who: Cause,
+        (kind, is_monitor): (WaitKind, bool),
+        object: u64,
+        holder: Option<Cause>,
+    ) {
         let Cause { thread, region, time_ns, .. } = who;
         let team = self.strands[thread].team().map(|share| Barrier::Team(share.team));
         let seat = match kind {
@@ -224,6 +234,7 @@ impl Replay<'_> {
             start_ns: time_ns,
             since_ns: time_ns,
             is_held: holder.is_some(),
+            is_monitor,
             cause: holder,
             blamed: None,
             seat,
@@ -246,6 +257,16 @@ impl Replay<'_> {
             if waiting.waiter.kind == WaitKind::Lock {
                 waiting.settle(who.time_ns, ledger);
             }
+        });
+    }
+
+    /// A monitor has been seen with `holder`, so whoever had it before has let go.
+    fn hand_over(&mut self, object: u64, holder: &Cause) {
+        self.others(object, holder.thread, |waiting, ledger| {
+            if waiting.cause.is_some() {
+                waiting.assume_release(holder.time_ns, ledger);
+            }
+            (waiting.cause, waiting.is_held) = (Some(holder.clone()), true);
         });
     }
 
@@ -343,6 +364,10 @@ impl Replay<'_> {
                     .into_iter()
                     .for_each(|round| self.ledger.complete(round, region, in_region));
             }
+            (WaitKind::Lock, _) if waiting.is_monitor => {
+                waiting.assume_release(who.time_ns, &mut self.ledger);
+                self.hand_over(object, &who);
+            }
             (WaitKind::Lock, _) => {
                 // A holder that has not let go shows that the wait has timed out.
                 let has_taken = !waiting.is_held;
@@ -394,6 +419,11 @@ impl Replay<'_> {
 }
 
 impl Waiting {
+    fn assume_release(&mut self, now_ns: u64, ledger: &mut Ledger) {
+        self.cause = self.cause.take().map(|holder| ledger.cause(holder.thread, 0, now_ns));
+        self.settle(now_ns, ledger);
+    }
+
     /// Blames the time up to `until_ns` on the present cause.
     fn settle(&mut self, until_ns: u64, ledger: &mut Ledger) {
         let span_ns = std::mem::replace(&mut self.since_ns, until_ns)..until_ns;

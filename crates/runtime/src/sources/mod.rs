@@ -5,6 +5,7 @@ mod cpu;
 mod functions;
 mod ga;
 mod io;
+mod java;
 mod memory;
 mod mpi;
 mod openmp;
@@ -26,6 +27,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,
+    &java::Java,
     &mpi::Mpi,
     &ga::GlobalArrays,
     &io::Io,
