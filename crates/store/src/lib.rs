@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod annotations;
 mod calls;
 mod clock;
 mod directory;
@@ -14,12 +15,14 @@ mod finish;
 mod functions;
 mod gaps;
 mod image;
+mod java;
 mod mpi;
 mod naming;
 mod process;
 mod roles;
 mod run;
 
+pub use annotations::{Annotations, Series};
 pub use calls::{Callers, region_at};
 pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};

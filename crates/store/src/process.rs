@@ -13,9 +13,10 @@ use skewline_format::threads::region_flags;
 use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
+use crate::functions::{MARKER, REGION};
 use crate::image::{Image, Source};
 use crate::naming::Namer;
-use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, text};
+use crate::{Annotations, Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, java, text};
 
 pub struct Process {
     pub host: String,
@@ -32,6 +33,7 @@ pub struct Process {
     pub threads: Vec<Thread>,
     /// `None` unless its MPI calls were recorded.
     pub mpi: Option<Mpi>,
+    pub annotations: Annotations,
     /// Those of all threads; it may hold bundles.
     pub tallies: Vec<Chunk>,
     /// The class and name of what tallies are about, by family and id.
@@ -49,6 +51,8 @@ pub struct Thread {
     pub tid: Option<u32>,
     pub parent: Option<u32>,
     pub name: String,
+    /// Whether Java code can run on it. Its name is then the one that Java knows.
+    pub is_java: bool,
     pub start_ticks: u64,
     /// `None` if it lasted as long as the process.
     pub end_ticks: Option<u64>,
@@ -84,6 +88,7 @@ pub(crate) struct Code {
     regions: FxHashMap<u32, FunctionId>,
     sites: FxHashMap<u32, Box<[Frame]>>,
     calls: Calls,
+    runs_java: bool,
 }
 
 impl Process {
@@ -157,6 +162,11 @@ impl Process {
         self.clock.time_ns(thread.start_ticks)..self.end_ns_of(thread)
     }
 
+    /// Whether a JVM in it has been measured.
+    pub fn runs_java(&self) -> bool {
+        self.code.runs_java
+    }
+
     /// Such as `rank 3` or `solver (pid 4711)`.
     pub fn label(&self) -> String {
         match self.rank {
@@ -172,6 +182,7 @@ pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
+    pub(crate) annotations: Annotations,
     pub(crate) counters: Vec<Counter>,
     pub(crate) tallies: Vec<Chunk>,
     pub(crate) subjects: FxHashMap<(u32, u32), (u32, String)>,
@@ -184,6 +195,7 @@ pub(crate) struct Contents {
     module_paths: FxHashMap<u32, String>,
     files: FxHashMap<u32, Arc<str>>,
     symbols: FxHashMap<u32, FunctionId>,
+    methods: java::Methods,
 }
 
 impl Contents {
@@ -225,6 +237,9 @@ impl Contents {
                 Lane::EVENTS => {
                     contents.thread(header.thread, header.first_ticks).events.push(chunk)
                 }
+                Lane::DEFINITIONS if !contents.annotations.series.is_empty() => {
+                    contents.annotations.chunks.push(chunk)
+                }
                 Lane::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }
@@ -256,6 +271,7 @@ impl Contents {
                 .threads
                 .get_mut(&thread)
                 .into_iter()
+                .filter(|thread| !thread.is_java)
                 .for_each(|thread| thread.name = text(name)),
             Record::ThreadEnd { thread, ticks, handle, cpu_ns } => {
                 if let Some(thread) = self.threads.get_mut(&thread) {
@@ -277,7 +293,15 @@ impl Contents {
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
             }
-            Record::NamedRegion { id, name } => self.name_region(id, name, functions),
+            Record::NamedRegion { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(REGION, text(name)));
+            }
+            Record::Marker { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(MARKER, text(name)));
+            }
+            Record::Series { .. } | Record::Pause { .. } => {
+                self.annotations.define(record, &mut self.gaps)
+            }
             Record::Counter { id, name, unit, period }
                 if id as usize == self.counters.len() + 1 =>
             {
@@ -291,6 +315,23 @@ impl Contents {
             }
             Record::Subject { family, id, class, name } => {
                 self.subjects.insert((family, id), (class, text(name)));
+            }
+            Record::JavaMethod { id, class, name, descriptor, file, line } => {
+                self.methods.define(id, [class, name, descriptor, file], line, functions)
+            }
+            Record::JavaSite { id, frames } => {
+                self.code.sites.insert(id, self.methods.frames(frames));
+            }
+            Record::JavaRegion { id, method } => {
+                self.code.regions.insert(id, self.methods.function(method));
+            }
+            Record::JavaThread { tid, name } => {
+                self.code.runs_java = true;
+                if let Some(thread) =
+                    self.threads.values_mut().rfind(|thread| thread.tid == Some(tid))
+                {
+                    (thread.name, thread.is_java) = (java::text(name), true);
+                }
             }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {

@@ -1,24 +1,8 @@
 //! Telling the processes that do the work from those that only start them.
 
-use crate::{Fate, Functions, Process};
+use skewline_format::programs;
 
-/// Programs whose CPU time goes into starting a job, however much it is.
-const LAUNCHERS: [&str; 14] = [
-    "mpirun",
-    "mpiexec",
-    "orterun",
-    "orted",
-    "prterun",
-    "prte",
-    "prted",
-    "hydra_pmi_proxy",
-    "hydra_bstrap_proxy",
-    "srun",
-    "aprun",
-    "jsrun",
-    "ssh",
-    "skewline",
-];
+use crate::{Fate, Functions, Process};
 
 pub(crate) struct Evidence {
     pub(crate) cpu_ns: u64,
@@ -27,8 +11,7 @@ pub(crate) struct Evidence {
 }
 
 pub(crate) fn is_launcher(process: &Process) -> bool {
-    process.rank.is_none()
-        && LAUNCHERS.contains(&process.program.split('.').next().unwrap_or_default())
+    process.rank.is_none() && programs::is_launcher(&process.program)
 }
 
 /// For each process, whether a report shows it. At least one is shown.

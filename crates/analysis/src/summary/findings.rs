@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use skewline_store::FunctionId;
 
-use super::{Activity, Basis, Spot, Summary, imbalance, places, threads, waits};
+use super::{Activity, Basis, Spot, Summary, imbalance, java, places, threads, waits};
 use crate::Profile;
 use crate::stacks::is_in;
 use crate::units::{counted, duration, percent, share};
@@ -12,7 +12,7 @@ use crate::units::{counted, duration, percent, share};
 /// A cost below this share of all time is no finding.
 const NOTABLE: f64 = 0.05;
 /// Nobody tunes these, although their debug information is often installed.
-const C_LIBRARY: [&str; 4] = ["libc.so", "libm.so", "ld-linux", "[vdso]"];
+pub(super) const C_LIBRARY: [&str; 4] = ["libc.so", "libm.so", "ld-linux", "[vdso]"];
 
 pub struct Finding {
     /// Such as `hot-spot` or `late-sender`; `docs/reports.md` lists them.
@@ -28,12 +28,17 @@ pub struct Finding {
 pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
     let mut all = threads::findings(&profile.synchronisation, profile);
+    all.extend(java::collection(profile));
     // Recorded waits say what is lost; the samples could only guess at it.
     let is_explained = !all.is_empty();
     if !is_explained && profile.synchronisation.regions.is_empty() {
         all.extend(imbalance::across_threads(summary, profile));
     }
-    all.extend([writer.kernel(), writer.overhead()].into_iter().flatten());
+    all.extend(
+        [writer.kernel(), writer.overhead(), java::compilation(profile), java::tracing(profile)]
+            .into_iter()
+            .flatten(),
+    );
     all.extend(super::io::finding(profile));
     match &profile.communication {
         Some(communication)
@@ -55,6 +60,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             }
         }
     }
+    all.extend(super::arrays::finding(profile));
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
     all
 }
@@ -101,7 +107,9 @@ impl Writer<'_> {
 
     fn hot_spots(&self) -> Vec<Finding> {
         let lines = self.profile.hottest_lines();
-        let spots = self.summary.spots_of(Activity::Compute).take(5).enumerate();
+        let spots = self.summary.spots_of(Activity::Compute);
+        let spots =
+            spots.filter(|spot| !java::is_housekeeping(self.profile, spot)).take(5).enumerate();
         let finding = |(_, spot): (usize, &Spot)| {
             let function = &self.profile.run.functions[spot.function];
             let calls = spot
@@ -114,6 +122,7 @@ impl Writer<'_> {
                 .map(|&caller| &self.profile.run.functions[caller])
                 .rfind(|caller| caller.module.is_some() && !is_in(caller, &C_LIBRARY));
             let advice = match (lines.get(&spot.function), &function.file, &function.module) {
+                _ if let Some(advice) = java::advice(self.profile, spot) => advice,
                 _ if let Some(caller) = own_caller.filter(|_| is_in(function, &C_LIBRARY)) => {
                     format!("It is part of the C library, so call it less, starting with {}.", caller.name)
                 }
@@ -191,17 +200,21 @@ impl Writer<'_> {
         let function = &self.profile.run.functions[most_called.function];
         let name = &function.name;
         // No filter applies to wrapped calls, and most of those are polls that only pass the time.
-        (!places::is_call(function) && !most_called.function.is_stand_in()).then(|| Finding {
+        (!places::is_call(function) && !function.is_java() && !most_called.function.is_stand_in()).then(|| Finding {
             kind: "overhead",
             finding: format!(
                 "Recording calls takes {}, which makes short functions look slower than they are.",
                 self.amount(spot.ns)
             ),
             cost_ns: spot.ns,
-            advice: format!(
-                "Exclude {name} ({}) with --filter, or build it without -finstrument-functions.",
-                counted(most_called.own.calls, "call")
-            ),
+            advice: match counted(most_called.own.calls, "call") {
+                calls if function.is_annotation() => {
+                    format!("Move the annotation {name} ({calls}) out of its loop.")
+                }
+                calls => format!(
+                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions."
+                ),
+            },
             function: Some(most_called.function),
         })
     }

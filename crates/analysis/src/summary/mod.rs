@@ -1,9 +1,11 @@
 //! The answer to "where does the time go": the costliest functions, a line for each rank, and
 //! findings with a next step.
 
+mod arrays;
 mod findings;
 mod imbalance;
 mod io;
+mod java;
 mod places;
 mod threads;
 mod waits;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use skewline_format::annotation::series_flags::UNTIL_NEXT;
 use skewline_format::tally::memory::{
     ALLOCATED_BYTES, FREED_BYTES, HIGH_BYTES, NET_AT_PEAK_BYTES, SEEN_PEAK_BYTES, VALUES,
 };
@@ -10,6 +11,7 @@ use skewline_format::tally::period_end;
 use skewline_store::Process;
 
 use crate::Selection;
+use crate::series::{Axis, Courses, Number, Track};
 
 /// In the order of [`History::shares`].
 pub(super) const METRICS: [&str; 2] = ["memory.peak_bytes", "memory.unfreed_bytes"];
@@ -86,16 +88,25 @@ pub struct Heap {
     pub processes: usize,
     /// The highest peak of one process, and that process's label.
     pub largest: (i64, String),
+    pub(crate) levels: Courses,
 }
 
 impl Heap {
     /// A process has one heap, whichever of its threads are selected.
-    pub(super) fn add(&mut self, process: &Process, history: &History, selection: &Selection) {
+    pub(super) fn add(
+        &mut self,
+        process: &Process,
+        history: &History,
+        selection: &Selection,
+        axis: &Axis,
+    ) {
         let window = selection.ticks(process);
         let (mut level, mut least, mut most) = (0i64, 0, 0);
+        let mut track = Track::default();
         for period in history.periods.values().take_while(|period| period.first_ticks < window.end)
         {
             level = level.saturating_add(period.net_bytes);
+            track.add(axis, process.clock.time_ns(period.first_ticks), Number::Whole(level.into()));
             if period.first_ticks < window.start {
                 (least, most) = (level, level);
             } else {
@@ -112,6 +123,8 @@ impl Heap {
         for (sum, bytes) in self.bytes.iter_mut().zip([least, most, level]) {
             *sum = sum.saturating_add(bytes.max(0));
         }
+        let life = axis.steps(process, process.start_ticks..process.end_ticks);
+        self.levels.add(track.course(UNTIL_NEXT, life));
         self.processes += 1;
         if most > self.largest.0 {
             self.largest = (most, process.label());

@@ -19,6 +19,7 @@ pub(super) enum Step {
         kind: WaitKind,
         object: u64,
         holder: u32,
+        is_monitor: bool,
     },
     Release {
         region: u32,
@@ -86,15 +87,16 @@ impl<'a> Steps<'a> {
                 self.marks.pop_if(|mark| *mark > self.depth).map(|_| Step::Close)
             }
             Event::Record(Record::Wait { kind, object, holder }) => {
+                let is_monitor = kind == wait_kind::MONITOR;
                 let kind = match kind {
-                    wait_kind::LOCK => WaitKind::Lock,
+                    wait_kind::LOCK | wait_kind::MONITOR => WaitKind::Lock,
                     wait_kind::CONDITION => WaitKind::Condition,
                     wait_kind::JOIN => WaitKind::Join,
                     wait_kind::BARRIER => WaitKind::Barrier,
                     wait_kind::TASKS => WaitKind::Tasks,
                     _ => return None,
                 };
-                Some(Step::Wait { region, kind, object, holder })
+                Some(Step::Wait { region, kind, object, holder, is_monitor })
             }
             Event::Record(Record::Release { object }) => Some(Step::Release { region, object }),
             Event::Record(Record::Share { team, member: member @ ..MAX_MEMBERS }) => {

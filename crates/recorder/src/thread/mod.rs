@@ -5,12 +5,14 @@ mod life;
 mod meter;
 mod named;
 mod path_cache;
+mod pause;
 mod polls;
 mod recording;
 mod samples;
 mod tallies;
 mod teams;
 mod waits;
+mod watch;
 mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
@@ -59,6 +61,7 @@ pub struct Thread {
     tid: Cell<u32>,
     name: Cell<Text<16>>,
     is_on_own_stack: Cell<bool>,
+    is_paused: Cell<bool>,
     /// What the creator passes to the new thread.
     pub handover: Cell<[usize; 2]>,
     pub(crate) source_words: Cell<[u64; PER_THREAD_WORDS]>,
@@ -68,6 +71,7 @@ pub struct Thread {
     /// Likewise.
     tallies: UnsafeCell<Tallies>,
     meter: meter::Meter,
+    watcher: Cell<Option<watch::Watcher>>,
     last_cpu_ns: Cell<u64>,
     waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,

@@ -3,10 +3,13 @@
 mod counter;
 mod cpu;
 mod functions;
+mod ga;
 mod io;
+mod java;
 mod memory;
 mod mpi;
 mod openmp;
+mod plugin;
 mod pthreads;
 mod regions;
 mod wrappers;
@@ -20,10 +23,13 @@ pub static SOURCES: &[&dyn Source] = &[
     &functions::Functions,
     &regions::Regions,
     &counter::Counter,
+    &plugin::Plugin,
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,
+    &java::Java,
     &mpi::Mpi,
+    &ga::GlobalArrays,
     &io::Io,
     &memory::Memory,
 ];
@@ -31,7 +37,7 @@ pub static SOURCES: &[&dyn Source] = &[
 /// Stops our wrappers from posing as a library that the program does not have.
 pub fn unbind_absent_functions() {
     skewline_sys::weak::unbind(
-        |name| mpi::is_wrapped(name) || openmp::is_wrapped(name),
+        |name| mpi::is_wrapped(name) || openmp::is_wrapped(name) || ga::is_wrapped(name),
         skewline_sys::symbol::lookup_next,
     );
 }

@@ -163,8 +163,8 @@ macro_rules! export_with_return_address {
     };
 }
 
-/// Exports `$name(words...)`, which calls `$observer(Caller, third_word)` and then jumps to the
-/// function that it returns. No frame is left in between, which `setjmp` depends on.
+/// Exports `$name(words...)`, which calls `$observer(Caller, third_word, first, second)` and then
+/// jumps to the function that it returns. No frame is left in between, which `setjmp` depends on.
 #[macro_export]
 macro_rules! export_observed {
     ($name:ident => $observer:path) => {
@@ -177,6 +177,8 @@ macro_rules! export_observed {
                 "push \\arg",
                 ".cfi_adjust_cfa_offset 8",
                 ".endr",
+                "mov rcx, rdi",
+                "mov r8, rsi",
                 "lea rdi, [rsp + 64]",
                 "mov rsi, [rsp + 56]",
                 "call {}",

@@ -4,10 +4,7 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU32};
 
-use skewline_format::chunk;
-use skewline_format::record::Record;
 use skewline_format::tally::io::{FAMILY, class};
-use skewline_recorder::code::AddressMap;
 use skewline_recorder::{Process, Thread};
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::Path;
@@ -28,9 +25,6 @@ pub struct Files {
     descriptors: &'static [Descriptor],
     /// No descriptor from here on has been used.
     used: AtomicU32,
-    /// By the hash of the name.
-    subjects: AddressMap<u32>,
-    last_subject: AtomicU32,
     pub has_wide_streams: AtomicBool,
 }
 
@@ -41,8 +35,6 @@ impl Files {
             // SAFETY: the pages are new, large enough and never unmapped; zeros are valid entries.
             descriptors: unsafe { core::slice::from_raw_parts(table.as_ptr().cast(), DESCRIPTORS) },
             used: AtomicU32::new(0),
-            subjects: AddressMap::new(),
-            last_subject: AtomicU32::new(0),
             has_wide_streams: AtomicBool::new(false),
         })
     }
@@ -70,7 +62,7 @@ impl Files {
     #[cold]
     pub fn look_up(&self, process: &Process, number: i32) -> Option<u32> {
         let blocked = Blocked::all();
-        let ask = || self.ask_kernel(process, number, &blocked);
+        let ask = || Files::ask_kernel(process, number);
         let subject =
             Thread::registered().map_or_else(ask, |thread| thread.on_own_stack(&blocked, ask))?;
         // The child of a `vfork` shares this table, but has descriptors of its own.
@@ -82,27 +74,16 @@ impl Files {
     }
 
     #[inline(never)]
-    fn ask_kernel(&self, process: &Process, number: i32, blocked: &Blocked) -> Option<u32> {
+    fn ask_kernel(process: &Process, number: i32) -> Option<u32> {
         let mut name = Path::new();
         let class = names::describe(number, &mut name)?;
-        self.named(process, name.as_bytes(), class, blocked)
+        process.subject(&FAMILY, class, name.as_bytes())
     }
 
     /// The subject of all calls that failed to open a file.
     #[cold]
     pub fn unopened(&self, process: &Process) -> Option<u32> {
-        self.named(process, b"[not opened]", class::STORAGE, &Blocked::all())
-    }
-
-    /// Two threads may each define a name; the reports go by names.
-    fn named(&self, process: &Process, name: &[u8], class: u32, blocked: &Blocked) -> Option<u32> {
-        let key = (chunk::hash(name) >> 1) as usize | 1;
-        self.subjects.get(key).or_else(|| {
-            let id = self.last_subject.fetch_add(1, Relaxed) + 1;
-            let record = Record::Subject { family: FAMILY.id, id, class, name };
-            process.define(&record, blocked).then_some(())?;
-            Some(self.subjects.get_or_insert(key, id, blocked))
-        })
+        process.subject(&FAMILY, class::STORAGE, b"[not opened]")
     }
 
     pub fn forget(&self, first: u32, last: u32) {

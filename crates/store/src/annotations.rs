@@ -1,0 +1,69 @@
+//! What a process has defined through annotations and plugins.
+
+use std::collections::BTreeMap;
+
+use skewline_format::annotation::scope;
+use skewline_format::plugin::{self, Request};
+use skewline_format::record::Record;
+
+use crate::disk::Chunk;
+use crate::{Gaps, Process, text};
+
+/// A counter whose values come from the program or a plugin. Equal ones of different processes are
+/// the same counter. The numbers are those of [`skewline_format::annotation`].
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Series {
+    pub group: String,
+    pub name: String,
+    pub unit: String,
+    pub scope: u32,
+    pub flags: u32,
+    pub exponent: i64,
+}
+
+#[derive(Default)]
+pub struct Annotations {
+    /// By id.
+    pub series: BTreeMap<u32, Series>,
+    /// The chunks of the definitions lane, which also hold values. Empty without any series.
+    pub chunks: Vec<Chunk>,
+}
+
+/// Reports each plugin among the `requests` of which neither `processes` nor `gaps` say anything.
+pub(crate) fn report_idle_plugins(requests: &[String], processes: &[Process], gaps: &mut Gaps) {
+    for name in requests.iter().filter_map(|request| Request::parse(request)).map(Request::name) {
+        let subject = format!("the plugin `{name}` ");
+        let mut series = processes.iter().flat_map(|process| process.annotations.series.values());
+        if !series.any(|series| series.group == name)
+            && !gaps.iter().any(|gap| gap.message.starts_with(&subject))
+        {
+            let message = subject + "ran in no process: launchers and shells do not run plugins";
+            gaps.add(plugin::GAP, 1, message);
+        }
+    }
+}
+
+impl Series {
+    /// Whether it is about more than the process that reads it.
+    pub fn is_shared(&self) -> bool {
+        self.scope >= scope::HOST
+    }
+}
+
+impl Annotations {
+    pub(crate) fn define(&mut self, record: Record, gaps: &mut Gaps) {
+        match record {
+            Record::Series { id, name, unit, group, flags, scope, exponent } => {
+                let [name, unit, group] = [name, unit, group].map(text);
+                self.series.insert(id, Series { group, name, unit, scope, flags, exponent });
+            }
+            Record::Pause { is_paused: 1.., .. } => gaps.add(
+                "paused",
+                1,
+                "the program paused recording: its samples there are under [paused], calls that \
+                 were open count that time as their own, and MPI calls are complete",
+            ),
+            _ => {}
+        }
+    }
+}
