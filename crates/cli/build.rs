@@ -10,7 +10,7 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The libraries, and every crate of the workspace that they use.
-const CRATES: [&str; 9] = [
+const CRATES: [&str; 10] = [
     "runtime",
     "recorder",
     "unwind",
@@ -18,6 +18,7 @@ const CRATES: [&str; 9] = [
     "format",
     "papi",
     "counters",
+    "cupti",
     "wrap-io",
     "wrap-memory",
 ];

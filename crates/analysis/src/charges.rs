@@ -1,5 +1,6 @@
 //! Who a summary holds responsible for the time on a path.
 
+use skewline_format::gpu::{self, call_flags};
 use skewline_store::{Function, FunctionId, Functions};
 
 use crate::{NodeId, Tree};
@@ -23,6 +24,14 @@ fn is_mpi(function: &Function) -> bool {
     (function.is_mpi() || is_library) && !function.name.starts_with("MPI_Wti")
 }
 
+fn cuda_activity(call: &Function) -> Activity {
+    match gpu::flags_of(&call.name) & (call_flags::SYNCHRONISES | call_flags::BLOCKS) {
+        _ if call.name.as_bytes() == gpu::FLUSH_REGION.to_bytes() => Activity::Other,
+        0 => Activity::Compute,
+        _ => Activity::Synchronisation,
+    }
+}
+
 /// Each node with its activity, and the node that is charged for its own time.
 pub(crate) fn charges<'a>(
     tree: &'a Tree,
@@ -36,6 +45,7 @@ pub(crate) fn charges<'a>(
             own if own.is_synchronisation() || function == FunctionId::OPENMP => {
                 Some((Activity::Synchronisation, id))
             }
+            own if functions.is_cuda(function) => Some((cuda_activity(own), id)),
             _ => None,
         });
         calls.push(call);

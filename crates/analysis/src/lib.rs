@@ -11,6 +11,7 @@ mod counters;
 mod critical;
 mod events;
 mod flat;
+pub mod gpu;
 pub mod mpi;
 mod profile;
 mod regions;

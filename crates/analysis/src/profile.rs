@@ -10,6 +10,7 @@ use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
 use crate::charges::{Activity, charges};
 use crate::counters::Tracks;
+use crate::gpu::{self, Gpu};
 use crate::mpi::Communication;
 use crate::selection::overlap;
 use crate::threads::Synchronisation;
@@ -88,6 +89,7 @@ pub struct Profile<'a> {
     pub communication: Option<Communication>,
     pub synchronisation: Synchronisation<'a>,
     pub tallies: Tallies,
+    pub gpu: Gpu<'a>,
     pub(crate) selection: Selection,
     lines: Lines,
 }
@@ -127,6 +129,7 @@ impl<'a> Profile<'a> {
             communication: None,
             synchronisation: Synchronisation::default(),
             tallies: Tallies::default(),
+            gpu: Gpu::default(),
             selection: selection.clone(),
             lines: Lines::default(),
         };
@@ -146,6 +149,7 @@ impl<'a> Profile<'a> {
             }
         }
         profile.tallies = Tallies::new(run, selection, &mut profile.tree, &mut profile.gaps);
+        gpu::add_to(&mut profile);
         profile.report_sampling_gaps();
         profile.report_unended_regions();
         profile

@@ -149,6 +149,15 @@ pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> 
     }
     // The way through the JVM to a monitor says only which compiler made the method.
     while path.pop_if(|caller| is_in(&functions[*caller], &["libjvm.so"])).is_some() {}
+    // CUDA's calls are seen from a callback, deep inside them.
+    if functions.is_cuda(process.function_of(region)) {
+        let is_inside = |&id: &FunctionId| {
+            functions.is_cuda(id)
+                || is_in(&functions[id], &["libcuda.", "libcudart", "libcupti"])
+                || ["libcudart_static", "__cudart"].iter().any(|start| functions[id].name.starts_with(start))
+        };
+        path.truncate(path.iter().position(is_inside).unwrap_or(path.len()));
+    }
     // Another tool's wrapper has the name of the call that it passes on.
     path.pop_if(|caller| *caller == process.function_of(region));
     path

@@ -18,6 +18,8 @@ pub mod call_flags {
     pub const ALIAS: u32 = 8;
     /// It has no region: another library has made it, within the innermost open call.
     pub const HIDDEN: u32 = 16;
+    /// It asks for a copy, and has waited if that ends before it does.
+    pub const COPIES: u32 = 32;
 }
 
 /// Values of a `GpuCopy`'s `kind`.
@@ -80,6 +82,8 @@ pub fn flags_of(name: &str) -> u32 {
         call_flags::SYNCHRONISES
     } else if starts(&["Memcpy", "Free", "MemFree"]) && !verb.ends_with("Async") {
         call_flags::BLOCKS
+    } else if verb.starts_with("Memcpy") {
+        call_flags::COPIES
     } else if starts(&["LaunchKernel", "LaunchCooperativeKernel"]) {
         call_flags::LAUNCHES
     } else {

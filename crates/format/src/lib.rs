@@ -10,6 +10,7 @@ pub mod annotation;
 pub mod chunk;
 pub mod counter;
 pub mod files;
+pub mod gpu;
 pub mod live;
 pub mod manifest;
 pub mod mpi;

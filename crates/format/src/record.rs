@@ -205,6 +205,26 @@ records! {
 
     /// For the sample that follows: the open calls, up to the innermost named region.
     142 Within { is_paused: u32, regions: Ids<'a> }
+
+    // GPUs, in the events lane but for the names. The constants are in `crate::gpu`.
+
+    /// The innermost open call is one of CUDA's. The work that it asks for has its `correlation`.
+    160 GpuCall { correlation: u32, flags: u32 }
+    161 GpuCallFailed { correlation: u32 }
+    /// In the definitions lane: a kernel's symbol.
+    162 KernelName { id: u32, name: &'a [u8] }
+    /// A kernel that started `age_ns` before this record. Any thread's events may hold it.
+    163 Kernel {
+        age_ns: i64, duration_ns: u64, device: u32, context: u32, stream: u32, correlation: u32,
+        name: u32, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        registers_per_thread: u32, static_shared_bytes: u32, dynamic_shared_bytes: u32,
+        local_bytes: u32,
+    }
+    /// A copy or a memset, placed as a `Kernel` is.
+    164 GpuCopy {
+        age_ns: i64, duration_ns: u64, device: u32, context: u32, stream: u32, correlation: u32,
+        kind: u32, flags: u32, bytes: u64,
+    }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -1,6 +1,7 @@
 //! The functions of a whole run.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use skewline_format::gpu;
 
 use crate::naming::{RUNTIME, UNKNOWN};
 
@@ -56,6 +57,8 @@ pub struct Function {
 /// The `module` of what the program has named itself.
 pub(crate) const REGION: &str = "[region]";
 pub(crate) const MARKER: &str = "[marker]";
+/// The `module` of a GPU's kernel.
+const KERNEL: &str = "[gpu]";
 
 impl Function {
     pub fn is_mpi(&self) -> bool {
@@ -125,6 +128,8 @@ pub struct Functions {
     all: Vec<Function>,
     /// By the module's path, the signature and the file.
     ids: FxHashMap<(String, String, Option<String>), FunctionId>,
+    /// Those that were recorded as calls of CUDA.
+    cuda_calls: FxHashSet<FunctionId>,
 }
 
 impl Default for Functions {
@@ -134,7 +139,7 @@ impl Default for Functions {
             signature: name.into(),
             ..Function::default()
         });
-        Functions { all: all.into(), ids: FxHashMap::default() }
+        Functions { all: all.into(), ids: FxHashMap::default(), cuda_calls: FxHashSet::default() }
     }
 }
 
@@ -147,7 +152,13 @@ impl Functions {
         if function.name.starts_with("PMPI_") {
             function.name.remove(0);
         }
-        let key = if function.is_mpi()
+        // The runtime is often linked into the program, so only the spelling tells its functions.
+        let cuda = gpu::call_name(&function.signature).filter(|_| module_path != KERNEL);
+        let is_cuda = cuda.is_some();
+        if let Some(name) = cuda {
+            function.name = name.to_owned();
+        }
+        let key = if is_cuda || function.is_mpi()
             || function.is_synchronisation() && !function.name.starts_with("omp ")
         {
             function.signature.clone_from(&function.name);
@@ -162,6 +173,21 @@ impl Functions {
             None => self.all.push(function),
         }
         id
+    }
+
+    pub(crate) fn intern_kernel(&mut self, symbol: &str) -> FunctionId {
+        let (name, signature) = skewline_symbols::demangle(symbol);
+        let module = Some(KERNEL.to_owned());
+        self.intern(KERNEL, Function { name, module, signature, ..Function::default() })
+    }
+
+    pub(crate) fn mark_cuda(&mut self, call: FunctionId) {
+        self.cuda_calls.insert(call);
+    }
+
+    /// A recorded call of CUDA, or the region of a flush.
+    pub fn is_cuda(&self, function: FunctionId) -> bool {
+        self.cuda_calls.contains(&function)
     }
 
     /// Whatever its name, this is never the same as a function. `kind` is [`REGION`] or [`MARKER`].

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use skewline_format::chunk::Lane;
+use skewline_format::gpu;
 use skewline_format::record::Record;
 use skewline_format::stream::Decoder;
 use skewline_format::threads::region_flags;
@@ -88,6 +89,7 @@ pub(crate) struct Code {
     regions: FxHashMap<u32, FunctionId>,
     sites: FxHashMap<u32, Box<[Frame]>>,
     calls: Calls,
+    kernels: FxHashMap<u32, FunctionId>,
     runs_java: bool,
 }
 
@@ -108,6 +110,10 @@ impl Process {
 
     pub fn function_of(&self, region: u32) -> FunctionId {
         self.code.regions.get(&region).copied().unwrap_or(FunctionId::UNKNOWN)
+    }
+
+    pub fn kernel_of(&self, name: u32) -> FunctionId {
+        self.code.kernels.get(&name).copied().unwrap_or(FunctionId::UNKNOWN)
     }
 
     /// The function at a site and those inlined into it there, outermost first; never empty.
@@ -289,6 +295,12 @@ impl Contents {
                     self.name_region(id, name, functions);
                 }
                 self.code.calls.regions.insert(id, (path, flags));
+                if name == gpu::FLUSH_REGION.to_bytes() || gpu::call_name(&text(name)).is_some() {
+                    functions.mark_cuda(self.code.regions[&id]);
+                }
+            }
+            Record::KernelName { id, name } => {
+                self.code.kernels.insert(id, functions.intern_kernel(&text(name)));
             }
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)

@@ -28,3 +28,9 @@ mod spans;
 pub use error::OpenError;
 pub use function::{Frame, Function};
 pub use module::{Module, ModuleId};
+
+/// The name and the signature of a symbol that belongs to no module, such as a GPU's kernel.
+pub fn demangle(symbol: &str) -> (String, String) {
+    let names::Name { name, signature } = names::demangle(symbol, || None);
+    (name, signature)
+}

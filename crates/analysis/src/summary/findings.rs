@@ -40,6 +40,8 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             .flatten(),
     );
     all.extend(super::io::finding(profile));
+    all.extend(super::gpu::findings(profile));
+    let is_explained = is_explained || all.iter().any(|found| found.kind == "device");
     match &profile.communication {
         Some(communication)
             if communication.loads.len() > 1 || !communication.blocked.is_empty() =>

@@ -3,6 +3,7 @@
 
 mod arrays;
 mod findings;
+mod gpu;
 mod imbalance;
 mod io;
 mod java;
@@ -67,6 +68,7 @@ impl Summary {
             let function = profile.tree[id].function;
             profile.tree[id].own.is_timed
                 && function != FunctionId::ASLEEP
+                && !profile.run.functions.is_cuda(function)
                 && !places::is_call(&profile.run.functions[function])
         };
         let has_events = profile.tree.ids().any(is_instrumented);

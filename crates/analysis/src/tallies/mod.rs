@@ -252,6 +252,19 @@ impl Tallies {
         tree.count(node, metric.column, value);
     }
 
+    /// Adds to a metric that another analysis works out. Times are nanoseconds already.
+    pub(crate) fn add(
+        &mut self,
+        run: &Run,
+        tree: &mut Tree,
+        node: NodeId,
+        metric: (&'static str, Unit),
+        value: u64,
+    ) {
+        let place = self.place(metric, run.counters.len(), tree);
+        self.count(tree, node, place, value.try_into().unwrap_or(i64::MAX));
+    }
+
     pub fn metric(&self, name: &str) -> Option<&Metric> {
         self.metrics.iter().find(|metric| metric.name == name)
     }

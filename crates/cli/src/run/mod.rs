@@ -2,6 +2,7 @@
 
 mod counters;
 mod directory;
+mod gpu;
 mod job;
 mod launch;
 mod plugins;
@@ -88,11 +89,13 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     program::check(&options.command[0])?;
     let wrappers = cache::write_wrappers(&runtime.path, &requests)
         .context("cannot write the runtime's libraries")?;
+    let gpu = gpu::plan(&requests);
     let job = Job::around_us();
     let mut manifest = manifest(options, &requests, &counters, &plugins, job.as_ref())?;
     if let Some((_, rules)) = &rules {
         manifest.extend(filter::for_java(rules, &requests));
     }
+    manifest.extend(gpu.manifest_lines());
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {
@@ -104,6 +107,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let is_first = job.as_ref().is_none_or(|job| job.rank == 0);
     if is_first {
         counters.problems.iter().chain(&plugins.problems).for_each(warn);
+        gpu.warn();
     }
     let has_plugins = requests.iter().any(|request| plugin::Request::parse(request).is_some());
     let (pid, status) = launch::run_to_end(
@@ -112,6 +116,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         &wrappers,
         &directory.path,
         is_first && has_plugins,
+        gpu.injects,
     )?;
     let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
     if let Err(error) =

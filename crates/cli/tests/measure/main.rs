@@ -2,6 +2,7 @@
 
 mod counters;
 mod cpu;
+mod cuda;
 mod damage;
 mod endings;
 mod errors;

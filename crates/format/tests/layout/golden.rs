@@ -91,6 +91,11 @@ fn records() {
         "0300 8aff 7f 01 02 00",
         "0300 8bff 7f 01 02 00",
         "0600 8eff 7f 01 03018001 0000",
+        "0300 a0ff 7f 01 02 00",
+        "0200 a1ff 7f 01 0000",
+        "0400 a2ff 7f 01 0161",
+        "1200 a3ff 7f 03 02 03 04 05 06 07 08 09 0a 0b 0c 0d 0e 0f 10 11 0000",
+        "0a00 a4ff 7f 03 02 03 04 05 06 07 08 09 0000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

@@ -19,7 +19,7 @@ pub fn number() -> impl Strategy<Value = u64> + Clone {
 /// Values for the fields of any record, by position.
 #[derive(Clone, Debug)]
 pub struct Values {
-    pub numbers: [u64; 11],
+    pub numbers: [u64; 17],
     pub texts: [Vec<u8>; 3],
     pub ids: Vec<u32>,
 }
@@ -138,6 +138,22 @@ impl Values {
             Span { region: narrow[0], span_ticks: wide[1] },
             Value { series: narrow[0], bits: wide[1] },
             Within { is_paused: narrow[0], regions: ids },
+            GpuCall { correlation: narrow[0], flags: narrow[1] },
+            GpuCallFailed { correlation: narrow[0] },
+            KernelName { id: narrow[0], name: text[0] },
+            Kernel {
+                age_ns: signed[0], duration_ns: wide[1], device: narrow[2], context: narrow[3],
+                stream: narrow[4], correlation: narrow[5], name: narrow[6], grid_x: narrow[7],
+                grid_y: narrow[8], grid_z: narrow[9], block_x: narrow[10], block_y: narrow[11],
+                block_z: narrow[12], registers_per_thread: narrow[13],
+                static_shared_bytes: narrow[14], dynamic_shared_bytes: narrow[15],
+                local_bytes: narrow[16],
+            },
+            GpuCopy {
+                age_ns: signed[0], duration_ns: wide[1], device: narrow[2], context: narrow[3],
+                stream: narrow[4], correlation: narrow[5], kind: narrow[6], flags: narrow[7],
+                bytes: wide[8],
+            },
         ]
     }
 }

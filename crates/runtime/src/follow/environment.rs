@@ -6,6 +6,7 @@ use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
 use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library};
+use skewline_format::gpu::INJECTION_VARIABLE;
 use skewline_recorder::Config;
 use skewline_sys::memory;
 use skewline_sys::text::Path;
@@ -69,6 +70,8 @@ struct Ours {
     library: Path,
     /// The libraries of wrappers, each followed by a colon.
     wrappers: Path,
+    /// The entry by which CUDA's driver loads us; empty if it is not to.
+    cuda_entry: Path,
 }
 
 impl Ours {
@@ -94,7 +97,10 @@ pub(super) fn remember(config: &Config, environment: Environment) {
         wrappers.push(path);
         wrappers.push(b":");
     }
-    if let Ok(ours) = memory::leak(Ours { directory_entry, library: Path::of(library), wrappers }) {
+    let cuda_entry = environment.entry(INJECTION_VARIABLE).map(CStr::to_bytes);
+    let cuda_entry = Path::of(cuda_entry.filter(|entry| entry.ends_with(library)).unwrap_or_default());
+    let ours = Ours { directory_entry, library: Path::of(library), wrappers, cuda_entry };
+    if let Ok(ours) = memory::leak(ours) {
         OURS.store(ours, Ordering::Release);
     }
 }
@@ -127,14 +133,16 @@ fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) ->
         preload.push(path);
     }
     // The program then runs unmeasured, which its parent's record of it brings to light.
-    if given.entries().count() + 3 > MAX_ENTRIES || preload.is_full() {
+    if given.entries().count() + 4 > MAX_ENTRIES || preload.is_full() {
         return launch(given.0);
     }
     let directory =
         given.get(DIRECTORY_VARIABLE).is_none().then(|| ours.directory_entry.as_c_str());
+    let cuda = Some(ours.cuda_entry.as_c_str())
+        .filter(|entry| !entry.is_empty() && directory.is_some() && given.get(INJECTION_VARIABLE).is_none());
     let kept = given.entries().filter(|entry| value_of(entry, PRELOAD).is_none());
     let entries =
-        kept.chain([preload.as_c_str()]).chain(directory).map(CStr::as_ptr).chain([null()]);
+        kept.chain([preload.as_c_str()]).chain(directory).chain(cuda).map(CStr::as_ptr).chain([null()]);
     let mut copy = [const { MaybeUninit::<*const c_char>::uninit() }; MAX_ENTRIES];
     copy.iter_mut().zip(entries).for_each(|(place, entry)| *place = MaybeUninit::new(entry));
     launch(copy.as_ptr().cast())

@@ -2,6 +2,7 @@
 
 mod counter;
 mod cpu;
+mod cuda;
 mod functions;
 mod ga;
 mod io;
@@ -29,6 +30,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &openmp::OpenMp,
     &java::Java,
     &mpi::Mpi,
+    &cuda::Cuda,
     &ga::GlobalArrays,
     &io::Io,
     &memory::Memory,

@@ -5,6 +5,7 @@ mod counters;
 mod critical_path;
 mod files;
 mod flat;
+mod gpu;
 mod lanes;
 mod measures;
 mod messages;
@@ -51,6 +52,10 @@ pub(super) enum View {
     Counters,
     /// Operations, bytes and time by file
     Files,
+    /// Time and resources by GPU kernel
+    Kernels,
+    /// Bytes and bandwidth of the GPU's copies, by direction and call path
+    Copies,
 }
 
 impl View {
@@ -58,7 +63,7 @@ impl View {
         let mut profile = Profile::new(run, selection);
         if !matches!(
             self,
-            View::Flat | View::Tree | View::Arrays | View::Threads | View::Counters | View::Files
+            View::Flat | View::Tree | View::Arrays | View::Threads | View::Counters | View::Files | View::Kernels | View::Copies
         ) {
             profile.add_waits(selection);
         }
@@ -79,6 +84,8 @@ impl View {
             View::Arrays => arrays::table(profile),
             View::Counters => counters::table(profile),
             View::Files => files::table(profile),
+            View::Kernels => gpu::kernel_table(profile),
+            View::Copies => gpu::copy_table(profile),
         }
     }
 
@@ -97,6 +104,8 @@ impl View {
             }
             (View::Files, _) => files::write_text(profile, page),
             (View::Arrays, _) => arrays::write_text(profile, page),
+            (View::Kernels, _) => gpu::write_kernels(profile, page),
+            (View::Copies, _) => gpu::write_copies(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
             (View::Mpi, Some(all)) => mpi::write_text(&all.functions, functions, page),

@@ -60,6 +60,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     screen.regions()?;
     screen.parallel_regions()?;
     screen.arrays()?;
+    super::gpu::write_summary(profile, screen.page)?;
     screen.counters()?;
     super::resources::write_text(profile, screen.page)?;
     screen.findings()?;

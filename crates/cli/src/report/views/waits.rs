@@ -12,6 +12,8 @@ use super::{names, who};
 use crate::report::table::Table;
 use crate::report::text::{self, Page};
 
+const DEVICE: &str = "device";
+
 /// A thread, and the path that it is on.
 struct Party<'a> {
     rank: Option<u32>,
@@ -56,7 +58,18 @@ fn rows<'a>(profile: &'a Profile) -> Vec<Row<'a>> {
             count: wait.count,
         }
     });
-    let mut rows: Vec<Row> = of_ranks.chain(of_threads).collect();
+    let for_devices = profile.gpu.waits.iter().map(|wait| {
+        let rank = wait.process.rank;
+        Row {
+            kind: DEVICE,
+            pid: wait.process.pid,
+            waiter: Party { rank, thread: wait.thread.number, path: &wait.path },
+            cause: wait.cause.as_ref().map(|(cause, path)| Party { rank, thread: cause.number, path }),
+            wait_ns: wait.wait_ns,
+            count: wait.count,
+        }
+    });
+    let mut rows: Vec<Row> = of_ranks.chain(of_threads).chain(for_devices).collect();
     rows.sort_by_key(|row| Reverse(row.wait_ns));
     rows
 }
@@ -111,7 +124,11 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             duration(*wait_ns),
             if is_plain { String::new() } else { format!("pid {pid} ") },
             name(waiter),
-            cause.as_ref().map_or("an unknown holder".to_owned(), name),
+            match cause {
+                _ if *kind == DEVICE => "the GPU".to_owned(),
+                Some(cause) => name(cause),
+                None => "an unknown holder".to_owned(),
+            },
             counted(*count, "time")
         ))?;
         for (lead, party) in [("in", Some(waiter)), ("meanwhile", cause.as_ref())] {

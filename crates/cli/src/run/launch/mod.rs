@@ -11,6 +11,7 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library};
+use skewline_format::gpu::INJECTION_VARIABLE;
 
 use super::plugins::printing_warnings;
 use super::program::Unfit;
@@ -29,6 +30,7 @@ pub(super) fn run_to_end(
     wrappers: &[PathBuf],
     directory: &Path,
     prints_warnings: bool,
+    traces_cuda: bool,
 ) -> Result<(u32, ExitStatus)> {
     let mut command = Command::new(&words[0]);
     command
@@ -42,6 +44,11 @@ pub(super) fn run_to_end(
     // Another tool that is to see NVTX keeps it.
     if env::var_os(NVTX).is_none_or(|path| path.is_empty() || is_runtime(path.as_bytes())) {
         command.env(NVTX, library);
+    }
+    if traces_cuda {
+        command.env(INJECTION_VARIABLE, library);
+    } else if env::var_os(INJECTION_VARIABLE).is_some_and(|path| is_runtime(path.as_bytes())) {
+        command.env_remove(INJECTION_VARIABLE);
     }
     let relay = Relay::start(&mut command);
     let mut child = command.spawn().map_err(|error| {

@@ -18,6 +18,9 @@ use skewline_sys::{clock, keeping_errno, memory};
 
 use super::{BUFFER_BYTES, Session, flush};
 
+/// The size of each buffer that CUPTI has from us.
+static LENT: AddressMap<usize> = AddressMap::new();
+
 /// The wall clock, which CUPTI would use, may jump.
 pub(super) extern "C" fn monotonic_ns() -> u64 {
     clock::vdso_monotonic_ns()
@@ -42,7 +45,8 @@ pub(super) fn start(session: &Session) -> skewline_cupti::Result<()> {
 /// Without a buffer, CUPTI drops records and counts them.
 unsafe extern "C" fn request(buffer: *mut *mut u8, bytes: *mut usize, most_records: *mut usize) {
     let wanted_bytes = BUFFER_BYTES.load(Relaxed);
-    let pages = memory::allocate(wanted_bytes);
+    let pages = memory::allocate(wanted_bytes)
+        .inspect(|pages| _ = LENT.set(pages.addr().get(), Some(wanted_bytes), &Blocked::all()));
     // SAFETY: CUPTI passes valid places.
     unsafe {
         *buffer = pages.map_or(null_mut(), NonNull::as_ptr);
@@ -51,7 +55,7 @@ unsafe extern "C" fn request(buffer: *mut *mut u8, bytes: *mut usize, most_recor
     }
 }
 
-unsafe extern "C" fn complete(_: Context, _: u32, buffer: *mut u8, bytes: usize, used_bytes: usize) {
+unsafe extern "C" fn complete(_: Context, _: u32, buffer: *mut u8, _: usize, used_bytes: usize) {
     let Some(pages) = NonNull::new(buffer) else { return };
     if let Some(session) = Session::current() {
         keeping_errno(|| {
@@ -63,7 +67,8 @@ unsafe extern "C" fn complete(_: Context, _: u32, buffer: *mut u8, bytes: usize,
         });
     }
     // A tool that has registered before us may have given CUPTI buffers from `malloc`.
-    if bytes == BUFFER_BYTES.load(Relaxed) && buffer.addr().is_multiple_of(4096) {
+    if let Some(bytes) = LENT.get(buffer.addr()) {
+        let _ = LENT.set(buffer.addr(), None, &Blocked::all());
         // SAFETY: the pages are those of `request`, and CUPTI has given them up.
         unsafe { memory::unmap(pages, bytes) };
     }

@@ -1,0 +1,48 @@
+//! What can be said about the GPU's sources before the program starts.
+
+use std::env;
+use std::os::unix::ffi::OsStrExt;
+
+use skewline_format::files::RUNTIME_LIBRARY;
+use skewline_format::manifest;
+use skewline_format::gpu::{INJECTION_VARIABLE, LEAST_BUFFER_BYTES, buffer_bytes};
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// Whether the driver is to load our runtime.
+    pub injects: bool,
+    warnings: Vec<String>,
+    /// Each a kind and a message. These are warnings too.
+    gaps: Vec<(&'static str, String)>,
+}
+
+pub(super) fn plan(requests: &[String]) -> Plan {
+    let mut plan = Plan::default();
+    let Some(settings) = requests.iter().find_map(|request| request.strip_prefix("cuda")) else {
+        return plan;
+    };
+    if buffer_bytes(settings).is_ok_and(|bytes| bytes < LEAST_BUFFER_BYTES) {
+        plan.warnings
+            .push(format!("-e cuda{settings}: the buffer is raised to {LEAST_BUFFER_BYTES} bytes"));
+    }
+    let is_foreign = |path: &[u8]| !path.is_empty() && !path.ends_with(RUNTIME_LIBRARY.as_bytes());
+    match env::var_os(INJECTION_VARIABLE).filter(|path| is_foreign(path.as_bytes())) {
+        Some(path) => plan.gaps.push((
+            "unmeasured-cuda",
+            format!("CUDA is left to another tool: {INJECTION_VARIABLE} names {}", path.display()),
+        )),
+        None => plan.injects = true,
+    }
+    plan
+}
+
+impl Plan {
+    pub fn manifest_lines(&self) -> Vec<u8> {
+        let gaps = self.gaps.iter().map(|(kind, message)| format!("{kind} {message}"));
+        gaps.flat_map(|gap| manifest::line(manifest::GAP, gap.as_bytes()).collect::<Vec<_>>()).collect()
+    }
+
+    pub fn warn(&self) {
+        self.warnings.iter().chain(self.gaps.iter().map(|(_, message)| message)).for_each(crate::warn);
+    }
+}

@@ -1,0 +1,204 @@
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use super::{Release, STAND_IN, devices, measure, scenes, start, wheel};
+use crate::support::{Job, Lab, Report, assert_within_a_tenth};
+
+const MS: u64 = 1_000_000;
+
+fn assert_work(lab: &Lab) {
+    let kernels = lab.report("kernels");
+    kernels.assert_complete();
+    assert_eq!(kernels.column("name"), json!(["stencil<double>", "reduce"]));
+    assert_eq!(
+        kernels.rows[0].0,
+        json!({
+            "name": "stencil<double>", "calls": 4, "total_ns": 160 * MS, "registers_per_thread": 38,
+            "static_shared_bytes": 1024, "dynamic_shared_bytes": 2048, "local_bytes": 16,
+            "grid": [2, 3, 4], "block": [5, 6, 7], "longest_ns": 40 * MS,
+            "launch_path": ["main", "solve", "step", "cudaLaunchKernel"],
+        })
+    );
+    let copies = lab.report("copies");
+    let expected = [
+        ("download/cudaMemcpy", "device-to-host", true, 100_000_000),
+        ("upload/cudaMemcpyAsync", "host-to-device", false, 50_000_000),
+        ("download/cudaMemcpyAsync", "device-to-host", true, 2_000_000),
+        ("upload/cudaMemset", "memset", false, 4000),
+        ("upload/cudaMemcpyPeer", "peer-to-peer", false, 3000),
+    ];
+    assert_eq!(copies.rows.len(), expected.len());
+    for (row, (path, kind, is_pageable, bytes)) in copies.rows.iter().zip(expected) {
+        assert_eq!(row.key(), format!("main/solve/{path}"));
+        assert_eq!((row.text("kind"), &row["pageable"]), (kind, &json!(is_pageable)));
+        let numbers = ["calls", "bytes", "bytes_per_second"].map(|field| row.number(field));
+        assert_eq!(numbers, [1, bytes, 10_000_000_000]);
+    }
+}
+
+/// The GPU's work lies within the calls that wait for it only if the clocks agree.
+fn assert_waits(lab: &Lab) {
+    let (waits, tree) = (lab.report("waits"), lab.report("tree"));
+    let barrier = waits.row("main/solve/step/cudaDeviceSynchronize");
+    assert_eq!((barrier.text("kind"), barrier.number("count")), ("device", 3));
+    assert_eq!(barrier.names("cause_path")[2..], ["step", "cudaLaunchKernel", "stencil<double>"]);
+    let in_call_ns = tree.row(&barrier.key()).number("total_ns");
+    assert!(barrier.number("wait_ns").abs_diff(in_call_ns) < 1000, "{barrier:?} {in_call_ns}");
+    let blocking = waits.row("main/solve/download/cudaMemcpy");
+    assert_within_a_tenth("a copy's wait", blocking.number("wait_ns"), 10 * MS);
+    assert!(waits.row("main/solve/download/cudaMemcpyAsync").number("wait_ns") <= 41 * MS);
+}
+
+#[test]
+fn a_whole_run_with_cuda_13() {
+    let lab = scenes(Release::Thirteen);
+    let run = measure(&lab, "-- ./scenes solve");
+    assert_work(&lab);
+    assert_waits(&lab);
+
+    let tree = lab.report("tree");
+    let calls = tree.calls();
+    assert_eq!(calls["main/solve/step/cudaLaunchKernel"], 6);
+    assert_eq!(calls["main/solve/download/cudaLaunchKernel"], 1);
+    assert!(calls.keys().any(|path| path.ends_with("[CUDA flush]")), "{calls:?}");
+    assert!(!calls.keys().any(|path| path.contains("cuLaunch") || path.contains("LastError")));
+    let metrics = &tree.row("main/solve/step")["metrics"];
+    assert_eq!((&metrics["gpu.kernels"], &metrics["gpu.kernel_ns"]), (&json!(6), &json!(150 * MS)));
+    // The samples of a call and its events share a row.
+    assert!(lab.report("flat").row("cudaDeviceSynchronize").number("total_samples") > 0);
+
+    let [device] = &devices(&lab, "")[..] else { panic!("there is one device") };
+    let true_ns: u64 = run.stdout.trim().parse().unwrap();
+    assert!(device.number("idle_ns").abs_diff(true_ns) < MS, "{device:?} {true_ns}");
+    assert_eq!(device.names("cause_path")[..3], ["main", "solve", "prepare"]);
+    assert_eq!(device["streams"], 2);
+    let summary = lab.report("summary");
+    let finding = |kind: &str| summary.only(|row| row["kind"] == kind).text("finding");
+    assert!(finding("gpu-idle").contains("prepare"));
+    assert!(finding("device").contains("for stencil<double>"));
+    assert!(run.stderr.contains("While it is idle, thread 0 is in main > solve > prepare"), "{run:?}");
+    for (view, text) in [("kernels", "grid 2×3×4"), ("copies", "10.0 GB/s"), ("waits", "for the GPU")] {
+        assert!(lab.stdout(&format!("skewline report run --view {view}")).contains(text), "{view}");
+    }
+
+    let halves = ["--until", "--since"].map(|side| lab.report(&format!("kernels {side} 150ms")));
+    assert_eq!(halves.iter().map(|half| half.sum("calls")).sum::<u64>(), 7);
+    assert_eq!(halves.iter().map(|half| half.sum("total_ns")).sum::<u64>(), 190 * MS);
+}
+
+#[test]
+fn a_whole_run_with_cuda_12_on_its_own_clock() {
+    let lab = scenes(Release::Twelve);
+    let mut command = lab.run_command("-- ./scenes solve");
+    command.env("SKEWLINE_CUPTI", lab.path(STAND_IN)).env("STAND_IN_KEEPS_ITS_CLOCK", "1");
+    Job::start(&mut command).finish().exits(0);
+    assert_work(&lab);
+    assert_waits(&lab);
+}
+
+#[test]
+fn racing_threads_start_cupti_once_and_small_buffers_lose_nothing() {
+    let lab = scenes(Release::Thirteen);
+    let run = measure(&lab, "-q -e cuda@100 -- ./scenes race");
+    assert_eq!(run.stdout, "1 1 1024\n");
+    assert_eq!(run.stderr, "skewline: -e cuda@100: the buffer is raised to 1024 bytes\n");
+    let kernels = lab.report("kernels");
+    assert_eq!(kernels.assert_complete().row("tiny").number("calls"), 8000);
+    assert_eq!(kernels.row("tiny").names("launch_path"), ["racer", "cudaLaunchKernel"]);
+    assert_eq!(lab.report("kernels --thread 2").row("tiny").number("calls"), 2000);
+    let streams: Vec<_> = devices(&lab, "").iter().map(|device| device.number("streams")).collect();
+    assert_eq!(streams, [2, 2]);
+    assert_eq!(measure(&lab, "-e cuda@2MiB -- ./scenes race").stdout, "1 1 2097152\n");
+    for size in ["cuda@", "cuda@2TB", "cuda@9GiB", "cuda:8"] {
+        let refusal = start(&lab, &format!("-e {size} -- ./scenes race")).finish().exits(125);
+        assert!(refusal.stderr.contains("cuda@8MiB"), "{refusal:?}");
+    }
+}
+
+fn assert_five(lab: &Lab) -> Report {
+    let kernels = lab.report("kernels");
+    assert_eq!(kernels.row("tiny").number("calls"), 5);
+    kernels
+}
+
+#[test]
+fn records_outlast_a_reset_a_fork_and_an_emptied_environment() {
+    let lab = scenes(Release::Thirteen);
+    measure(&lab, "-- ./scenes reset");
+    assert_five(&lab).assert_complete();
+    assert_eq!(lab.report("tree").calls()["main/cudaDeviceReset/[CUDA flush]"], 1);
+    measure(&lab, "-- ./scenes fork");
+    assert_five(&lab).assert_complete();
+    measure(&lab, &format!("-- env -i SKEWLINE_CUPTI=./{STAND_IN} ./scenes plain"));
+    assert_five(&lab).assert_complete();
+}
+
+#[test]
+fn captured_and_failed_launches_owe_no_kernel() {
+    let lab = scenes(Release::Thirteen);
+    measure(&lab, "-- ./scenes graph");
+    let kernels = assert_five(&lab);
+    let graph = kernels.assert_complete().row("reduce");
+    assert_eq!((graph.number("calls"), graph.names("launch_path")), (3, vec!["main", "cudaGraphLaunch"]));
+}
+
+#[test]
+fn a_killed_process_keeps_what_was_flushed_periodically() {
+    let lab = scenes(Release::Thirteen);
+    let job = start(&lab, "-- ./scenes hang").ready();
+    job.signal_group(libc::SIGKILL);
+    job.wait();
+    assert!(assert_five(&lab).gap("lost-gpu-records").contains("no record of their kernel"));
+}
+
+#[test]
+fn losses_are_gaps() {
+    let lab = scenes(Release::Thirteen);
+    measure(&lab, "-- ./scenes drops");
+    let kernels = lab.report("kernels");
+    assert_eq!(kernels.row("tiny").number("calls"), 3);
+    let dropped = kernels.gaps.iter().find(|gap| gap.text("message").contains("CUPTI dropped"));
+    assert_eq!(dropped.unwrap().number("count"), 2);
+    measure(&lab, "-- ./scenes unfinished");
+    assert!(assert_five(&lab).gap("lost-gpu-records").contains("had not ended at the exit"));
+    measure(&lab, "-- ./scenes fatal");
+    assert!(lab.report("kernels").gap("unmeasured-cuda").contains("not enough memory"));
+}
+
+#[test]
+fn another_tool_is_left_alone() {
+    let lab = scenes(Release::Thirteen);
+    let run = measure(&lab, "-- ./scenes taken");
+    assert_eq!(run.stdout, "1 0\n");
+    assert!(run.stderr.contains("another tool is using CUPTI"), "{run:?}");
+    assert_eq!(measure(&lab, "-x cuda -- ./scenes plain").stdout, "0 0\n");
+    lab.report("kernels").assert_complete();
+
+    let mut command = lab.run_command("-q -- printenv CUDA_INJECTION64_PATH");
+    let run = Job::start(command.env("CUDA_INJECTION64_PATH", "theirs.so")).finish().exits(0);
+    assert_eq!(run.stdout, "theirs.so\n");
+    assert!(run.stderr.contains("left to another tool"), "{run:?}");
+    lab.report("summary").gap("unmeasured-cuda");
+}
+
+/// The real CUPTI answers here. Without a GPU it refuses, and either way the log names it.
+#[test]
+fn cupti_is_found_in_the_process_or_beside_the_runtime() {
+    let lab = Lab::new();
+    let runtime = format!("{}/lib/libcudart.so.13", wheel("nvidia-cuda-runtime"));
+    let found = |flags: &str| {
+        lab.build(&format!("gcc -ldl -Wl,--no-as-needed {flags}"), "cuda/injected.c");
+        lab.measure("-v -- ./injected");
+        std::fs::read_to_string(lab.path("run/runtime.txt")).unwrap()
+    };
+    let (twelve, home) = (Release::Twelve.library(), Release::Twelve.home());
+    assert!(found(&format!("{twelve} -Wl,-rpath,{home}/lib")).contains(&twelve));
+    symlink(&runtime, lab.path("libcudart.so.13")).unwrap();
+    symlink(Release::Thirteen.library(), lab.path("libcupti.so.13")).unwrap();
+    let beside = format!("{runtime} -Wl,-rpath,{}", lab.path("").display());
+    assert!(found(&beside).contains("libcupti.so.13"));
+
+    Job::start(lab.run_command("-- ./injected").env("SKEWLINE_CUPTI", "absent.so")).finish().exits(0);
+    assert!(lab.report("summary").gap("unmeasured-cuda").contains("was not found"));
+}
