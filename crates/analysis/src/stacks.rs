@@ -154,7 +154,9 @@ pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> 
         let is_inside = |&id: &FunctionId| {
             functions.is_cuda(id)
                 || is_in(&functions[id], &["libcuda.", "libcudart", "libcupti"])
-                || ["libcudart_static", "__cudart"].iter().any(|start| functions[id].name.starts_with(start))
+                || ["libcudart_static", "__cudart"]
+                    .iter()
+                    .any(|start| functions[id].name.starts_with(start))
         };
         path.truncate(path.iter().position(is_inside).unwrap_or(path.len()));
     }

@@ -81,7 +81,8 @@ pub fn find<T>(mut accept: impl FnMut(Library) -> Option<T>) -> Option<T> {
     let installed = toolkits.into_iter().flatten().flat_map(|top| FROM_TOOLKIT.map(|to| (top, to)));
     // With no directory, the loader searches.
     let mut places = near.chain([(&b""[..], "")]).chain(installed);
-    places.find_map(|(from, to)| names.iter().find_map(|name| attempt(&[from, to.as_bytes(), name])))
+    places
+        .find_map(|(from, to)| names.iter().find_map(|name| attempt(&[from, to.as_bytes(), name])))
 }
 
 fn joined(parts: &[&[u8]]) -> Path {
@@ -104,10 +105,15 @@ fn variable(name: &CStr) -> Option<&'static [u8]> {
 /// The path of a loaded library whose file name has one of these starts.
 fn loaded(starts: &[&str]) -> Option<Path> {
     type Search<'a> = (&'a [&'a str], Option<Path>);
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> i32 {
+    unsafe extern "C" fn visit(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        search: *mut c_void,
+    ) -> i32 {
         // SAFETY: the loader passes a valid entry, and `search` is the one below.
-        let (path, (starts, found)) =
-            unsafe { (CStr::from_ptr((*info).dlpi_name).to_bytes(), &mut *search.cast::<Search>()) };
+        let (path, (starts, found)) = unsafe {
+            (CStr::from_ptr((*info).dlpi_name).to_bytes(), &mut *search.cast::<Search>())
+        };
         let name = &path[directory_of(path).len()..];
         if starts.iter().any(|start| name.starts_with(start.as_bytes())) {
             *found = Some(Path::of(path));

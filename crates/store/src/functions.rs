@@ -158,7 +158,8 @@ impl Functions {
         if let Some(name) = cuda {
             function.name = name.to_owned();
         }
-        let key = if is_cuda || function.is_mpi()
+        let key = if is_cuda
+            || function.is_mpi()
             || function.is_synchronisation() && !function.name.starts_with("omp ")
         {
             function.signature.clone_from(&function.name);

@@ -109,8 +109,10 @@ pub(crate) fn add_to(profile: &mut Profile) {
         .flat_map(|process| process.threads.iter().map(|thread| process.life_ns_of(thread)));
     let (grid, mut merger) = (Grid::new(lives), Merger::default());
     for batch in processes.chunks(rayon::current_num_threads()) {
-        let parts: Vec<_> =
-            batch.par_iter().map(|process| replay::replay(run, process, &selection, grid)).collect();
+        let parts: Vec<_> = batch
+            .par_iter()
+            .map(|process| replay::replay(run, process, &selection, grid))
+            .collect();
         parts.into_iter().for_each(|part| merger.merge(part, profile));
     }
     merger.finish(run, profile);

@@ -130,9 +130,23 @@ impl<'a> Replay<'a, '_> {
                 self.call_of(correlation).into_iter().for_each(Call::settle)
             }
             Record::Kernel {
-                age_ns, duration_ns, device, context, stream, correlation, name,
-                grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                registers_per_thread, static_shared_bytes, dynamic_shared_bytes, local_bytes,
+                age_ns,
+                duration_ns,
+                device,
+                context,
+                stream,
+                correlation,
+                name,
+                grid_x,
+                grid_y,
+                grid_z,
+                block_x,
+                block_y,
+                block_z,
+                registers_per_thread,
+                static_shared_bytes,
+                dynamic_shared_bytes,
+                local_bytes,
             } => {
                 let function = self.process.kernel_of(name);
                 let work = (span(age_ns, duration_ns), [device, context, stream], Some(function));
@@ -141,13 +155,24 @@ impl<'a> Replay<'a, '_> {
                 let shape = Shape {
                     grid: [grid_x, grid_y, grid_z],
                     block: [block_x, block_y, block_z],
-                    registers_per_thread, static_shared_bytes, dynamic_shared_bytes, local_bytes,
+                    registers_per_thread,
+                    static_shared_bytes,
+                    dynamic_shared_bytes,
+                    local_bytes,
                 };
                 let longest = self.part.longest.entry(function).or_insert((duration_ns, shape));
                 *longest = std::cmp::max_by_key((duration_ns, shape), *longest, |launch| launch.0);
             }
             Record::GpuCopy {
-                age_ns, duration_ns, device, context, stream, correlation, kind, flags, bytes,
+                age_ns,
+                duration_ns,
+                device,
+                context,
+                stream,
+                correlation,
+                kind,
+                flags,
+                bytes,
             } => {
                 let work = (span(age_ns, duration_ns), [device, context, stream], None);
                 if let Some((node, amount)) = self.work(correlation, work, bytes) {
@@ -189,7 +214,8 @@ impl<'a> Replay<'a, '_> {
     fn retire_call(&mut self) {
         let Some(Call { origin, span_ns, flags }) = self.calls.pop_front() else { return };
         self.first += 1;
-        let is_selected = self.admits(Some(origin)) && self.selection.window_ns().contains(&span_ns.start);
+        let is_selected =
+            self.admits(Some(origin)) && self.selection.window_ns().contains(&span_ns.start);
         self.owed_kernels += u64::from(is_selected && flags & call_flags::LAUNCHES != 0);
     }
 
@@ -223,7 +249,8 @@ impl<'a> Replay<'a, '_> {
         (self.admits(origin) && (calls > 0 || total_ns > 0)).then(|| {
             self.orphans += u64::from(origin.is_none());
             let share = u128::from(bytes) * u128::from(total_ns);
-            let bytes = share.checked_div((end_ns - start_ns).into()).map_or(bytes, |part| part as u64);
+            let bytes =
+                share.checked_div((end_ns - start_ns).into()).map_or(bytes, |part| part as u64);
             let node = match origin {
                 Some(origin) => origin.node,
                 None => self.paths.tree.child(NodeId::ROOT, FunctionId::UNKNOWN),
@@ -239,9 +266,15 @@ impl<'a> Replay<'a, '_> {
         let late = self.sweep.finish(&self.paths.tree, &mut self.part);
         self.part.waits.retain(|wait| self.selection.admits(self.process, wait.thread));
         let losses = [
-            (self.owed_kernels, "launches have no record of their kernel: it was lost, the process ended first, or another tool took CUPTI over"),
+            (
+                self.owed_kernels,
+                "launches have no record of their kernel: it was lost, the process ended first, or another tool took CUPTI over",
+            ),
             (self.orphans, "kernels or copies have no known call, and are under [unknown]"),
-            (late, "kernels or copies were reported too late to count towards idle and waiting times"),
+            (
+                late,
+                "kernels or copies were reported too late to count towards idle and waiting times",
+            ),
         ];
         for (count, message) in losses.into_iter().filter(|&(count, _)| count > 0) {
             self.part.gaps.add("lost-gpu-records", count, message);

@@ -108,7 +108,9 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn end_wait(&mut self, thread: u32, now_ns: u64) {
-        if let Some(wait) = self.waiting.get_mut(&thread).and_then(|all| all.values_mut().next_back()) {
+        if let Some(wait) =
+            self.waiting.get_mut(&thread).and_then(|all| all.values_mut().next_back())
+        {
             wait.end_ns = wait.end_ns.min(now_ns);
         }
     }
@@ -132,7 +134,9 @@ impl<'a> Sweep<'a> {
         let newly_busy_ns = work.start_ns.max(self.busy_until_ns)..work.end_ns;
         self.busy_until_ns = self.busy_until_ns.max(work.end_ns);
         for (&thread, waits) in &mut self.waiting {
-            while let Some(over) = waits.first_entry().filter(|wait| wait.get().end_ns <= work.start_ns) {
+            while let Some(over) =
+                waits.first_entry().filter(|wait| wait.get().end_ns <= work.start_ns)
+            {
                 retire(&mut self.waited, &self.window, thread, over.remove_entry());
             }
             for (&start_ns, wait) in waits.range_mut(..work.end_ns) {
@@ -144,7 +148,10 @@ impl<'a> Sweep<'a> {
                     && let shared_ns @ 1.. = overlap(&span_ns, work.start_ns..work.end_ns)
                 {
                     let waited = self.waited.entry(Origin { thread, node: wait.node }).or_default();
-                    accumulate(waited.causes_ns.entry((cause, work.kernel)).or_default(), shared_ns);
+                    accumulate(
+                        waited.causes_ns.entry((cause, work.kernel)).or_default(),
+                        shared_ns,
+                    );
                 }
             }
         }
@@ -155,7 +162,10 @@ impl<'a> Sweep<'a> {
         let free_ns = device.busy_until_ns.unwrap_or(work.start_ns);
         device.streams.insert(work.queue);
         device.busy_until_ns = Some(free_ns.max(work.end_ns));
-        accumulate(&mut device.busy_ns, overlap(&self.window, free_ns.max(work.start_ns)..work.end_ns));
+        accumulate(
+            &mut device.busy_ns,
+            overlap(&self.window, free_ns.max(work.start_ns)..work.end_ns),
+        );
         let idle_ns = free_ns.max(self.window.start)..work.start_ns.min(self.window.end);
         if idle_ns.is_empty() {
             return;
@@ -183,9 +193,13 @@ impl<'a> Sweep<'a> {
         let process = self.process;
         let thread_at = |index: u32| &process.threads[index as usize];
         for (origin, waited) in self.waited.iter().filter(|(_, waited)| waited.count > 0) {
-            let cause = waited.causes_ns.iter().max_by_key(|&(_, ns)| ns).map(|((cause, kernel), _)| {
-                (thread_at(cause.thread), tree.path(cause.node).into_iter().chain(*kernel).collect())
-            });
+            let cause =
+                waited.causes_ns.iter().max_by_key(|&(_, ns)| ns).map(|((cause, kernel), _)| {
+                    (
+                        thread_at(cause.thread),
+                        tree.path(cause.node).into_iter().chain(*kernel).collect(),
+                    )
+                });
             let (thread, path) = (thread_at(origin.thread), tree.path(origin.node));
             let Waited { count, wait_ns, .. } = *waited;
             part.waits.push(Wait { process, thread, path, count, wait_ns, cause });

@@ -37,7 +37,8 @@ fn place(path: &[FunctionId], functions: &Functions) -> String {
 fn idle(gpu: &Gpu, functions: &Functions, span_ns: u64) -> Option<Finding> {
     /// A launch takes the host about this long.
     const SHORT_NS: u64 = 10_000;
-    let (device, cost_ns) = (gpu.devices.iter().max_by_key(|device| device.idle_ns)?, gpu.idle_ns());
+    let (device, cost_ns) =
+        (gpu.devices.iter().max_by_key(|device| device.idle_ns)?, gpu.idle_ns());
     let meanwhile = device.meanwhile.as_ref().map(|(thread, path)| {
         let who = match device.process.rank {
             Some(rank) => format!("rank {rank}"),

@@ -4,8 +4,8 @@ use std::env;
 use std::os::unix::ffi::OsStrExt;
 
 use skewline_format::files::RUNTIME_LIBRARY;
-use skewline_format::manifest;
 use skewline_format::gpu::{INJECTION_VARIABLE, LEAST_BUFFER_BYTES, buffer_bytes};
+use skewline_format::manifest;
 
 #[derive(Default)]
 pub(super) struct Plan {
@@ -39,10 +39,14 @@ pub(super) fn plan(requests: &[String]) -> Plan {
 impl Plan {
     pub fn manifest_lines(&self) -> Vec<u8> {
         let gaps = self.gaps.iter().map(|(kind, message)| format!("{kind} {message}"));
-        gaps.flat_map(|gap| manifest::line(manifest::GAP, gap.as_bytes()).collect::<Vec<_>>()).collect()
+        gaps.flat_map(|gap| manifest::line(manifest::GAP, gap.as_bytes()).collect::<Vec<_>>())
+            .collect()
     }
 
     pub fn warn(&self) {
-        self.warnings.iter().chain(self.gaps.iter().map(|(_, message)| message)).for_each(crate::warn);
+        self.warnings
+            .iter()
+            .chain(self.gaps.iter().map(|(_, message)| message))
+            .for_each(crate::warn);
     }
 }

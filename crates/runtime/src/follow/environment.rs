@@ -98,7 +98,8 @@ pub(super) fn remember(config: &Config, environment: Environment) {
         wrappers.push(b":");
     }
     let cuda_entry = environment.entry(INJECTION_VARIABLE).map(CStr::to_bytes);
-    let cuda_entry = Path::of(cuda_entry.filter(|entry| entry.ends_with(library)).unwrap_or_default());
+    let cuda_entry =
+        Path::of(cuda_entry.filter(|entry| entry.ends_with(library)).unwrap_or_default());
     let ours = Ours { directory_entry, library: Path::of(library), wrappers, cuda_entry };
     if let Ok(ours) = memory::leak(ours) {
         OURS.store(ours, Ordering::Release);
@@ -138,11 +139,16 @@ fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) ->
     }
     let directory =
         given.get(DIRECTORY_VARIABLE).is_none().then(|| ours.directory_entry.as_c_str());
-    let cuda = Some(ours.cuda_entry.as_c_str())
-        .filter(|entry| !entry.is_empty() && directory.is_some() && given.get(INJECTION_VARIABLE).is_none());
+    let cuda = Some(ours.cuda_entry.as_c_str()).filter(|entry| {
+        !entry.is_empty() && directory.is_some() && given.get(INJECTION_VARIABLE).is_none()
+    });
     let kept = given.entries().filter(|entry| value_of(entry, PRELOAD).is_none());
-    let entries =
-        kept.chain([preload.as_c_str()]).chain(directory).chain(cuda).map(CStr::as_ptr).chain([null()]);
+    let entries = kept
+        .chain([preload.as_c_str()])
+        .chain(directory)
+        .chain(cuda)
+        .map(CStr::as_ptr)
+        .chain([null()]);
     let mut copy = [const { MaybeUninit::<*const c_char>::uninit() }; MAX_ENTRIES];
     copy.iter_mut().zip(entries).for_each(|(place, entry)| *place = MaybeUninit::new(entry));
     launch(copy.as_ptr().cast())

@@ -70,7 +70,12 @@ pub(super) fn copy_table<'a>(profile: &'a Profile) -> Table<'a> {
     )
 }
 
-fn write_path(lead: &str, path: &[FunctionId], profile: &Profile, page: &mut Page) -> io::Result<()> {
+fn write_path(
+    lead: &str,
+    path: &[FunctionId],
+    profile: &Profile,
+    page: &mut Page,
+) -> io::Result<()> {
     let path = text::path(path, &profile.run.functions, page.path_room());
     page.paragraph(&format!("{lead:>15} "), &path)
 }
@@ -122,7 +127,9 @@ pub(super) fn write_copies(profile: &Profile, page: &mut Page) -> io::Result<()>
 
 pub(super) fn write_summary(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let gpu = &profile.gpu;
-    let Some(idlest) = gpu.devices.iter().max_by_key(|device| device.idle_ns) else { return Ok(()) };
+    let Some(idlest) = gpu.devices.iter().max_by_key(|device| device.idle_ns) else {
+        return Ok(());
+    };
     let (busy_ns, idle_ns) = (gpu.busy_ns(), gpu.idle_ns());
     let title = match gpu.devices.len() {
         1 => "GPU: ".to_owned(),
@@ -139,7 +146,8 @@ pub(super) fn write_summary(profile: &Profile, page: &mut Page) -> io::Result<()
             duration(gpu.wait_ns())
         ),
     )?;
-    let name = |kernel: &Kernel| (profile.run.functions[kernel.function].name.clone(), kernel.amount);
+    let name =
+        |kernel: &Kernel| (profile.run.functions[kernel.function].name.clone(), kernel.amount);
     let mut rows: Vec<(String, Amount)> = gpu.kernels.iter().map(name).collect();
     rows.extend(gpu.copies.iter().map(|copies| (format!("[{}]", copies.kind), copies.amount)));
     rows.sort_by_key(|(_, amount)| std::cmp::Reverse(amount.total_ns));

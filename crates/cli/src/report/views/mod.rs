@@ -63,7 +63,14 @@ impl View {
         let mut profile = Profile::new(run, selection);
         if !matches!(
             self,
-            View::Flat | View::Tree | View::Arrays | View::Threads | View::Counters | View::Files | View::Kernels | View::Copies
+            View::Flat
+                | View::Tree
+                | View::Arrays
+                | View::Threads
+                | View::Counters
+                | View::Files
+                | View::Kernels
+                | View::Copies
         ) {
             profile.add_waits(selection);
         }

@@ -64,7 +64,11 @@ fn rows<'a>(profile: &'a Profile) -> Vec<Row<'a>> {
             kind: DEVICE,
             pid: wait.process.pid,
             waiter: Party { rank, thread: wait.thread.number, path: &wait.path },
-            cause: wait.cause.as_ref().map(|(cause, path)| Party { rank, thread: cause.number, path }),
+            cause: wait.cause.as_ref().map(|(cause, path)| Party {
+                rank,
+                thread: cause.number,
+                path,
+            }),
             wait_ns: wait.wait_ns,
             count: wait.count,
         }

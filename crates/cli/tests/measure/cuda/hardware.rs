@@ -35,12 +35,17 @@ fn a_cuda_program() {
     let numbers = ["calls", "static_shared_bytes", "dynamic_shared_bytes", "local_bytes"];
     assert_eq!(numbers.map(|field| linger.number(field)), [6, 512, 256, 0]);
     // CUPTI gives the registers that were allocated, which come in groups.
-    assert!((registers..=registers.next_multiple_of(16)).contains(&linger.number("registers_per_thread")));
+    assert!(
+        (registers..=registers.next_multiple_of(16))
+            .contains(&linger.number("registers_per_thread"))
+    );
     assert_eq!(linger.names("launch_path"), ["main", "step", "cuLaunchKernel"]);
     assert_within_a_tenth("the kernels", linger.number("total_ns"), 120 * MS);
 
     let copies = lab.report("copies");
-    for (call, kind) in [("cpyHtoD", "host-to-device"), ("cpyDtoH", "device-to-host"), ("setD32", "memset")] {
+    for (call, kind) in
+        [("cpyHtoD", "host-to-device"), ("cpyDtoH", "device-to-host"), ("setD32", "memset")]
+    {
         let row = copies.row(&format!("main/cuMem{call}"));
         assert_eq!((row.text("kind"), row.number("bytes")), (kind, 4096));
     }

@@ -75,10 +75,15 @@ fn a_whole_run_with_cuda_13() {
     assert_eq!(device["streams"], 2);
     let summary = lab.report("summary");
     let finding = |kind: &str| summary.only(|row| row["kind"] == kind).text("finding");
-    assert!(finding("gpu-idle").contains("prepare"));
+    assert!(finding("gpu-idle").contains("thread 0 is mostly in burn_ms"));
     assert!(finding("device").contains("for stencil<double>"));
-    assert!(run.stderr.contains("While it is idle, thread 0 is in main > solve > prepare"), "{run:?}");
-    for (view, text) in [("kernels", "grid 2×3×4"), ("copies", "10.0 GB/s"), ("waits", "for the GPU")] {
+    assert!(
+        run.stderr.contains("While it is idle, thread 0 is in main > solve > prepare"),
+        "{run:?}"
+    );
+    for (view, text) in
+        [("kernels", "grid 2×3×4"), ("copies", "10.0 GB/s"), ("waits", "for the GPU")]
+    {
         assert!(lab.stdout(&format!("skewline report run --view {view}")).contains(text), "{view}");
     }
 
@@ -140,7 +145,10 @@ fn captured_and_failed_launches_owe_no_kernel() {
     measure(&lab, "-- ./scenes graph");
     let kernels = assert_five(&lab);
     let graph = kernels.assert_complete().row("reduce");
-    assert_eq!((graph.number("calls"), graph.names("launch_path")), (3, vec!["main", "cudaGraphLaunch"]));
+    assert_eq!(
+        (graph.number("calls"), graph.names("launch_path")),
+        (3, vec!["main", "cudaGraphLaunch"])
+    );
 }
 
 #[test]
@@ -199,6 +207,8 @@ fn cupti_is_found_in_the_process_or_beside_the_runtime() {
     let beside = format!("{runtime} -Wl,-rpath,{}", lab.path("").display());
     assert!(found(&beside).contains("libcupti.so.13"));
 
-    Job::start(lab.run_command("-- ./injected").env("SKEWLINE_CUPTI", "absent.so")).finish().exits(0);
+    Job::start(lab.run_command("-- ./injected").env("SKEWLINE_CUPTI", "absent.so"))
+        .finish()
+        .exits(0);
     assert!(lab.report("summary").gap("unmeasured-cuda").contains("was not found"));
 }

@@ -54,7 +54,7 @@ static pthread_barrier_t barrier;
 
 static void *racer(void *stream) {
     pthread_barrier_wait(&barrier);
-    cuInit();
+    start_driver();
     pthread_barrier_wait(&barrier);
     for (int turn = 0; turn < 2000; turn++) {
         cudaLaunchKernel(&tiny, (int)(size_t)stream);
@@ -92,7 +92,7 @@ int main(int count, char **arguments) {
         race();
         return 0;
     }
-    cuInit();
+    start_driver();
     if (SCENE("solve")) {
         solve();
         return 0;

@@ -210,7 +210,7 @@ static int end(struct call call, int result) {
 #define RUNTIME(name) begin(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name, NULL)
 
 // A real driver would not let several threads do this at once.
-void cuInit(void) {
+void start_driver(void) {
     const char *path = getenv("CUDA_INJECTION64_PATH");
     if (path) {
         int (*initialize)(void) = (int (*)(void))dlsym(dlopen(path, RTLD_NOW), "InitializeInjection");

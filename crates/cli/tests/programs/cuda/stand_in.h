@@ -15,7 +15,7 @@ enum direction { TO_DEVICE, TO_HOST };
 enum memory { PAGEABLE, PINNED };
 
 // Copies take a nanosecond for each ten bytes. A stream's hundreds are its device.
-void cuInit(void);
+void start_driver(void);
 int cudaLaunchKernel(const struct kernel *kernel, int stream);
 void cudaGraphLaunch(const struct kernel *kernel, int count);
 void cudaMemcpy(size_t bytes, enum direction direction);

@@ -109,9 +109,15 @@ unsafe fn translate(session: &Session, buffer: *mut u8, used_bytes: usize) {
     };
     drop(recording);
     let losses = [
-        (untimed, "kernels or copies have no times: they had not ended at the exit, or the GPU's memory was full"),
+        (
+            untimed,
+            "kernels or copies have no times: they had not ended at the exit, or the GPU's memory was full",
+        ),
         (unwritten, "records of the GPU's work came in a thread that could not record"),
-        (u64::from(status != Status::NO_MORE), "buffers of the GPU's work could not be read to their end"),
+        (
+            u64::from(status != Status::NO_MORE),
+            "buffers of the GPU's work could not be read to their end",
+        ),
     ];
     for (count, message) in losses {
         session.report("lost-gpu-records", count, format_args!("{message}"));
@@ -148,7 +154,15 @@ unsafe fn decode(session: &Session, record: *const u32, now_ns: u64) -> Decoded 
         let is_pageable = kind != copy_kind::MEMSET && copy.memories.contains(&activity::PAGEABLE);
         let (flags, bytes) = (u32::from(is_pageable) * gpu::PAGEABLE, copy.bytes);
         Some(Record::GpuCopy {
-            age_ns, duration_ns, device, context, stream, correlation, kind, flags, bytes,
+            age_ns,
+            duration_ns,
+            device,
+            context,
+            stream,
+            correlation,
+            kind,
+            flags,
+            bytes,
         })
     };
     let kernel = |kernel: &Kernel| {
@@ -156,11 +170,20 @@ unsafe fn decode(session: &Session, record: *const u32, now_ns: u64) -> Decoded 
             (times(kernel.span_ns)?, kernel.queue);
         let ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]) = (kernel.grid, kernel.block);
         Some(Record::Kernel {
-            age_ns, duration_ns, device, context, stream,
+            age_ns,
+            duration_ns,
+            device,
+            context,
+            stream,
             correlation: kernel.correlation,
             // SAFETY: CUPTI gives a string or null.
             name: unsafe { name_id(session, kernel.name) },
-            grid_x, grid_y, grid_z, block_x, block_y, block_z,
+            grid_x,
+            grid_y,
+            grid_z,
+            block_x,
+            block_y,
+            block_z,
             registers_per_thread: kernel.registers_per_thread.into(),
             static_shared_bytes: kernel.static_shared_bytes,
             dynamic_shared_bytes: kernel.dynamic_shared_bytes,

@@ -1,7 +1,7 @@
 //! Asking CUPTI for its records. Nothing here waits for the GPU, where a kernel may never end.
 
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use skewline_cupti::tracing::flush::{FINISHED, FORCED};
 use skewline_format::gpu::FLUSH_REGION;

@@ -98,10 +98,15 @@ extern "C" fn InitializeInjection() -> c_int {
     // A thread that loses the race does not wait: it may hold the loader's lock, which we need.
     if let Some(process) = Process::current().filter(|_| BUFFER_BYTES.load(Relaxed) != 0)
         && !HAS_BEGUN.swap(true, Relaxed)
-        && let Err(reason) = keeping_errno(|| attach(process))
     {
-        let message = format_args!("CUDA was not traced: {}", Lossy(reason.as_bytes()));
-        process.report_gap("unmeasured-cuda", 1, message, &Blocked::all());
+        keeping_errno(|| {
+            if let Err(reason) = attach(process) {
+                let message = format_args!("CUDA was not traced: {}", Lossy(reason.as_bytes()));
+                process.report_gap("unmeasured-cuda", 1, message, &Blocked::all());
+            }
+            // SAFETY: this only clears an error that CUPTI has left for the program.
+            unsafe { libc::dlerror() };
+        });
     }
     1
 }
@@ -176,7 +181,11 @@ unsafe extern "C" fn callback(_: usize, domain: u32, id: u32, data: *const c_voi
             session.has_failed.store(true, Relaxed);
             // SAFETY: this is the data of that domain.
             let status = unsafe { (*data.cast::<StateData>()).status };
-            session.report("unmeasured-cuda", 1, format_args!("CUDA tracing ended early: {status}"));
+            session.report(
+                "unmeasured-cuda",
+                1,
+                format_args!("CUDA tracing ended early: {status}"),
+            );
         }
         _ => {}
     });

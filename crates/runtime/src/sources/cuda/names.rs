@@ -87,7 +87,8 @@ pub(super) fn choose(
         // CUPTI names some functions that no longer exist, so only refusing them all is an error.
         let mut outcome = Err(skewline_cupti::Status::NO_MORE);
         for id in 1..IDS as u32 {
-            if let (Some(entry), Some(function)) = (entry(domain, id), describe(cupti, domain, id)) {
+            if let (Some(entry), Some(function)) = (entry(domain, id), describe(cupti, domain, id))
+            {
                 // SAFETY: the entry lies in the table, and no callback reads it yet.
                 unsafe { entry.write(function) };
                 outcome = outcome.or(enable(domain, id));
