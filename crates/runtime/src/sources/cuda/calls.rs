@@ -42,10 +42,11 @@ pub(super) fn record(session: &'static Session, function: &'static Function, dat
         return;
     }
     if let Some(open) = open {
-        if !function.is_runtime && !core::ptr::eq(open, function) {
+        let is_inner = !function.is_runtime || data.correlation == state.get().correlation;
+        if is_inner && !core::ptr::eq(open, function) {
             return note_alias(state.get(), data.correlation);
         }
-        // Only the driver's functions nest, so the program has jumped out of the open call.
+        // The program has jumped out of the open call.
         exit(state, false);
     }
     enter(state, function, data.correlation);
