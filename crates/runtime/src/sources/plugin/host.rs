@@ -83,7 +83,11 @@ extern "C" fn now() -> u64 {
 }
 
 /// The library is never closed: threads of its own may outlast `finalize`.
-fn open(request: Request) -> Result<Interface, Text<400>> {
+fn open(request: Request) -> Option<Interface> {
+    let fail = |reason: &dyn fmt::Display| {
+        report(request.name().as_bytes(), format_args!("did not load: {reason}"));
+        None
+    };
     let file = match request.names_a_file() {
         true => Line::of(request.library.as_bytes()),
         false => Line::formatted(format_args!("lib{}.so", request.library)),
@@ -93,7 +97,7 @@ fn open(request: Request) -> Result<Interface, Text<400>> {
     let interface = unsafe {
         let library = libc::dlopen(file.as_c_str().as_ptr(), libc::RTLD_NOW);
         if library.is_null() {
-            return Err(Text::of(bytes_of(libc::dlerror())));
+            return fail(&Lossy(bytes_of(libc::dlerror())));
         }
         let entries = [entry.as_c_str(), vampirtrace::ENTRY];
         let entries = entries.map(|name| libc::dlsym(library, name.as_ptr()) as usize);
@@ -101,17 +105,17 @@ fn open(request: Request) -> Result<Interface, Text<400>> {
         match entries {
             [0, 0] => {
                 let entry = Lossy(entry.as_bytes());
-                return Err(Text::formatted(format_args!("it has neither get_info nor {entry}")));
+                return fail(&format_args!("it has neither get_info nor {entry}"));
             }
             [0, entry] => vampirtrace::interface(entry),
             [entry, _] => scorep::interface(entry),
         }
     };
-    let checked = interface.and_then(|interface| match interface.scope {
-        ..=scope::JOB => Ok(interface),
-        _ => Err("it has an unknown scope"),
-    });
-    checked.map_err(|reason| Text::of(reason.as_bytes()))
+    match interface {
+        Ok(interface) if interface.scope <= scope::JOB => Some(interface),
+        Ok(_) => fail(&"it has an unknown scope"),
+        Err(reason) => fail(&reason),
+    }
 }
 
 impl Library {
@@ -122,11 +126,7 @@ impl Library {
     /// `None` if it is not to run in this process, or cannot.
     fn load(process: &Process, request: Request) -> Option<&'static Library> {
         let name = request.name().as_bytes();
-        let interface = open(request)
-            .inspect_err(|why| {
-                report(name, format_args!("did not load: {}", Lossy(why.as_bytes())))
-            })
-            .ok()?;
+        let interface = open(request)?;
         let claim = Claim::take(process.config, request.library, interface.scope)
             .inspect_err(|errno| report(name, format_args!("did not start: errno {}", errno.0)))
             .ok()??;
