@@ -9,7 +9,9 @@ use skewline_store::{Frame, FunctionId, Functions, Process, Thread};
 
 use crate::profile::Part;
 use crate::regions::with_regions;
-use crate::stacks::{SCAFFOLDING_DEPTH, depth_of_openmp, is_runtime_errand, scaffolding, shown_at};
+use crate::stacks::{
+    depth_of_openmp, is_echo, is_runtime_errand, scaffolding, scaffolding_depth, shown_at,
+};
 use crate::{Measures, NodeId, Tree};
 
 /// Whether a sample's path has the program's regions in it.
@@ -143,7 +145,7 @@ impl Stack<'_> {
 
     fn keep(&mut self, depth: usize) {
         self.sites.truncate(depth);
-        self.nodes.truncate(if depth < SCAFFOLDING_DEPTH { 0 } else { depth });
+        self.nodes.truncate(if depth < scaffolding_depth(self.process) { 0 } else { depth });
     }
 
     fn follow(&mut self, kept: u32, sites: Ids) {
@@ -169,7 +171,12 @@ impl Stack<'_> {
         for &site in &self.sites[self.nodes.len()..depth] {
             let frames = shown_at(self.process, self.functions, site);
             let parent = self.nodes.last().copied().unwrap_or(root);
-            self.nodes.push(frames.fold(parent, |node, function| tree.child(node, function)));
+            let step = |node, function| match is_echo(self.functions, tree[node].function, function)
+            {
+                true => node,
+                false => tree.child(node, function),
+            };
+            self.nodes.push(frames.fold(parent, step));
         }
         self.nodes.last().copied().unwrap_or(root)
     }
@@ -180,8 +187,9 @@ impl Stack<'_> {
         let start = if is_partial { 0 } else { scaffolding(process, functions, &self.sites) };
         let sites = self.sites[..depth].iter().skip(start);
         let shown = sites.flat_map(|&site| shown_at(process, functions, site));
-        let sampled =
+        let mut sampled =
             Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
+        sampled.dedup_by(|callee, caller| is_echo(functions, *caller, *callee));
         tree.descend(NodeId::ROOT, &with_regions(&sampled, &self.open, functions))
     }
 

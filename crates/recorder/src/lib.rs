@@ -21,6 +21,7 @@ mod output;
 mod process;
 mod series;
 mod source;
+mod subjects;
 mod thread;
 
 pub use config::Config;

@@ -72,7 +72,7 @@ impl Function {
 
     /// A call in which a thread waits for another, lets one go on, or makes one.
     pub fn is_synchronisation(&self) -> bool {
-        const STARTS: [&str; 18] = [
+        const STARTS: [&str; 20] = [
             "pthread_mutex_",
             "pthread_rwlock_",
             "pthread_cond_",
@@ -91,8 +91,20 @@ impl Function {
             "omp end ",
             "omp_set_",
             "omp_unset_",
+            "monitor enter",
+            "monitor wait",
         ];
         STARTS.iter().any(|start| self.name.starts_with(start)) && !self.is_annotation()
+    }
+
+    /// A wrapped call of Global Arrays.
+    pub fn is_global_arrays(&self) -> bool {
+        let is_fortran = || {
+            self.name.ends_with('_')
+                && ["ga_", "nga_"].iter().any(|start| self.name.starts_with(start))
+        };
+        self.module.is_none()
+            && (is_fortran() || ["GA_", "NGA_"].iter().any(|start| self.name.starts_with(start)))
     }
 
     /// Its clocks and queries are calls like any other.

@@ -25,6 +25,8 @@ pub(super) fn findings(all: &Synchronisation, profile: &Profile) -> Vec<Finding>
         .collect();
     let is_loss = |wait: &&Wait| match wait.kind {
         WaitKind::Join => false,
+        // That has a finding of its own.
+        _ if wait.path.last().is_some_and(|&call| profile.run.functions[call].is_pause()) => false,
         // A thread that only ever waits for work is not held up.
         WaitKind::Condition => workers.contains(&(&wait.process.file_name, wait.thread.number)),
         _ => true,

@@ -5,6 +5,7 @@
 
 mod barriers;
 mod ledger;
+mod pauses;
 mod replay;
 mod steps;
 
@@ -96,8 +97,8 @@ impl<'a> Synchronisation<'a> {
     pub(crate) fn new(run: &'a Run, selection: &Selection, gaps: &mut Gaps) -> Synchronisation<'a> {
         let is_wanted = |process: &&Process| {
             let is_ours = |region| {
-                process.is_construct(region)
-                    || run.functions[process.function_of(region)].is_synchronisation()
+                let function = &run.functions[process.function_of(region)];
+                function.is_synchronisation() || function.name.starts_with("omp ")
             };
             process.call_regions().any(is_ours)
                 && process.threads.iter().any(|thread| selection.admits(process, thread))
@@ -124,6 +125,9 @@ impl<'a> Synchronisation<'a> {
                 regions.entry(region.path.clone()).or_default().add(region);
             }
         }
+        all.waits.extend(
+            run.processes.iter().flat_map(|process| pauses::waits(run, process, selection)),
+        );
         all.regions = regions
             .into_values()
             .filter(|region| region.total_ns > 0 || region.work_ns() > 0)

@@ -119,6 +119,13 @@ impl Values {
             Share { team: narrow[0], member: narrow[1] },
             Tally { family: narrow[0], region: narrow[1], subject: narrow[2], values: text[0] },
             Subject { family: narrow[0], id: narrow[1], class: narrow[2], name: text[0] },
+            JavaMethod {
+                id: narrow[0], class: text[0], name: text[1], descriptor: text[2], file: text[0],
+                line: narrow[5],
+            },
+            JavaSite { id: narrow[0], frames: ids },
+            JavaRegion { id: narrow[0], method: narrow[1] },
+            JavaThread { tid: narrow[0], name: text[0] },
             Marker { id: narrow[0], name: text[0] },
             Series {
                 id: narrow[0], name: text[0], unit: text[1], group: text[2], flags: narrow[4],
