@@ -74,6 +74,27 @@ fn walks_interpreted_frames_and_those_of_the_first_compiler() {
 }
 
 #[test]
+fn neither_skips_nor_invents_a_frame_that_is_half_built() {
+    let lab = lab();
+    for mode in ["-XX:+Inline", "-XX:-Inline", "-XX:-Inline -XX:CompileCommand=exclude,Ring.second"]
+    {
+        lab.measure(&format!("-e cpu@5kHz -- java {mode} Ring"));
+        let tree = lab.report("tree");
+        assert_whole_stacks(tree.assert_complete());
+        let is_wrong = |row: &&Row| {
+            let ring = ["Ring.first", "Ring.second", "Ring.third"].into_iter().cycle();
+            let found = row.names("path").into_iter().filter(|name| name.starts_with("Ring."));
+            row.names("path")[0] != "[partial stack]"
+                && found.zip(["Ring.main"].into_iter().chain(ring)).any(|(name, due)| name != due)
+        };
+        let wrong: Vec<&Row> = tree.rows.iter().filter(is_wrong).collect();
+        let count: u64 = wrong.iter().map(|row| row.number("self_samples")).sum();
+        assert!(500 * count <= tree.sum("self_samples"), "{mode}: {wrong:#?}");
+        assert_ms(tree.row("Ring.main/Ring.first"), "total_cpu_ns", 300);
+    }
+}
+
+#[test]
 fn joins_java_and_native_frames_in_a_program_that_embeds_a_jvm() {
     let lab = lab();
     let javac = fs::canonicalize(lab.stdout("which javac").trim()).unwrap();

@@ -64,9 +64,14 @@ impl Jvm<'_> {
         self.count(blob, self.fields.compiled_id)
     }
 
+    /// Where a compiled method's own instructions end.
+    pub(super) fn stubs_of(&mut self, blob: usize) -> Option<usize> {
+        Some(blob + self.count(blob, self.fields.compiled_stubs)?)
+    }
+
     /// Where a call returned to before its frame was marked for deoptimisation.
     pub(super) fn original_pc(&mut self, blob: usize, pc: usize, sp: usize) -> Option<usize> {
-        let stubs = blob + self.count(blob, self.fields.compiled_stubs)?;
+        let stubs = self.stubs_of(blob)?;
         (pc >= stubs).then_some(())?;
         let place = sp.checked_add(self.count(blob, self.fields.compiled_original_pc)?)?;
         self.slot(place, 0).filter(|original| (blob..stubs).contains(original))

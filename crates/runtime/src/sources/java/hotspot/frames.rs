@@ -57,7 +57,7 @@ pub fn walk(
             Code::Stub(blob) => jvm.leave_stub(&frame, blob),
         };
         step.place.map_or(Some(()), |place| visit(jvm, place))?;
-        frame = step.caller.filter(|caller| is_just_above(caller.sp, frame.sp))?;
+        frame = step.caller.filter(|caller| lies_behind(caller, &frame))?;
         is_guessed |= step.is_guess;
         if layout.native_code.contains(&frame.pc) {
             cursor.take_back(&frame, is_guessed);
@@ -68,6 +68,11 @@ pub fn walk(
 
 fn is_just_above(address: usize, sp: usize) -> bool {
     address > sp && address - sp < MAX_FRAME_BYTES
+}
+
+/// An interrupted frame may have nothing on the stack, not even its return address.
+fn lies_behind(caller: &Frame, frame: &Frame) -> bool {
+    is_just_above(caller.sp, frame.sp) || frame.is_interrupted && caller.sp == frame.sp
 }
 
 fn caller(pc: usize, sp: usize, fp: usize) -> Option<Frame> {
@@ -118,7 +123,7 @@ impl Jvm<'_> {
         frame: &Frame,
         callers: impl IntoIterator<Item = Option<Frame>>,
     ) -> Option<Frame> {
-        let above = |caller: &Frame| is_just_above(caller.sp, frame.sp);
+        let above = |caller: &Frame| lies_behind(caller, frame);
         callers.into_iter().flatten().filter(above).find(|caller| self.is_sound(caller, 1))
     }
 
@@ -172,6 +177,14 @@ impl Jvm<'_> {
                 Some(Place::Compiled { blob, address }),
                 self.by_size(frame, bytes),
             );
+        }
+        // A method's call of an interpreted one leads through a stub at its own end.
+        if let Some(stubs) = self.stubs_of(blob).filter(|&stubs| frame.pc >= stubs)
+            && let Some(own) = self.by_size(frame, WORD)
+            && (blob..stubs).contains(&own.pc)
+            && self.is_sound(&own, 1)
+        {
+            return Step::exact(None, Some(own));
         }
         let place = Some(Place::Compiled { blob, address: frame.pc });
         let expected = self.expected_caller(frame, blob, bytes);
@@ -264,7 +277,8 @@ impl Jvm<'_> {
         }
         let bare = self.pushed_bytes(frame).and_then(|bytes| self.by_size(frame, bytes));
         let [on_top, in_rax] = self.by_registers(frame);
-        let caller = self.first_sound(frame, [bare, on_top, in_rax, fixed, linked]);
+        let popped = caller(frame.extra[0], frame.sp, frame.fp);
+        let caller = self.first_sound(frame, [bare, on_top, in_rax, fixed, linked, popped]);
         Step::exact(Some(Place::Stub { blob, address: frame.pc }), caller)
     }
 }
