@@ -1,5 +1,7 @@
 //! Builds the libraries that the command embeds.
 
+#[path = "build/ga.rs"]
+mod ga;
 #[path = "../papi/constants.rs"]
 mod papi_constants;
 
@@ -8,7 +10,17 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The libraries, and every crate of the workspace that they use.
-const CRATES: [&str; 7] = ["runtime", "recorder", "unwind", "sys", "format", "papi", "counters"];
+const CRATES: [&str; 9] = [
+    "runtime",
+    "recorder",
+    "unwind",
+    "sys",
+    "format",
+    "papi",
+    "counters",
+    "wrap-io",
+    "wrap-memory",
+];
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
@@ -19,7 +31,10 @@ fn main() {
     // One at a time, so that the features of the one do not reach the other.
     build("skewline-runtime", "libskewline_runtime.so", "RUNTIME_PATH");
     build("skewline-papi", "libpapi.so", "PAPI_PATH");
+    build("skewline-wrap-io", "libskewline_wrap_io.so", "WRAP_IO_PATH");
+    build("skewline-wrap-memory", "libskewline_wrap_memory.so", "WRAP_MEMORY_PATH");
     fs::write(output.join("f77papi.h"), fortran_include()).expect("OUT_DIR is writable");
+    ga::build(&output);
     for name in CRATES {
         println!("cargo::rerun-if-changed=../{name}/src");
         println!("cargo::rerun-if-changed=../{name}/Cargo.toml");

@@ -13,10 +13,13 @@ mod events;
 mod flat;
 pub mod mpi;
 mod profile;
+mod regions;
 mod samples;
 mod selection;
+pub mod series;
 mod stacks;
 pub mod summary;
+mod tallies;
 pub mod threads;
 mod timeline;
 mod tree;
@@ -27,4 +30,8 @@ pub use critical::Stretch;
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;
+pub use tallies::{
+    ArrayRow, ArraySite, FileRow, Heap, Metric, Tallies, Traffic, array_rows, file_rows,
+    latency_period,
+};
 pub use tree::{Measures, NodeId, Tree};

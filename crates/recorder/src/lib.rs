@@ -10,18 +10,25 @@
 //! - Everything else, the samples lane and all that threads share, is used only with every signal
 //!   blocked, which a [`Blocked`](skewline_sys::signal::Blocked) proves.
 //!
-//! Locks are taken in the order: threads, code, definitions, files.
+//! Locks are taken in the order: tallies, threads, code, definitions, files.
 
 #![no_std]
 
 pub mod code;
 mod config;
+mod names;
 mod output;
 mod process;
+mod series;
 mod source;
+mod subjects;
 mod thread;
 
 pub use config::Config;
+pub use names::Name;
 pub use process::{Ending, Process};
+pub use series::Series;
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
-pub use thread::{Awaited, Call, Construct, Counts, Recording, Release, Sample, Thread, Waiting};
+pub use thread::{
+    Awaited, Call, Construct, Counts, Recording, Release, Sample, Tally, Thread, Waiting,
+};

@@ -13,9 +13,10 @@ use skewline_format::threads::region_flags;
 use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::fate::Reaping;
+use crate::functions::{MARKER, REGION};
 use crate::image::{Image, Source};
 use crate::naming::Namer;
-use crate::{Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, java, text};
+use crate::{Annotations, Clock, Fate, Function, FunctionId, Functions, Gaps, Mpi, java, text};
 
 pub struct Process {
     pub host: String,
@@ -32,6 +33,11 @@ pub struct Process {
     pub threads: Vec<Thread>,
     /// `None` unless its MPI calls were recorded.
     pub mpi: Option<Mpi>,
+    pub annotations: Annotations,
+    /// Those of all threads; it may hold bundles.
+    pub tallies: Vec<Chunk>,
+    /// The class and name of what tallies are about, by family and id.
+    pub subjects: FxHashMap<(u32, u32), (u32, String)>,
     /// The file that damage is blamed on.
     pub file_name: String,
     pub(crate) code: Code,
@@ -176,7 +182,10 @@ pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
+    pub(crate) annotations: Annotations,
     pub(crate) counters: Vec<Counter>,
+    pub(crate) tallies: Vec<Chunk>,
+    pub(crate) subjects: FxHashMap<(u32, u32), (u32, String)>,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
@@ -228,9 +237,13 @@ impl Contents {
                 Lane::EVENTS => {
                     contents.thread(header.thread, header.first_ticks).events.push(chunk)
                 }
+                Lane::DEFINITIONS if !contents.annotations.series.is_empty() => {
+                    contents.annotations.chunks.push(chunk)
+                }
                 Lane::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }
+                Lane::TALLIES => contents.tallies.push(chunk),
                 _ => {}
             }
         }
@@ -280,7 +293,15 @@ impl Contents {
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
                 self.mpi.define(record)
             }
-            Record::NamedRegion { id, name } => self.name_region(id, name, functions),
+            Record::NamedRegion { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(REGION, text(name)));
+            }
+            Record::Marker { id, name } => {
+                self.code.regions.insert(id, functions.intern_annotation(MARKER, text(name)));
+            }
+            Record::Series { .. } | Record::Pause { .. } => {
+                self.annotations.define(record, &mut self.gaps)
+            }
             Record::Counter { id, name, unit, period }
                 if id as usize == self.counters.len() + 1 =>
             {
@@ -291,6 +312,9 @@ impl Contents {
                 self.thread(thread, ticks)
                     .counter_totals
                     .insert(counter as usize - 1, (ticks, total));
+            }
+            Record::Subject { family, id, class, name } => {
+                self.subjects.insert((family, id), (class, text(name)));
             }
             Record::JavaMethod { id, class, name, descriptor, file, line } => {
                 self.methods.define(id, [class, name, descriptor, file], line, functions)

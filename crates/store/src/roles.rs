@@ -1,29 +1,17 @@
 //! Telling the processes that do the work from those that only start them.
 
-use crate::{Fate, Functions, Process};
+use skewline_format::programs;
 
-/// Programs whose CPU time goes into starting a job, however much it is.
-const LAUNCHERS: [&str; 14] = [
-    "mpirun",
-    "mpiexec",
-    "orterun",
-    "orted",
-    "prterun",
-    "prte",
-    "prted",
-    "hydra_pmi_proxy",
-    "hydra_bstrap_proxy",
-    "srun",
-    "aprun",
-    "jsrun",
-    "ssh",
-    "skewline",
-];
+use crate::{Fate, Functions, Process};
 
 pub(crate) struct Evidence {
     pub(crate) cpu_ns: u64,
     /// It started another process, or called `exec`.
     pub(crate) is_starter: bool,
+}
+
+pub(crate) fn is_launcher(process: &Process) -> bool {
+    process.rank.is_none() && programs::is_launcher(&process.program)
 }
 
 /// For each process, whether a report shows it. At least one is shown.
@@ -38,10 +26,6 @@ pub(crate) fn workers(
     const BRIEF_NS: u64 = 50_000_000;
     let total_ns =
         evidence.iter().fold(0u64, |total, evidence| total.saturating_add(evidence.cpu_ns));
-    let is_launcher = |process: &Process| {
-        process.rank.is_none()
-            && LAUNCHERS.contains(&process.program.split('.').next().unwrap_or_default())
-    };
     let works = |(process, evidence): (&Process, &Evidence)| {
         if process.has_own_events(functions) || process.fate.is_crash() {
             true

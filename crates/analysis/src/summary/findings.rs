@@ -39,6 +39,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             .into_iter()
             .flatten(),
     );
+    all.extend(super::io::finding(profile));
     match &profile.communication {
         Some(communication)
             if communication.loads.len() > 1 || !communication.blocked.is_empty() =>
@@ -59,6 +60,7 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             }
         }
     }
+    all.extend(super::arrays::finding(profile));
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
     all
 }
@@ -205,10 +207,14 @@ impl Writer<'_> {
                 self.amount(spot.ns)
             ),
             cost_ns: spot.ns,
-            advice: format!(
-                "Exclude {name} ({}) with --filter, or build it without -finstrument-functions.",
-                counted(most_called.own.calls, "call")
-            ),
+            advice: match counted(most_called.own.calls, "call") {
+                calls if function.is_annotation() => {
+                    format!("Move the annotation {name} ({calls}) out of its loop.")
+                }
+                calls => format!(
+                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions."
+                ),
+            },
             function: Some(most_called.function),
         })
     }

@@ -1,8 +1,10 @@
 //! The answer to "where does the time go": the costliest functions, a line for each rank, and
 //! findings with a next step.
 
+mod arrays;
 mod findings;
 mod imbalance;
+mod io;
 mod java;
 mod places;
 mod threads;

@@ -91,7 +91,7 @@ fn pin_to(core: usize) {
     }
 }
 
-const SKEWLINE: &str = env!("CARGO_BIN_EXE_skewline");
+pub const SKEWLINE: &str = env!("CARGO_BIN_EXE_skewline");
 
 /// `skewline run` as a user would type it, so with its summary.
 pub fn record(directory: &Path, options: &[&str], command: &[String]) -> Finished {

@@ -5,15 +5,18 @@
 
 mod bench;
 mod command;
+mod ga;
 mod java;
 mod mpi;
 mod papi;
 mod recording;
+mod regions;
 mod report;
 mod sampling;
 mod series;
 mod start;
 mod table;
+mod tallies;
 mod threads;
 mod traced;
 
@@ -31,6 +34,10 @@ const BENCHMARKS: &[Benchmark] = &[
     ("threads", threads::measure),
     ("java", java::measure),
     ("papi", papi::measure),
+    ("memory", tallies::memory),
+    ("io", tallies::io),
+    ("regions", regions::measure),
+    ("ga", ga::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
 ];

@@ -14,9 +14,9 @@ use skewline_sys::{Result, arch, clock, process};
 use super::recording::{BUSY, Events};
 use super::samples::{self, Samples};
 use super::{OWN_STACK_BYTES, Thread, slot};
-use crate::Process;
-use crate::output::SLOT_BYTES;
+use crate::output::{SLOT_BYTES, Window};
 use crate::source::PER_THREAD_WORDS;
+use crate::{Process, names};
 
 /// Its destructor tells us that a thread ends, whoever made the thread.
 static END_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
@@ -145,11 +145,14 @@ impl Thread {
                 tid: Cell::new(0),
                 name: Cell::new(Text::new()),
                 is_on_own_stack: Cell::new(false),
+                is_paused: Cell::new(false),
                 handover: Cell::new([0; 2]),
                 source_words: Cell::new([0; PER_THREAD_WORDS]),
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
+                tallies: UnsafeCell::default(),
                 meter: Default::default(),
+                watcher: Cell::new(None),
                 last_cpu_ns: Cell::new(0),
                 waiting: Cell::new(None),
                 membership: Default::default(),
@@ -157,6 +160,16 @@ impl Thread {
             });
             Ok(place.as_ref())
         }
+    }
+
+    /// Takes the live file's next `slots`.
+    pub(super) fn add_tally_window(
+        process: &Process,
+        slots: usize,
+        blocked: &Blocked,
+    ) -> Result<Window> {
+        let mut table = process.threads.0.lock(blocked);
+        process.output.add_tally_window(table.slots, slots).inspect(|_| table.slots += slots)
     }
 
     /// Makes this the calling thread's state, and starts the sources in it.
@@ -167,8 +180,10 @@ impl Thread {
         unsafe {
             (*self.events.get()).assign(id, ticks);
             (*self.samples.get()).assign(id, ticks);
+            (*self.tallies.get()).assign(id, ticks);
         }
         self.meter.reset();
+        self.watcher.set(None);
         self.membership.reset();
         self.tid.set(tid);
         // The name is read under the lock, so that a rename is either seen here or finds the entry.
@@ -207,6 +222,7 @@ impl Thread {
         let blocked = Blocked::all();
         self.process.sources().for_each(|source| source.stop_thread(self, &blocked));
         self.refresh_name(&blocked);
+        self.set_paused(false);
         self.give_up_wait();
         self.gate.store(BUSY, Relaxed);
         if arch::thread_slot() != slot::SHARED {
@@ -221,6 +237,9 @@ impl Thread {
             unsafe { [&mut (*self.events.get()).window, &mut (*self.samples.get()).window] };
         let is_empty =
             windows.into_iter().all(|window| window.flush(&self.process.output, &blocked).is_ok());
+        // SAFETY: as above.
+        let is_empty =
+            is_empty && unsafe { &mut *self.tallies.get() }.flush(self.process, &blocked);
         let mut table = self.process.threads.0.lock(&blocked);
         if let Some(index) = table.running.iter().rposition(|entry| entry.id == self.id()) {
             let entry = table.running[index];
@@ -248,6 +267,8 @@ impl Thread {
         if let Some(thread) = Thread::in_slot().filter(|thread| thread.gate.load(Relaxed) == BUSY) {
             // SAFETY: the interrupted event does not move the window.
             memory::fill_hole(unsafe { (*thread.events.get()).window.start() }, SLOT_BYTES);
+            // SAFETY: it does so only with signals blocked.
+            unsafe { &*thread.tallies.get() }.fill_hole();
         }
     }
 
@@ -269,6 +290,25 @@ impl Thread {
         if self.name.replace(name).as_bytes() != name.as_bytes() {
             self.process
                 .define(&Record::ThreadName { thread: self.id(), name: name.as_bytes() }, blocked);
+        }
+    }
+
+    /// Names the calling thread in reports, and leaves the kernel's name for it alone.
+    pub fn give_name(&self, name: &[u8], blocked: &Blocked) {
+        self.refresh_name(blocked);
+        let record = Record::ThreadName { thread: self.id(), name: names::cut(name) };
+        self.process.define(&record, blocked);
+    }
+
+    /// The same for any thread. Some programs pass the low half of its `pthread_t` instead.
+    pub fn give_name_by_tid(process: &Process, tid: u32, name: &[u8]) {
+        let blocked = Blocked::all();
+        Thread::current().inspect(|caller| caller.refresh_name(&blocked));
+        let table = process.threads.0.lock(&blocked);
+        let is_meant = |entry: &&Entry| entry.tid == tid || entry.handle as u32 == tid;
+        if let Some(entry) = table.running.iter().find(is_meant) {
+            let record = Record::ThreadName { thread: entry.id, name: names::cut(name) };
+            process.define(&record, &blocked);
         }
     }
 

@@ -5,11 +5,14 @@ mod life;
 mod meter;
 mod named;
 mod path_cache;
+mod pause;
 mod polls;
 mod recording;
 mod samples;
+mod tallies;
 mod teams;
 mod waits;
+mod watch;
 mod wrapped;
 
 use core::cell::{Cell, UnsafeCell};
@@ -27,6 +30,8 @@ pub(crate) use life::Threads;
 pub use meter::Counts;
 pub use recording::Recording;
 pub use samples::Sample;
+pub(crate) use tallies::Tallies;
+pub use tallies::Tally;
 pub(crate) use waits::forget_waiters;
 pub use waits::{Awaited, Release, Waiting};
 pub use wrapped::Construct;
@@ -56,13 +61,17 @@ pub struct Thread {
     tid: Cell<u32>,
     name: Cell<Text<16>>,
     is_on_own_stack: Cell<bool>,
+    is_paused: Cell<bool>,
     /// What the creator passes to the new thread.
     pub handover: Cell<[usize; 2]>,
     pub(crate) source_words: Cell<[u64; PER_THREAD_WORDS]>,
     samples: UnsafeCell<samples::Samples>,
     /// Used under a [`Recording`], like `events`, but kept apart from the event path's fields.
     wrapped: UnsafeCell<wrapped::Wrapped>,
+    /// Likewise.
+    tallies: UnsafeCell<Tallies>,
     meter: meter::Meter,
+    watcher: Cell<Option<watch::Watcher>>,
     last_cpu_ns: Cell<u64>,
     waiting: Cell<Option<Waiting>>,
     membership: teams::Membership,
