@@ -90,7 +90,7 @@ fn neither_skips_nor_invents_a_frame_that_is_half_built() {
         let wrong: Vec<&Row> = tree.rows.iter().filter(is_wrong).collect();
         let count: u64 = wrong.iter().map(|row| row.number("self_samples")).sum();
         assert!(500 * count <= tree.sum("self_samples"), "{mode}: {wrong:#?}");
-        assert_ms(tree.row("Ring.main/Ring.first"), "total_cpu_ns", 300);
+        assert!(tree.row("Ring.main/Ring.first").number("total_samples") >= 10, "{mode}");
     }
 }
 

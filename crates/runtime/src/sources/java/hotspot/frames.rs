@@ -258,6 +258,22 @@ impl Jvm<'_> {
         Some(if has_pushed { 2 * WORD } else { WORD })
     }
 
+    /// Whether an adapter into the interpreter has put its caller's stack pointer in r13 by `pc`.
+    /// Only the moving of arguments follows that.
+    fn has_noted_sp(&mut self, blob: usize, pc: usize) -> bool {
+        // pop rax; mov r13, rsp, or in later releases lea r13, [rsp+8]
+        (blob.max(pc - 256)..pc - 3).any(|address| {
+            matches!(
+                self.code(address),
+                Some(
+                    [0x58, 0x4c, 0x8b, 0xec, ..]
+                        | [0x58, 0x49, 0x89, 0xe5, ..]
+                        | [0x4c, 0x8d, 0x6c, 0x24, 8, ..]
+                )
+            )
+        })
+    }
+
     /// A stub has a frame of a fixed size, one with a frame pointer, or none.
     fn leave_stub(&mut self, frame: &Frame, blob: usize) -> Step {
         let bytes = self.frame_bytes(blob);
@@ -278,7 +294,11 @@ impl Jvm<'_> {
         let bare = self.pushed_bytes(frame).and_then(|bytes| self.by_size(frame, bytes));
         let [on_top, in_rax] = self.by_registers(frame);
         let popped = caller(frame.extra[0], frame.sp, frame.fp);
-        let caller = self.first_sound(frame, [bare, on_top, in_rax, fixed, linked, popped]);
+        let callers = match self.has_noted_sp(blob, frame.pc) {
+            true => [on_top, in_rax, bare, None, None],
+            false => [bare, in_rax, fixed, linked, popped],
+        };
+        let caller = self.first_sound(frame, callers);
         Step::exact(Some(Place::Stub { blob, address: frame.pc }), caller)
     }
 }
