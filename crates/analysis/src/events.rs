@@ -114,6 +114,7 @@ fn detached(record: Record) -> Record<'static> {
         Share { team member }
         GpuCall { correlation flags }
         GpuCallFailed { correlation }
+        KernelCount { name counter bits }
         Kernel {
             age_ns duration_ns device context stream correlation name grid_x grid_y grid_z block_x
             block_y block_z registers_per_thread static_shared_bytes dynamic_shared_bytes local_bytes

@@ -2,11 +2,12 @@
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::json;
 use skewline_counters::Event;
 use skewline_store::Gaps;
 
+use crate::gpu;
 use crate::report::table::{Format, Table};
 use crate::runtime::{Runtime, Support};
 
@@ -14,19 +15,28 @@ use crate::runtime::{Runtime, Support};
 enum Subject {
     Sources,
     Counters,
+    GpuCounters,
 }
 
 #[derive(clap::Args)]
 pub struct Options {
     #[arg(default_value = "sources")]
     subject: Subject,
+    /// Only the GPU counters with this in their name or description
+    word: Option<String>,
+    /// The GPU counters of this chip, such as GH100, which need not be here
+    #[arg(long, value_name = "NAME")]
+    chip: Option<String>,
     #[arg(long, default_value = "text")]
     format: Format,
 }
 
 pub fn list(options: &Options) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
+    let (chip, word) = (options.chip.as_deref(), options.word.as_deref());
     match options.subject {
+        Subject::GpuCounters => gpu::list::write(chip, word, options.format, &mut out),
+        _ if chip.or(word).is_some() => bail!("only `gpu-counters` takes a word or --chip"),
         Subject::Sources => sources(options.format, &mut out),
         Subject::Counters => counters(options.format, &mut out),
     }?;

@@ -4,6 +4,7 @@ mod config;
 mod demo;
 mod doctor;
 mod filter;
+mod gpu;
 mod list;
 mod report;
 mod run;
@@ -33,6 +34,8 @@ enum Command {
     Doctor,
     #[command(hide = true)]
     DemoProgram { bodies: usize },
+    #[command(hide = true, subcommand)]
+    ProbeGpu(gpu::Question),
     #[command(hide = true)]
     ApplyFilter { module: PathBuf, ranges: PathBuf },
 }
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
             demo::program(bodies);
             Ok(ExitCode::SUCCESS)
         }
+        Command::ProbeGpu(question) => gpu::answer(question).map(done),
         Command::ApplyFilter { module, ranges } => filter::apply(module, &ranges).map(done),
     };
     result.unwrap_or_else(|error| {

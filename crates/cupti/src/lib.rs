@@ -3,6 +3,7 @@
 #![no_std]
 
 pub mod activity;
+pub mod counters;
 mod find;
 pub mod tracing;
 
@@ -20,6 +21,7 @@ pub type Result<T> = core::result::Result<T, Status>;
 
 impl Status {
     pub const SUCCESS: Status = Status(0);
+    pub const NO_MEMORY: Status = Status(8);
     pub const NO_MORE: Status = Status(12);
     pub const TAKEN: Status = Status(39);
 

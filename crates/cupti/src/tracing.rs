@@ -39,6 +39,8 @@ pub mod domain {
 
 /// Of the resource domain.
 pub const CONTEXT_CREATED: u32 = 1;
+/// Of the resource domain, whose data starts with the context.
+pub const CONTEXT_ENDING: u32 = 2;
 /// Of the state domain. CUPTI has then shut itself down.
 pub const FATAL_ERROR: u32 = 1;
 

@@ -5,6 +5,8 @@ pub const INJECTION_VARIABLE: &str = "CUDA_INJECTION64_PATH";
 /// The region in which records are fetched from CUPTI.
 pub const FLUSH_REGION: &core::ffi::CStr = c"[CUDA flush]";
 pub const LEAST_BUFFER_BYTES: usize = 1024;
+/// Of the source `gpu-counter`, in one run.
+pub const MAX_COUNTERS: usize = 64;
 
 /// Bits of a `GpuCall`'s `flags`.
 pub mod call_flags {

@@ -225,6 +225,10 @@ records! {
         age_ns: i64, duration_ns: u64, device: u32, context: u32, stream: u32, correlation: u32,
         kind: u32, flags: u32, bytes: u64,
     }
+    /// In the definitions lane: a counter of the GPU.
+    165 GpuCounter { id: u32, name: &'a [u8] }
+    /// What it has counted in the kernel that the open call has launched, as an `f64`.
+    166 KernelCount { name: u32, counter: u32, bits: Wide }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -90,6 +90,7 @@ pub(crate) struct Code {
     sites: FxHashMap<u32, Box<[Frame]>>,
     calls: Calls,
     kernels: FxHashMap<u32, FunctionId>,
+    gpu_counters: BTreeMap<u32, String>,
     runs_java: bool,
 }
 
@@ -110,6 +111,11 @@ impl Process {
 
     pub fn function_of(&self, region: u32) -> FunctionId {
         self.code.regions.get(&region).copied().unwrap_or(FunctionId::UNKNOWN)
+    }
+
+    /// By their ids.
+    pub fn gpu_counters(&self) -> &BTreeMap<u32, String> {
+        &self.code.gpu_counters
     }
 
     pub fn kernel_of(&self, name: u32) -> FunctionId {
@@ -299,6 +305,7 @@ impl Contents {
                     functions.mark_cuda(self.code.regions[&id]);
                 }
             }
+            Record::GpuCounter { id, name } => _ = self.code.gpu_counters.insert(id, text(name)),
             Record::KernelName { id, name } => {
                 self.code.kernels.insert(id, functions.intern_kernel(&text(name)));
             }

@@ -4,6 +4,7 @@
 //! process side by side and joins each piece of work to its call, and `sweep` passes over the work
 //! in the order of time. Both remember a bounded stretch of the run.
 
+mod counts;
 mod replay;
 mod steps;
 mod sweep;
@@ -17,11 +18,12 @@ use skewline_store::{FunctionId, Process, Run, Thread};
 
 use crate::timeline::Grid;
 use crate::{NodeId, Profile};
+pub use counts::Counts;
 
 type Path = Vec<FunctionId>;
 
 /// How a kernel was launched.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -51,11 +53,12 @@ impl Amount {
 pub struct Kernel {
     pub function: FunctionId,
     pub amount: Amount,
-    pub longest_ns: u64,
-    /// That of the longest launch.
-    pub shape: Shape,
+    /// These two are of the longest launch, and `None` if the kernel has only counts.
+    pub longest_ns: Option<u64>,
+    pub shape: Option<Shape>,
     /// The one that has launched most of its time; empty if none is known.
     pub path: Path,
+    pub counts: Counts,
 }
 
 /// The copies of one kind on one call path.
@@ -90,6 +93,8 @@ pub struct Wait<'a> {
 /// Devices are in the run's order; all else has the costliest first.
 #[derive(Default)]
 pub struct Gpu<'a> {
+    /// The names of the counters that were asked for.
+    pub counters: Vec<&'a str>,
     pub kernels: Vec<Kernel>,
     pub copies: Vec<Copies>,
     pub devices: Vec<Device<'a>>,
@@ -104,6 +109,8 @@ pub(crate) fn add_to(profile: &mut Profile) {
             && process.threads.iter().any(|thread| selection.admits(process, thread))
     };
     let processes: Vec<&Process> = run.processes.iter().filter(is_wanted).collect();
+    let counters = processes.first().map(|process| process.gpu_counters().values());
+    profile.gpu.counters = counters.into_iter().flatten().map(String::as_str).collect();
     let lives = processes
         .iter()
         .flat_map(|process| process.threads.iter().map(|thread| process.life_ns_of(thread)));
@@ -122,6 +129,7 @@ pub(crate) fn add_to(profile: &mut Profile) {
 struct Merger {
     launches: BTreeMap<FunctionId, BTreeMap<NodeId, Amount>>,
     longest: BTreeMap<FunctionId, (u64, Shape)>,
+    counts: BTreeMap<FunctionId, Counts>,
     copies: BTreeMap<(u32, bool, NodeId), Amount>,
 }
 
@@ -138,12 +146,17 @@ impl Merger {
             let longest = self.longest.entry(function).or_insert(launch);
             *longest = std::cmp::max_by_key(launch, *longest, |launch| launch.0);
         }
+        for (function, counts) in part.counts {
+            self.counts.entry(function).or_default().merge(&counts);
+            // The record of its launch may be lost.
+            self.launches.entry(function).or_default();
+        }
         profile.gpu.devices.extend(part.devices);
         profile.gpu.waits.extend(part.waits);
         profile.gaps.merge(&part.gaps);
     }
 
-    fn finish(self, run: &Run, Profile { gpu, tree, tallies, .. }: &mut Profile) {
+    fn finish(mut self, run: &Run, Profile { gpu, tree, tallies, gaps, .. }: &mut Profile) {
         const KINDS: [&str; 7] = [
             "unknown",
             "host-to-device",
@@ -162,8 +175,14 @@ impl Merger {
             }
             let heaviest = paths.iter().max_by_key(|(_, own)| own.total_ns);
             let path = heaviest.map(|(&node, _)| tree.path(node)).unwrap_or_default();
-            let (longest_ns, shape) = self.longest[&function];
-            gpu.kernels.push(Kernel { function, amount, longest_ns, shape, path });
+            let (longest_ns, shape) = self.longest.remove(&function).unzip();
+            let counts = self.counts.remove(&function).unwrap_or_default();
+            let uncounted = amount.calls.saturating_sub(counts.launches());
+            if uncounted > 0 && !gpu.counters.is_empty() {
+                let message = "launches lack the GPU's counters: those failed, or the kernels were part of a graph";
+                gaps.add("counter-failed", uncounted, message);
+            }
+            gpu.kernels.push(Kernel { function, amount, longest_ns, shape, path, counts });
         }
         for ((kind, is_pageable, node), amount) in self.copies {
             tallies.add(run, tree, node, ("gpu.copy_ns", Unit::Ticks), amount.total_ns);

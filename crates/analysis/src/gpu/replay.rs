@@ -11,7 +11,7 @@ use skewline_store::{FunctionId, Gaps, Process, Run};
 
 use super::steps::{Paths, Step, Steps};
 use super::sweep::{Origin, Sweep, Work};
-use super::{Amount, Device, Shape, Wait};
+use super::{Amount, Counts, Device, Shape, Wait};
 use crate::selection::overlap;
 use crate::timeline::Grid;
 use crate::{NodeId, Selection, Tree};
@@ -25,6 +25,7 @@ pub(super) struct Part<'a> {
     pub tree: Tree,
     pub launches: BTreeMap<(FunctionId, NodeId), Amount>,
     pub longest: BTreeMap<FunctionId, (u64, Shape)>,
+    pub counts: BTreeMap<FunctionId, Counts>,
     /// By kind, whether the memory is pageable, and path.
     pub copies: BTreeMap<(u32, bool, NodeId), Amount>,
     pub devices: Vec<Device<'a>>,
@@ -125,6 +126,17 @@ impl<'a> Replay<'a, '_> {
                 self.numbers.insert(correlation, self.latest[thread]);
                 self.ids.push_back((correlation, self.latest[thread]));
                 self.forget();
+            }
+            Record::KernelCount { name, counter, bits } => {
+                let is_selected =
+                    self.selection.admits(self.process, &self.process.threads[thread])
+                        && self.selection.window_ns().contains(&now_ns);
+                if let Some(counter) =
+                    self.process.gpu_counters().get(&counter).filter(|_| is_selected)
+                {
+                    let counts = self.part.counts.entry(self.process.kernel_of(name)).or_default();
+                    counts.add(counter, f64::from_bits(bits.0));
+                }
             }
             Record::GpuCallFailed { correlation } => {
                 self.call_of(correlation).into_iter().for_each(Call::settle)

@@ -61,6 +61,7 @@ impl<'a> Steps<'a> {
                 Event::Record(
                     record @ (Record::GpuCallFailed { .. }
                     | Record::Kernel { .. }
+                    | Record::KernelCount { .. }
                     | Record::GpuCopy { .. }),
                 ) => return Some(Step::Record(record)),
                 Event::Record(_) => {}

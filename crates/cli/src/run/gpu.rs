@@ -3,9 +3,12 @@
 use std::env;
 use std::os::unix::ffi::OsStrExt;
 
+use anyhow::{Result, bail, ensure};
 use skewline_format::files::RUNTIME_LIBRARY;
-use skewline_format::gpu::{INJECTION_VARIABLE, LEAST_BUFFER_BYTES, buffer_bytes};
+use skewline_format::gpu::{INJECTION_VARIABLE, LEAST_BUFFER_BYTES, MAX_COUNTERS, buffer_bytes};
 use skewline_format::manifest;
+
+use crate::gpu::{Verdict, check};
 
 #[derive(Default)]
 pub(super) struct Plan {
@@ -16,10 +19,15 @@ pub(super) struct Plan {
     gaps: Vec<(&'static str, String)>,
 }
 
-pub(super) fn plan(requests: &[String]) -> Plan {
+/// `is_alone` is false for one of several ranks.
+pub(super) fn plan(requests: &[String], is_alone: bool) -> Result<Plan> {
     let mut plan = Plan::default();
+    let counters: Vec<&str> =
+        requests.iter().filter_map(|request| request.strip_prefix("gpu-counter:")).collect();
+    ensure!(counters.len() <= MAX_COUNTERS, "a run can have at most {MAX_COUNTERS} GPU counters");
     let Some(settings) = requests.iter().find_map(|request| request.strip_prefix("cuda")) else {
-        return plan;
+        ensure!(counters.is_empty(), "`gpu-counter` needs the source `cuda`");
+        return Ok(plan);
     };
     if buffer_bytes(settings).is_ok_and(|bytes| bytes < LEAST_BUFFER_BYTES) {
         plan.warnings
@@ -33,7 +41,14 @@ pub(super) fn plan(requests: &[String]) -> Plan {
         )),
         None => plan.injects = true,
     }
-    plan
+    if plan.injects && !counters.is_empty() {
+        match check(&counters, is_alone) {
+            Verdict::Fine => {}
+            Verdict::Doubtful(warning) => plan.warnings.push(warning),
+            Verdict::Refused(reason) => bail!("{reason}"),
+        }
+    }
+    Ok(plan)
 }
 
 impl Plan {

@@ -89,8 +89,8 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     program::check(&options.command[0])?;
     let wrappers = cache::write_wrappers(&runtime.path, &requests)
         .context("cannot write the runtime's libraries")?;
-    let gpu = gpu::plan(&requests);
     let job = Job::around_us();
+    let gpu = gpu::plan(&requests, job.is_none())?;
     let mut manifest = manifest(options, &requests, &counters, &plugins, job.as_ref())?;
     if let Some((_, rules)) = &rules {
         manifest.extend(filter::for_java(rules, &requests));

@@ -96,6 +96,8 @@ fn records() {
         "0400 a2ff 7f 01 0161",
         "1200 a3ff 7f 03 02 03 04 05 06 07 08 09 0a 0b 0c 0d 0e 0f 10 11 0000",
         "0a00 a4ff 7f 03 02 03 04 05 06 07 08 09 0000",
+        "0400 a5ff 7f 01 0161",
+        "0b00 a6ff 7f 01 02 0300000000000000 00",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

@@ -154,6 +154,8 @@ impl Values {
                 stream: narrow[4], correlation: narrow[5], kind: narrow[6], flags: narrow[7],
                 bytes: wide[8],
             },
+            GpuCounter { id: narrow[0], name: text[0] },
+            KernelCount { name: narrow[0], counter: narrow[1], bits: Wide(wide[2]) },
         ]
     }
 }

@@ -31,6 +31,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &java::Java,
     &mpi::Mpi,
     &cuda::Cuda,
+    &cuda::GpuCounter,
     &ga::GlobalArrays,
     &io::Io,
     &memory::Memory,

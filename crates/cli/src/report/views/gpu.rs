@@ -2,9 +2,9 @@
 
 use std::io;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use skewline_analysis::Profile;
-use skewline_analysis::gpu::{Amount, Copies, Device, Kernel};
+use skewline_analysis::gpu::{Amount, Copies, Device, Kernel, Shape};
 use skewline_analysis::units::{count, counted, duration, percent, size};
 use skewline_store::FunctionId;
 
@@ -13,7 +13,7 @@ use crate::report::table::Table;
 use crate::report::text::{self, Page, bar, shortened};
 
 pub(super) fn kernel_table<'a>(profile: &'a Profile) -> Table<'a> {
-    const COLUMNS: [&str; 11] = [
+    const COLUMNS: [&str; 13] = [
         "name",
         "calls",
         "total_ns",
@@ -25,21 +25,26 @@ pub(super) fn kernel_table<'a>(profile: &'a Profile) -> Table<'a> {
         "block",
         "longest_ns",
         "launch_path",
+        "metrics",
+        "counted_calls",
     ];
     let functions = &profile.run.functions;
-    let row = |Kernel { function, amount, longest_ns, shape, path }: &Kernel| {
+    let row = |Kernel { function, amount, longest_ns, shape, path, counts }: &Kernel| {
+        let metric = |&counter: &&str| (counter.to_owned(), json!(counts.value(counter)));
         json!([
             functions[*function].name,
             amount.calls,
             amount.total_ns,
-            shape.registers_per_thread,
-            shape.static_shared_bytes,
-            shape.dynamic_shared_bytes,
-            shape.local_bytes,
-            shape.grid,
-            shape.block,
+            shape.map(|shape| shape.registers_per_thread),
+            shape.map(|shape| shape.static_shared_bytes),
+            shape.map(|shape| shape.dynamic_shared_bytes),
+            shape.map(|shape| shape.local_bytes),
+            shape.map(|shape| shape.grid),
+            shape.map(|shape| shape.block),
             longest_ns,
             names(path, functions),
+            profile.gpu.counters.iter().map(metric).collect::<Map<_, _>>(),
+            counts.launches(),
         ])
     };
     let device = |device: &Device| {
@@ -80,26 +85,35 @@ fn write_path(
     page.paragraph(&format!("{lead:>15} "), &path)
 }
 
+fn describe(shape: Shape) -> String {
+    let [grid, block] = [shape.grid, shape.block].map(|[x, y, z]| format!("{x}×{y}×{z}"));
+    let [fixed, dynamic, local] =
+        [shape.static_shared_bytes, shape.dynamic_shared_bytes, shape.local_bytes]
+            .map(|bytes| size(bytes.into()));
+    let registers = counted(shape.registers_per_thread.into(), "register");
+    format!(
+        "grid {grid}, block {block}; shared {fixed} static, {dynamic} dynamic; {registers} and {local} local per thread"
+    )
+}
+
 pub(super) fn write_kernels(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let kernels = &profile.gpu.kernels;
     if kernels.is_empty() {
         return page.line("The run has no GPU kernels.");
     }
     let shown = page.limit(kernels.len(), 10);
-    for Kernel { function, amount, shape, path, .. } in &kernels[..shown] {
+    for Kernel { function, amount, shape, path, counts, .. } in &kernels[..shown] {
         let name = &profile.run.functions[*function].name;
         let name = shortened(name, if page.shows_all { usize::MAX } else { page.width - 11 });
         page.line(format!("{:>9}  {name}", duration(amount.total_ns)))?;
-        let [grid, block] = [shape.grid, shape.block].map(|[x, y, z]| format!("{x}×{y}×{z}"));
-        let [fixed, dynamic, local] =
-            [shape.static_shared_bytes, shape.dynamic_shared_bytes, shape.local_bytes]
-                .map(|bytes| size(bytes.into()));
-        let details = format!(
-            "{}; grid {grid}, block {block}; shared {fixed} static, {dynamic} dynamic; {} and {local} local per thread",
-            counted(amount.calls, "call"),
-            counted(shape.registers_per_thread.into(), "register"),
-        );
-        page.paragraph(&" ".repeat(11), &details)?;
+        let calls = counted(amount.calls, "call");
+        let values = profile.gpu.counters.iter().filter_map(|counter| {
+            let value = counts.value(counter)?;
+            Some(format!("{counter} = {value:.*}", if value.fract() == 0.0 { 0 } else { 3 }))
+        });
+        let details: Vec<_> =
+            [calls].into_iter().chain(shape.map(describe)).chain(values).collect();
+        page.paragraph(&" ".repeat(11), &details.join("; "))?;
         write_path("from", path, profile, page)?;
     }
     page.note_hidden(kernels.len() - shown, "kernels")

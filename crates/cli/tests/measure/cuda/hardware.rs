@@ -75,3 +75,17 @@ fn a_pytorch_step() {
     let floats = 64 * 256 + (256 + 1) * 512 + (512 + 1) * 8;
     assert!(uploads.map(|row| row.number("bytes")).sum::<u64>() >= 4 * floats, "{copies:#?}");
 }
+
+#[test]
+#[ignore = "needs a GPU, and permission for its counters"]
+fn counters_of_a_cuda_program() {
+    const THREADS: &str = "smsp__threads_launched.sum";
+    let lab = known();
+    measure(&lab, &format!("-e gpu-counter:{THREADS} -- ./known"));
+    let kernels = lab.report("kernels");
+    let linger = kernels.assert_complete().row("linger");
+    assert_eq!(
+        (linger.number("counted_calls"), &linger["metrics"][THREADS]),
+        (6, &json!(6.0 * 1024.0))
+    );
+}

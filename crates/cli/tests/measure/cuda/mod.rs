@@ -1,5 +1,6 @@
 //! NVIDIA's own CUPTI and headers, with a stand-in for whatever needs a driver.
 
+mod counters;
 mod hardware;
 mod tracing;
 

@@ -3,7 +3,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::{Release, STAND_IN, devices, measure, scenes, start, wheel};
-use crate::support::{Job, Lab, Report, assert_within_a_tenth};
+use crate::support::{Job, Lab, OPEN_MPI, Report, assert_within_a_tenth};
 
 const MS: u64 = 1_000_000;
 
@@ -18,6 +18,7 @@ fn assert_work(lab: &Lab) {
             "static_shared_bytes": 1024, "dynamic_shared_bytes": 2048, "local_bytes": 16,
             "grid": [2, 3, 4], "block": [5, 6, 7], "longest_ns": 40 * MS,
             "launch_path": ["main", "solve", "step", "cudaLaunchKernel"],
+            "metrics": {}, "counted_calls": 0,
         })
     );
     let copies = lab.report("copies");
@@ -119,6 +120,27 @@ fn racing_threads_start_cupti_once_and_small_buffers_lose_nothing() {
         let refusal = start(&lab, &format!("-e {size} -- ./scenes race")).finish().exits(125);
         assert!(refusal.stderr.contains("cuda@8MiB"), "{refusal:?}");
     }
+}
+
+#[test]
+fn work_belongs_to_its_rank_its_region_and_the_mpi_call_around_it() {
+    let lab = scenes(Release::Thirteen);
+    let flags = lab.stdout("skewline config --cflags api");
+    lab.build(
+        &format!("mpicc.openmpi -O1 {flags} {}", lab.path(STAND_IN).display()),
+        "cuda/ranks.c",
+    );
+    measure(&lab, &format!("-- {OPEN_MPI} -n 2 ./ranks"));
+    let kernels = lab.report("kernels");
+    assert_eq!(kernels.assert_complete().column("calls"), json!([2, 2]));
+    assert_eq!(kernels.row("combine").names("launch_path"), ["main", "MPI_Comm_free"]);
+    assert_eq!(lab.report("flat --rank 1").row("phase")["metrics"]["gpu.kernel_ns"], MS);
+    let waits = lab.report("waits");
+    assert_eq!(waits.rows.iter().filter(|row| row["kind"] == "device").count(), 2);
+    assert_eq!(
+        devices(&lab, "").iter().map(|device| device.number("rank")).collect::<Vec<_>>(),
+        [0, 1]
+    );
 }
 
 fn assert_five(lab: &Lab) -> Report {

@@ -9,7 +9,7 @@ use skewline_format::record::Record;
 use skewline_recorder::{PerThread, Recording, Thread};
 
 use super::names::{Effect, Function};
-use super::{Session, flush};
+use super::{Session, counters, flush};
 
 #[derive(Clone, Copy)]
 pub(super) struct State {
@@ -18,7 +18,10 @@ pub(super) struct State {
     pub correlation: u32,
     /// Whether that call is a region.
     pub has_region: bool,
-    pub is_flushing: bool,
+    /// We are calling CUPTI, whose own calls are not the program's.
+    pub is_in_cupti: bool,
+    /// The context in which a launch is being counted, or 0.
+    pub counting: tracing::Context,
 }
 
 // SAFETY: zeros are a thread that is in no call.
@@ -28,20 +31,46 @@ static CAPTURES: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn record(session: &'static Session, function: &'static Function, data: &CallData) {
     let Some(state) = Thread::current().and_then(|thread| STATE.of(thread)) else { return };
-    let State { open, is_flushing, .. } = state.get();
-    if is_flushing {
+    let State { open, is_in_cupti, counting, .. } = state.get();
+    if is_in_cupti {
         return;
     }
-    if data.site != 0 {
-        // The call in which the driver started has an exit and no entry.
-        if open.is_some_and(|open| core::ptr::eq(open, function)) {
-            // SAFETY: at the exit this is the function's result, which is a 32-bit code.
-            let has_failed = unsafe { data.result.as_ref() }.is_some_and(|&code| code != 0);
-            exit(state, has_failed);
+    // At the runtime's entry there may be no context yet.
+    let is_countable = !function.is_runtime && function.flags & call_flags::LAUNCHES != 0;
+    if data.site == 0 {
+        begin(session, state, function, data);
+        if is_countable
+            && session.counters.is_some()
+            && counting == 0
+            && CAPTURES.load(Relaxed) == 0
+        {
+            count(state, || if counters::start(session, data.context) { data.context } else { 0 });
         }
         return;
     }
-    if let Some(open) = open {
+    if is_countable && counting != 0 {
+        count(state, || {
+            // SAFETY: this launch's entry has started the counters.
+            unsafe { counters::stop(session, counting, data) };
+            0
+        });
+    }
+    // The call in which the driver started has an exit and no entry.
+    if open.is_some_and(|open| core::ptr::eq(open, function)) {
+        // SAFETY: at the exit this is the function's result, which is a 32-bit code.
+        let has_failed = unsafe { data.result.as_ref() }.is_some_and(|&code| code != 0);
+        exit(state, has_failed);
+    }
+}
+
+/// `step` gives the context that is being counted afterwards.
+fn count(state: &Cell<State>, step: impl FnOnce() -> tracing::Context) {
+    let before = state.replace(State { is_in_cupti: true, ..state.get() });
+    state.set(State { counting: step(), ..before });
+}
+
+fn begin(session: &Session, state: &Cell<State>, function: &'static Function, data: &CallData) {
+    if let Some(open) = state.get().open {
         let is_inner = !function.is_runtime || data.correlation == state.get().correlation;
         if is_inner && !core::ptr::eq(open, function) {
             return note_alias(state.get(), data.correlation);

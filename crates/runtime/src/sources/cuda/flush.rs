@@ -26,12 +26,12 @@ static IS_PERIODIC_BUSY: AtomicBool = AtomicBool::new(false);
 pub(super) fn in_region(body: impl FnOnce()) {
     let Some(state) = Thread::current().and_then(|thread| STATE.of(thread)) else { return body() };
     let before = state.get();
-    let is_entered = !before.is_flushing
+    let is_entered = !before.is_in_cupti
         && Recording::if_free().is_some_and(|mut recording| {
             (before.has_region || !recording.is_in_wrapped_call())
                 && enter_region(&mut recording, FLUSH_REGION)
         });
-    state.set(State { is_flushing: true, ..before });
+    state.set(State { is_in_cupti: true, ..before });
     body();
     state.set(before);
     if let Some(mut recording) = Recording::if_free().filter(|_| is_entered) {
@@ -116,7 +116,7 @@ fn stop_periodic() -> bool {
     !IS_PERIODIC_BUSY.load(SeqCst)
 }
 
-fn sleep_ms(milliseconds: i64) {
+pub(super) fn sleep_ms(milliseconds: i64) {
     let time = libc::timespec { tv_sec: 0, tv_nsec: milliseconds * 1_000_000 };
     // SAFETY: `time` is valid.
     let _ = unsafe { syscall!(libc::SYS_nanosleep, &raw const time, 0) };

@@ -2,9 +2,11 @@
 //!
 //! `calls` records the host's calls, of those that `names` chooses. The GPU's own work arrives
 //! later in `buffers`, when CUPTI sees fit or `flush` asks for it. The analysis joins the two.
+//! `counters` is a source of its own, which works in the same callbacks.
 
 mod buffers;
 mod calls;
+mod counters;
 mod flush;
 mod names;
 
@@ -14,6 +16,7 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
+use skewline_cupti::counters::Counters;
 use skewline_cupti::tracing::{self, StateData, Subscriber, Tracing, domain};
 use skewline_cupti::{Library, PATH_VARIABLE, Status};
 use skewline_format::gpu;
@@ -23,6 +26,7 @@ use skewline_sys::text::{Lossy, Text};
 use skewline_sys::{keeping_errno, memory};
 
 use crate::start::ensure_started;
+pub use counters::GpuCounter;
 
 /// 0 while the source is off.
 static BUFFER_BYTES: AtomicUsize = AtomicUsize::new(0);
@@ -68,6 +72,8 @@ impl Source for Cuda {
 struct Session {
     process: &'static Process,
     cupti: Tracing,
+    /// `None` unless they are asked for, and this CUPTI has them.
+    counters: Option<Counters>,
     /// Whether CUPTI's times are those of `CLOCK_MONOTONIC`.
     has_our_clock: bool,
     /// Calling CUPTI would start it again.
@@ -137,7 +143,14 @@ fn attach(process: &'static Process) -> Result<(), Reason> {
     let (library, cupti, subscriber) = skewline_cupti::find(subscribe).flatten().ok_or(reason)?;
     let path = Lossy(library.path.to_bytes());
     process.config.note(format_args!("tracing CUDA with {path}"));
-    start(process, cupti, subscriber).map_err(|status| {
+    let lacks = |name: &&str| {
+        let message =
+            format_args!("the GPU's counters need CUDA 12.6 or later: {path} lacks {name}");
+        process.report_gap("counter-failed", 1, message, &Blocked::all());
+    };
+    let counters =
+        counters::names().first().and_then(|_| Counters::bind(&library).inspect_err(lacks).ok());
+    start(process, (cupti, counters), subscriber).map_err(|status| {
         // SAFETY: the subscription is ours.
         let _ = unsafe { (cupti.unsubscribe)(subscriber) };
         Text::formatted(format_args!("{status}, says {path}"))
@@ -146,14 +159,14 @@ fn attach(process: &'static Process) -> Result<(), Reason> {
 
 fn start(
     process: &'static Process,
-    cupti: Tracing,
+    (cupti, counters): (Tracing, Option<Counters>),
     subscriber: Subscriber,
 ) -> skewline_cupti::Result<()> {
-    const NO_MEMORY: Status = Status(8);
     // SAFETY: the clock is a plain function. It must be set before any activity is enabled.
     let has_our_clock = unsafe { (cupti.register_clock)(buffers::monotonic_ns) }.ok().is_ok();
-    let session = Session { process, cupti, has_our_clock, has_failed: AtomicBool::new(false) };
-    let session = memory::leak(session).map_err(|_| NO_MEMORY)?;
+    let session =
+        Session { process, cupti, counters, has_our_clock, has_failed: AtomicBool::new(false) };
+    let session = memory::leak(session).map_err(|_| Status::NO_MEMORY)?;
     SESSION.store(session, Release);
     buffers::start(session)?;
     flush::at_exit();
@@ -164,6 +177,9 @@ fn start(
     names::choose(&cupti, enable)?;
     // Early releases of CUDA 12 lack the state domain.
     let _ = enable(domain::STATE, tracing::FATAL_ERROR);
+    if counters.is_some() {
+        enable(domain::RESOURCE, tracing::CONTEXT_ENDING)?;
+    }
     enable(domain::RESOURCE, tracing::CONTEXT_CREATED)
 }
 
@@ -177,6 +193,10 @@ unsafe extern "C" fn callback(_: usize, domain: u32, id: u32, data: *const c_voi
             }
         }
         (domain::RESOURCE, tracing::CONTEXT_CREATED) => flush::start_periodic(session),
+        // SAFETY: the data of this domain starts with a context.
+        (domain::RESOURCE, tracing::CONTEXT_ENDING) => {
+            counters::forget(session, unsafe { *data.cast() })
+        }
         (domain::STATE, tracing::FATAL_ERROR) => {
             session.has_failed.store(true, Relaxed);
             // SAFETY: this is the data of that domain.
