@@ -9,15 +9,15 @@ use skewline_format::live::state;
 use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
-use crate::annotations::report_idle_plugins;
+use crate::annotations::{report_idle_plugins, report_uncovered_work};
 use crate::fate::Reaping;
 use crate::image::{Identity, Image, Source};
 use crate::naming::Namer;
 use crate::process::Contents;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, Series,
-    clock, signal_name,
+    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, Mpi, OpenError, Process, clock,
+    signal_name,
 };
 
 pub struct Run {
@@ -116,8 +116,8 @@ impl Run {
                 continue;
             }
             run.left_out.push(process.program.clone());
-            let has_shared = process.annotations.series.values().any(Series::is_shared);
-            if has_shared || !process.tallies.is_empty() && !roles::is_launcher(&process) {
+            let has_series = !process.annotations.series.is_empty();
+            if has_series || !process.tallies.is_empty() && !roles::is_launcher(&process) {
                 run.helpers.push(process);
             }
         }
@@ -129,6 +129,7 @@ impl Run {
                 process.pid,
             )
         });
+        report_uncovered_work(&run.processes, &run.helpers, &mut run.gaps);
         run.report_fates();
         Ok(run)
     }

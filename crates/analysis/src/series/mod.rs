@@ -66,8 +66,7 @@ pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
                         courses.add(track.course(CHANGES, life.clone()));
                     }
                 }
-                let defined = process.annotations.series.iter();
-                for (&id, series) in defined.filter(|(_, series)| is_shown || series.is_shared()) {
+                for (&id, series) in &process.annotations.series {
                     let merged = all.entry(series).or_default();
                     let Some(track) = tracks.0.get(&Id::Series(id)) else { continue };
                     let totals = [merged.total, track.total(series.flags)];

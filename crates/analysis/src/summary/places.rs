@@ -38,7 +38,7 @@ pub(super) fn place(path: &[FunctionId], functions: &Functions) -> String {
     let all = || path.iter().map(|&function| &functions[function]);
     let call = all()
         .find(|function| is_call(function))
-        .or(all().last())
+        .or(all().next_back())
         .map_or("a call", |call| &call.name);
     match own_function(path, functions) {
         Some(caller) if caller != call => format!("{call} under {caller}"),

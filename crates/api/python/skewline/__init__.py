@@ -96,9 +96,10 @@ class region:
             raise TypeError(
                 "a call of a generator runs none of it; use `with` inside it"
             )
-        if _table is None:
-            return function
+        if isinstance(function, (staticmethod, classmethod)):
+            return cast(Any, type(function)(self(function.__func__)))  # type: ignore[no-any-return]
 
+        # It wraps without Skewline too, so that the program behaves the same.
         def call(*arguments: Any, **keywords: Any) -> Any:
             with self:
                 return function(*arguments, **keywords)

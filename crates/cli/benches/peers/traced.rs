@@ -48,7 +48,14 @@ impl Traced {
         let is_finished = bench::files(directory).all(|(name, _)| !name.ends_with(".log"));
         assert!(is_finished, "Skewline left the finishing to a reader");
         let report = Report::of(directory, "threads");
-        assert_eq!(report.sum("events"), 2 * self.calls, "Skewline lost events: {:?}", report.gaps);
+        // Each further thread adds a `pthread_create`, and a `pthread_join` if that blocks.
+        let others = self.threads - 1;
+        let expected = 2 * (self.calls + others)..=2 * (self.calls + 2 * others);
+        assert!(
+            expected.contains(&report.sum("events")),
+            "Skewline lost events: {:?}",
+            report.gaps
+        );
         finished
     }
 

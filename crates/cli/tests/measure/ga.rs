@@ -145,3 +145,12 @@ fn sampled_latency_agrees_with_timing_all() {
     assert_eq!(lab.report("flat").assert_complete().row("NGA_Get")["calls"], 293 * 2000);
     assert!(lab.execute("skewline run -e ga@0 -- true").exits(125).stderr.contains("as in ga@293"));
 }
+
+#[test]
+fn another_library_with_the_same_names_is_left_alone() {
+    let lab = Lab::new();
+    lab.build_as("gcc -O2 -shared -fPIC -DLIBRARY", "ga/namesake.c", "libgenetic.so");
+    lab.build("gcc -O2 ./libgenetic.so", "ga/namesake.c");
+    lab.measure("-- ./namesake");
+    assert_eq!(lab.report("arrays").assert_complete().rows, []);
+}

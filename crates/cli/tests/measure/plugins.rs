@@ -262,3 +262,13 @@ fn a_driver_that_holds_a_plugin_keeps_its_values() {
     assert_eq!(ledger(&lab, "vt22")[0].1, "find");
     assert_delivered(&lab, lab.report("counters").assert_complete(), "vt22", 1);
 }
+
+#[test]
+fn work_that_a_hosts_plugin_missed_is_a_gap() {
+    let lab = lab_with_example();
+    lab.write("script", "timeout -s KILL 0.3 sleep 9\nsleep 0.5\n");
+    lab.measure("-e plugin:./libfile.so:/proc/loadavg -- sh script");
+    assert!(
+        lab.report("counters").gap("plugin-failed").contains("missed part of the work of sleep")
+    );
+}

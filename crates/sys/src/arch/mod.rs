@@ -4,6 +4,8 @@
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
+#[cfg(target_arch = "x86_64")]
+mod x86_64_exports;
 
 #[cfg(not(target_arch = "x86_64"))]
 pub use portable::*;

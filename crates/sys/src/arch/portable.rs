@@ -137,3 +137,16 @@ macro_rules! export_with_va_list {
         const _: *const () = $target as *const ();
     };
 }
+
+/// This takes assembly, so the function is not wrapped.
+#[macro_export]
+macro_rules! export_chosen {
+    ($name:ident => $row:path, $chooser:path) => {};
+}
+
+#[macro_export]
+macro_rules! define_chooser {
+    ($name:ident => $choose:path) => {
+        const _: *const () = $choose as *const ();
+    };
+}

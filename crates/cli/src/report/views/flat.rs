@@ -13,7 +13,7 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
     let row = move |row: FlatRow| {
         cells
             .values(
-                &functions[row.function],
+                (&functions[row.function], false),
                 row.own,
                 row.total,
                 row.counts.iter().map(|[_, total]| *total),

@@ -105,10 +105,10 @@ impl<'a> Cells<'a> {
         page.grid(&headings.collect::<Vec<_>>(), rows)
     }
 
-    /// `counts` are by counter, with callees.
+    /// `counts` are by counter, with callees. The flag says that a region is among the callers.
     pub(super) fn values(
         &self,
-        function: &Function,
+        (function, is_in_region): (&Function, bool),
         own: Measures,
         total: Measures,
         counts: impl Iterator<Item = i64>,
@@ -116,7 +116,8 @@ impl<'a> Cells<'a> {
         let timed = |value: u64| json!(own.is_timed.then_some(value));
         let sampled = |value: u64| json!(self.is_sampled.then_some(value));
         // The paths of tallies have no regions in them.
-        let is_measured = |column: &Column| !(column.is_tallied && function.is_annotation());
+        let is_measured =
+            |column: &Column| !(column.is_tallied && (is_in_region || function.is_annotation()));
         vec![
             json!(function.name),
             json!(function.module),

@@ -17,13 +17,17 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
     let (tree, functions, cells) = (&profile.tree, &profile.run.functions, Cells::new(profile));
     let (totals, counts) = (tree.totals(), tree.total_counts(profile.run.counters.len()));
     let rows = tree.in_order(&totals, functions).into_iter().map(move |(id, _)| {
+        let path = tree.path(id);
         let values = cells.values(
-            &functions[tree[id].function],
+            (
+                &functions[tree[id].function],
+                path.iter().any(|&caller| functions[caller].is_annotation()),
+            ),
             tree[id].own,
             totals[id.index()],
             counts.iter().map(|column| column[id.index()]),
         );
-        std::iter::once(names(&tree.path(id), functions)).chain(values).collect()
+        std::iter::once(names(&path, functions)).chain(values).collect()
     });
     Table::new(&[&["path"], &COLUMNS[..]].concat(), rows)
 }

@@ -89,6 +89,9 @@ int main(int argc, char **argv) {
     int counter = create(C_LONG, "counter");
     CHECK(counter == arrays[0]);
     NOTED("counter", 0, 1, (void)NGA_Read_inc(counter, (int[]){5, 0}, 1));
+    // Its elements are as large as three others.
+    int triples = create(NGA_Register_type(24), "triples");
+    NOTED("triples", 3, 0, NGA_Get(triples, (int[]){0, 0}, (int[]){0, 0}, buffer, (int[]){1}));
     GA_Terminate();
     MPI_Finalize();
     return 0;

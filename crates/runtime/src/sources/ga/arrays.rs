@@ -2,7 +2,7 @@
 //! made, renamed or destroyed, so there is no limit on their number and a reused handle is seen.
 
 use core::ffi::{CStr, c_char};
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 
 use skewline_format::tally::ga::{FAMILY, class};
 use skewline_recorder::Process;
@@ -42,19 +42,28 @@ pub fn forget() {
     GENERATION.fetch_add(1, Relaxed);
 }
 
+/// The size of a type that the program has made, which the library does not tell.
+fn registered(code: i64) -> Option<&'static AtomicI64> {
+    const FIRST_TYPE: i64 = 1000;
+    static SIZES: [AtomicI64; 256] = [const { AtomicI64::new(0) }; _];
+    SIZES.get(code.wrapping_sub(FIRST_TYPE) as usize)
+}
+
+pub fn register_type(code: i64, bytes: i64) {
+    registered(code).inspect(|size| size.store(bytes, Relaxed));
+}
+
 /// 0 if it is no type.
 ///
 /// # Safety
 /// The library is present.
 pub unsafe fn size_of_type(code: i64) -> i64 {
-    const KNOWN: core::ops::Range<i64> = 1000..1256;
     // SAFETY: both only look the type up.
     unsafe {
         let code = i64::from(library::pnga_type_f2c.ask([code as usize]) as i32);
-        if KNOWN.contains(&code) {
-            (library::GAsizeof.ask([code as usize]) as i32).into()
-        } else {
-            0
+        match registered(code).map(|bytes| bytes.load(Relaxed)) {
+            Some(0) => (library::GAsizeof.ask([code as usize]) as i32).into(),
+            bytes => bytes.unwrap_or(0),
         }
     }
 }

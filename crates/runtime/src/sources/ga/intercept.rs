@@ -11,7 +11,7 @@ use skewline_sys::{clock, memory};
 use super::PERIOD;
 use super::arguments::{Arguments, Item, List, Shape, Style};
 use super::arrays::{self, Array, Arrays};
-use super::library::{self, Function};
+use super::library::Function;
 use crate::real::{Words, forward};
 
 /// Two readings of the clock are nothing beside such a transfer, and a few of them can be most of the time.
@@ -32,6 +32,8 @@ pub enum Kind {
     /// With the place of the handle, unless it is the result.
     Create(Option<u8>),
     Destroy,
+    /// It makes a type of elements.
+    Register,
     /// It is not counted, nor is what it calls. It may change any array.
     Opaque,
 }
@@ -39,7 +41,7 @@ pub enum Kind {
 /// All zeros at first.
 pub struct State {
     is_inside: bool,
-    /// 0 if the library is not Global Arrays.
+    /// Fortran's.
     integer_bytes: u8,
     /// The operations until the next that is timed.
     countdown: u32,
@@ -62,11 +64,10 @@ pub fn stop_thread(thread: &Thread) {
 #[cold]
 fn new_state(thread: &Thread) -> Option<NonNull<State>> {
     let mut pointer = memory::allocate(size_of::<State>()).ok()?.cast::<State>();
-    // SAFETY: zeros are a valid state, and the library is asked only if it is there.
+    // SAFETY: zeros are a valid state, and the wrappers are used only if the library is there.
     unsafe {
         let state = pointer.as_mut();
-        state.integer_bytes =
-            if library::is_present() { arrays::size_of_type(FORTRAN_INTEGER) as u8 } else { 0 };
+        state.integer_bytes = arrays::size_of_type(FORTRAN_INTEGER) as u8;
         state.random = clock::ticks();
         state.draw();
     }
@@ -106,13 +107,12 @@ pub unsafe fn intercept(function: &'static Function, words: &Words) -> usize {
 /// `None` if the call is not to be recorded, and has not been made.
 #[inline(always)]
 unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Option<usize> {
-    let period = Some(PERIOD.load(Relaxed)).filter(|&period| period != 0)?;
+    let period = PERIOD.load(Relaxed);
     let thread = Thread::registered_quickly().or_else(Thread::current)?;
     let (process, anchor) = (thread.process, words.as_ptr() as usize);
     let pointer = STATE.of(thread)?.get().or_else(|| new_state(thread))?.as_ptr();
     // SAFETY: the state is this thread's, and a nested call only reads the flag.
-    let state =
-        unsafe { (!(*pointer).is_inside && (*pointer).integer_bytes != 0).then(|| &mut *pointer) }?;
+    let state = unsafe { (!(*pointer).is_inside).then(|| &mut *pointer) }?;
     // SAFETY: the caller vouches for the arguments.
     let call = move || unsafe {
         (*pointer).is_inside = true;
@@ -156,6 +156,11 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
         }
         Kind::Destroy => (array(0).map_or(0, |array| array.subject), [0; 2]),
         Kind::Create(_) => (0, [0; 2]),
+        Kind::Register => {
+            let result = call();
+            arrays::register_type((result as i32).into(), arguments.number(0));
+            return Some(result);
+        }
         Kind::Opaque => {
             let result = call();
             arrays::forget();

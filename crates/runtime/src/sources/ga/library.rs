@@ -13,7 +13,7 @@ use skewline_sys::symbol::{self, Anywhere};
 use super::arguments::Style::{self, C, C64, Fortran, Fortran2d};
 use super::arguments::{Item, List, Shape};
 use super::intercept::Kind::{
-    self, Collective, Create, Destroy, Element, Opaque, Patch, Points, Started, Wait,
+    self, Collective, Create, Destroy, Element, Opaque, Patch, Points, Register, Started, Wait,
 };
 use super::intercept::intercept;
 use crate::real::{Words, forward};
@@ -50,47 +50,77 @@ impl Real {
     }
 }
 
+#[repr(C)]
 pub struct Function {
+    /// Where the exported function jumps to; see [`choose`].
+    target: AtomicUsize,
+    wrapper: Wrapper,
     pub real: Real,
     pub style: Style,
     pub kind: Kind,
 }
+
+type Wrapper = unsafe extern "C" fn(
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+) -> usize;
+
+/// Another library may have a function of one of these names, with any arguments and result. So
+/// unless Global Arrays is there and is measured, a call jumps past the wrapper.
+extern "C" fn choose(function: &Function) -> usize {
+    let is_measured = super::PERIOD.load(Relaxed) != 0 && is_present();
+    let target = if is_measured { function.wrapper as usize } else { function.real.address() };
+    function.target.store(target, Relaxed);
+    target
+}
+
+skewline_sys::define_chooser!(choose_and_jump => choose);
 
 macro_rules! functions {
     ($($style:ident, $kind:expr => $($name:ident)+;)* ? $($question:ident)*) => {
         mod rows {
             use super::*;
             $($(pub static $name: Function = Function {
+                target: AtomicUsize::new(0),
+                wrapper: {
+                    unsafe extern "C" fn wrapper(
+                        a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize, h: usize,
+                        i: usize, j: usize, k: usize,
+                    ) -> usize {
+                        // SAFETY: the program's own call.
+                        unsafe { intercept(&$name, &[a, b, c, d, e, f, g, h, i, j, k]) }
+                    }
+                    wrapper
+                },
                 real: Real::new(concat!(stringify!($name), "\0")),
                 style: $style,
                 kind: $kind,
             };)+)*
         }
 
-        $($(
-            #[unsafe(no_mangle)]
-            #[allow(clippy::too_many_arguments, reason = "the longest of these functions has so many")]
-            unsafe extern "C" fn $name(
-                a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize, h: usize,
-                i: usize, j: usize, k: usize,
-            ) -> usize {
-                // SAFETY: the program's own call.
-                unsafe { intercept(&rows::$name, &[a, b, c, d, e, f, g, h, i, j, k]) }
-            }
-        )+)*
+        $($(skewline_sys::export_chosen!($name => rows::$name, choose_and_jump);)+)*
 
         $(pub static $question: Real = Real::new(concat!(stringify!($question), "\0"));)*
 
-        /// Another library may have a function of one of the wrapped names, but not all these.
-        pub fn is_present() -> bool {
+        fn is_present() -> bool {
             [$(&$question),*].iter().all(|question| question.address() != 0)
         }
 
         /// With its wrapper, if it has one.
         fn find(name: &CStr) -> Option<(&'static Real, Option<usize>)> {
-            $($(if name == rows::$name.real.name() {
-                return Some((&rows::$name.real, Some($name as *const () as usize)));
-            })+)*
+            static ALL: &[&Function] = &[$($(&rows::$name),+),*];
+            if let Some(function) = ALL.iter().find(|function| function.real.name() == name) {
+                return Some((&function.real, Some(function.wrapper as usize)));
+            }
             [$(&$question),*].into_iter().find(|real| real.name() == name).map(|real| (real, None))
         }
     };
@@ -112,6 +142,9 @@ struct Slot {
 /// Relinked programs call this as they start, so its name and arguments never change.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn skewline_ga_attach(slots: *mut Slot, count: usize) {
+    if super::PERIOD.load(Relaxed) == 0 {
+        return;
+    }
     // SAFETY: the program passes its own table.
     for slot in unsafe { core::slice::from_raw_parts_mut(slots, count) } {
         // SAFETY: as above.

@@ -41,7 +41,11 @@ functions! {
         GA_Sync NGA_Sync GA_Pgroup_sync NGA_Pgroup_sync GA_Pgroup_split NGA_Pgroup_split
         GA_Pgroup_split_irreg NGA_Pgroup_split_irreg
         ga_sync_ nga_sync_ ga_pgroup_sync_ nga_pgroup_sync_ ga_pgroup_split_ nga_pgroup_split_
-        ga_pgroup_split_irreg_ nga_pgroup_split_irreg_;
+        ga_pgroup_split_irreg_ nga_pgroup_split_irreg_ ga_msg_sync_ nga_msg_sync_
+        GA_Pgroup_create NGA_Pgroup_create GA_Pgroup_duplicate NGA_Pgroup_duplicate GA_Pgroup_destroy
+        NGA_Pgroup_destroy ga_pgroup_create_ nga_pgroup_create_ ga_pgroup_duplicate_ nga_pgroup_duplicate_
+        ga_pgroup_destroy_ nga_pgroup_destroy_;
+    C, Collective(3, Item::TypeAt(1)) => GA_Pgroup_gop NGA_Pgroup_gop;
     C, Collective(1, Item::Bytes(1)) => GA_Brdcst;
     C, Collective(2, Item::Bytes(1)) => GA_Pgroup_brdcst;
     C, Collective(1, Item::Bytes(4)) => GA_Igop NGA_Igop GA_Fgop NGA_Fgop;
@@ -73,8 +77,8 @@ functions! {
         NGA_Create64 NGA_Create_config64 NGA_Create_irreg64 NGA_Create_irreg_config64 NGA_Create_ghosts64
         NGA_Create_ghosts_config64 NGA_Create_ghosts_irreg64 NGA_Create_ghosts_irreg_config64
         GA_Duplicate NGA_Duplicate;
-    C, Create(Some(0)) => GA_Allocate NGA_Allocate;
-    Fortran, Create(Some(0)) => ga_allocate_ nga_allocate_;
+    C, Create(Some(0)) => GA_Allocate NGA_Allocate GA_Overlay NGA_Overlay;
+    Fortran, Create(Some(0)) => ga_allocate_ nga_allocate_ ga_overlay_ nga_overlay_;
     Fortran, Create(Some(1)) => ga_duplicate_ nga_duplicate_;
     Fortran, Create(Some(5)) => nga_create_;
     Fortran, Create(Some(6)) => ga_create_ nga_create_config_ nga_create_irreg_ nga_create_ghosts_;
@@ -83,9 +87,14 @@ functions! {
     C, Destroy => GA_Destroy NGA_Destroy GA_Deallocate NGA_Deallocate;
     Fortran, Destroy => ga_destroy_ nga_destroy_ ga_deallocate_ nga_deallocate_;
 
-    // The solvers are written in Fortran, and call the functions above for themselves.
+    C, Register => NGA_Register_type;
+    Fortran, Register => nga_register_type_;
+
+    // The first few change an array. The solvers are written in Fortran, and call the functions above for themselves.
     C, Opaque =>
         GA_Set_array_name NGA_Set_array_name ga_set_array_name_ nga_set_array_name_
+        GA_Set_property NGA_Set_property GA_Unset_property NGA_Unset_property
+        ga_set_property_ nga_set_property_ ga_unset_property_ nga_unset_property_
         GA_Diag GA_Diag_reuse GA_Diag_seq GA_Diag_std GA_Diag_std_seq GA_Solve GA_Llt_solve GA_Lu_solve
         GA_Spd_invert ga_diag_ ga_diag_reuse_ ga_diag_seq_ ga_diag_std_ ga_diag_std_seq_ ga_solve_
         nga_solve_ ga_llt_solve_ nga_llt_solve_ ga_lu_solve_ ga_spd_invert_ nga_spd_invert_ ga_cholesky_
