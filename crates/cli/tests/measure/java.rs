@@ -37,7 +37,10 @@ fn assert_whole_stacks(tree: &Report) {
     let partial = partial.map_or(0, |row| row.number("total_samples"));
     assert_eq!(partial, gap_count(tree, "partial-stacks"));
     assert!(50 * partial <= tree.sum("self_samples"), "{:#?}", tree.gaps);
-    assert_eq!(tree.rows.iter().find(|row| row["name"] == "[unknown]"), None);
+    // A walk that is lost, or guesses, may end at an address that is no code.
+    let unknown = tree.rows.iter().filter(|row| row["name"] == "[unknown]");
+    let unknown: u64 = unknown.map(|row| row.number("total_samples")).sum();
+    assert!(unknown <= partial + gap_count(tree, "guessed-stacks"), "{unknown} {:#?}", tree.gaps);
 }
 
 #[track_caller]
