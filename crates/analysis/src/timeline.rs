@@ -352,6 +352,14 @@ impl Painter<'_> {
             .map(|call| call.map_or(NodeId::ROOT, |region| self.path_node(region)));
         let Timeline { tree, moments: nodes, first, .. } = &mut self.timeline;
         let caller = tree.common_ancestor(tree[before].parent, tree[after].parent);
+        // Where `caller` is used, no construct is open.
+        let ancestors = std::iter::successors(Some(caller), |&node| {
+            (node != NodeId::ROOT).then(|| tree[node].parent)
+        });
+        let construct = ancestors
+            .filter(|&node| self.functions[tree[node].function].name.starts_with("omp "))
+            .last();
+        let caller = construct.map_or(caller, |construct| tree[construct].parent);
         let would_be_sampled = self.is_sampled && !is_short;
         let mut unseen = |instrumented: NodeId| match (instrumented, would_be_sampled) {
             (NodeId::ROOT, true) => tree.child(caller, FunctionId::ASLEEP),

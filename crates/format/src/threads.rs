@@ -17,6 +17,9 @@ pub mod wait_kind {
     pub const MONITOR: u32 = 5;
 }
 
+/// A barrier's `holder` if threads of other processes take part.
+pub const OTHER_PROCESSES: u32 = u32::MAX;
+
 /// Bits of a call region's `flags`, above those of a sample.
 pub mod region_flags {
     /// Other recorded calls are made inside, as in a parallel region, a loop or a task.

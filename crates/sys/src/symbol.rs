@@ -174,17 +174,24 @@ impl Bindings {
     };
 
     /// `name` is the same in every call.
+    #[inline(always)]
     pub fn address_for(&self, name: &CStr, caller: usize) -> usize {
+        let is_current = self.unloads.load(Acquire) == UNLOADS.load(Acquire);
+        let known = self.callers[caller % 251].load(Acquire);
+        if is_current && known != 0 && known / Self::DEFINITIONS == caller {
+            return self.definitions[known % Self::DEFINITIONS].load(Relaxed);
+        }
+        self.look_up(name, caller)
+    }
+
+    #[cold]
+    fn look_up(&self, name: &CStr, caller: usize) -> usize {
         let unloads = UNLOADS.load(Acquire);
         if self.unloads.load(Acquire) != unloads {
             self.callers.iter().for_each(|place| place.store(0, Relaxed));
             self.unloads.store(unloads, Release);
         }
         let place = &self.callers[caller % 251];
-        let known = place.load(Acquire);
-        if known != 0 && known / Self::DEFINITIONS == caller {
-            return self.definitions[known % Self::DEFINITIONS].load(Relaxed);
-        }
         // The loader is asked last: a constructor may hold its lock while it waits for this thread.
         let address = sole_definition(name)
             .or_else(|| lookup_next(name))

@@ -129,7 +129,7 @@ impl Writer<'_> {
         let (finding, cost_ns) = match worst.cause {
             None => (
                 format!(
-                    "{everyone} in {place} for {}, for a holder that is not known.",
+                    "{everyone} in {place} for {}, for a thread that is not known.",
                     amount(cost_ns)
                 ),
                 cost_ns,
@@ -188,7 +188,7 @@ impl Writer<'_> {
             _ => format!("computes in {name}"),
         };
         let advice = match wait.kind {
-            WaitKind::Lock if wait.cause.is_none() => "If the lock is shared with another process, look at what that one does with it.".to_owned(),
+            _ if wait.cause.is_none() => "If it is shared with another process, look at what that one does meanwhile.".to_owned(),
             _ if last == FunctionId::PAUSED => "Measure without that pause to see what it does there.".to_owned(),
             WaitKind::Lock if last == FunctionId::ASLEEP => "Do not sleep or wait for input while holding it, and give each thread a core.".to_owned(),
             WaitKind::Lock => format!("Do less of {name} while holding the lock, or split the lock and its data."),

@@ -8,6 +8,7 @@ mod ledger;
 mod pauses;
 mod replay;
 mod steps;
+mod strand;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

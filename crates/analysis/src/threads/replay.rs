@@ -4,74 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
+use skewline_format::threads::OTHER_PROCESSES;
 use skewline_store::{Process, Run};
 
 use super::barriers::Round;
 use super::ledger::{Cause, Ledger, Waiter};
 use super::steps::{Step, Steps};
+use super::strand::{Barrier, Frame, Seat, Share, Strand, Waiting};
 use super::{Blocked, Synchronisation, WaitKind};
 use crate::Selection;
 use crate::events::Events;
 use crate::stacks::call_path;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Barrier {
-    Object(u64),
-    Team(u32),
-}
-
-/// A thread's place in a round of a barrier.
-#[derive(Clone, Copy)]
-struct Seat {
-    barrier: Barrier,
-    round: u64,
-    index: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Share {
-    region: u32,
-    team: u32,
-    member: usize,
-    start_ns: u64,
-}
-
-struct Waiting {
-    waiter: Waiter,
-    object: u64,
-    start_ns: u64,
-    /// The time before this is accounted for.
-    since_ns: u64,
-    /// Who has the lock, has signalled, or has finished a task.
-    cause: Option<Cause>,
-    /// False once the holder has let go, until the next one is known.
-    is_held: bool,
-    is_monitor: bool,
-    /// Whom its last part was blamed on.
-    blamed: Option<usize>,
-    seat: Option<Seat>,
-}
-
-enum Frame {
-    Wait(Waiting),
-    Share,
-    Task,
-}
-
-#[derive(Default)]
-struct Strand<'a> {
-    /// `None` before its start and after its end.
-    steps: Option<Steps<'a>>,
-    next: Option<Step>,
-    frames: Vec<Frame>,
-    shares: Vec<Share>,
-    /// A worker's last share, and its seat at that one's closing barrier.
-    lingering: Option<(Share, Seat)>,
-    last_ns: u64,
-    /// When it started, or last ended an outermost parallel region.
-    serial_since_ns: u64,
-    has_opened: bool,
-}
 
 struct Replay<'a> {
     process: &'a Process,
@@ -84,7 +27,8 @@ struct Replay<'a> {
     /// For each team that is at work, its opener and the last task that has ended.
     teams: FxHashMap<u32, (Cause, Option<Cause>)>,
     ledger: Ledger<'a>,
-    blocked: Vec<Blocked<'a>>,
+    /// Each with whether its holder is certain, and not only the last that was seen to let go.
+    blocked: Vec<(bool, Blocked<'a>)>,
 }
 
 /// The result, and whether no events were missing.
@@ -124,26 +68,15 @@ pub(super) fn replay<'a>(
         strand.next = Some(next);
         due.push(Reverse((next_ns.max(time_ns), thread)));
     }
-    (Synchronisation { blocked: replay.blocked, ..replay.ledger.into_rows() }, is_whole)
-}
-
-impl Strand<'_> {
-    fn waiting(&mut self) -> Option<&mut Waiting> {
-        match self.frames.last_mut() {
-            Some(Frame::Wait(waiting)) => Some(waiting),
-            _ => None,
-        }
-    }
-
-    fn team(&self) -> Option<Share> {
-        self.shares.last().copied().or(self.lingering.map(|(share, _)| share))
-    }
-
-    /// Where it idles unless it runs a task.
-    fn seat(&mut self) -> Option<Seat> {
-        let lingering = self.lingering.filter(|_| self.frames.is_empty()).map(|(_, seat)| seat);
-        self.waiting().map_or(lingering, |waiting| waiting.seat)
-    }
+    // Where every thread is stuck, a lock's last holder has taken it again.
+    let alive = process.threads.iter().filter(|thread| thread.end_ticks.is_none()).count();
+    let are_all_stuck = replay.blocked.len() == alive;
+    let trusted = |(is_certain, blocked): (bool, Blocked<'a>)| Blocked {
+        holder: blocked.holder.filter(|_| is_certain || are_all_stuck),
+        ..blocked
+    };
+    let blocked = replay.blocked.into_iter().map(trusted).collect();
+    (Synchronisation { blocked, ..replay.ledger.into_rows() }, is_whole)
 }
 
 impl Replay<'_> {
@@ -157,6 +90,9 @@ impl Replay<'_> {
                 self.ledger.start(thread, now_ns);
             }
             Step::Wait { region, kind, object, holder, is_monitor } => {
+                if kind == WaitKind::Barrier && holder == OTHER_PROCESSES {
+                    return self.push_wait(Waiter { thread, region, kind }, object, now_ns);
+                }
                 let holder =
                     self.by_tid.get(&holder).map(|&holder| self.ledger.cause(holder, 0, now_ns));
                 if let Some(holder) = holder.as_ref().filter(|_| is_monitor) {
@@ -228,17 +164,23 @@ impl Replay<'_> {
                 None
             }
         };
-        self.strands[thread].frames.push(Frame::Wait(Waiting {
-            waiter: Waiter { thread, region, kind },
-            object,
-            start_ns: time_ns,
-            since_ns: time_ns,
-            is_held: holder.is_some(),
-            is_monitor,
-            cause: holder,
-            blamed: None,
-            seat,
-        }));
+        self.push_wait(Waiter { thread, region, kind }, object, time_ns);
+        if let Some(waiting) = self.strands[thread].waiting() {
+            (waiting.is_held, waiting.is_monitor) = (holder.is_some(), is_monitor);
+            (waiting.cause, waiting.seat) = (holder, seat);
+        }
+    }
+
+    fn push_wait(&mut self, waiter: Waiter, object: u64, now_ns: u64) {
+        /// A thread that waits again this soon after a time limit has been waiting all along.
+        const SOON_NS: u64 = 1_000_000;
+        let strand = &mut self.strands[waiter.thread];
+        let earlier = strand
+            .timed_out
+            .take()
+            .filter(|(last, span_ns)| *last == object && now_ns < span_ns.end + SOON_NS);
+        let start_ns = earlier.map_or(now_ns, |(_, span_ns)| span_ns.start);
+        strand.frames.push(Frame::Wait(Waiting::new(waiter, object, start_ns)));
     }
 
     /// Calls `each` for the other threads that wait for `object`.
@@ -379,11 +321,16 @@ impl Replay<'_> {
                 }
             }
             (WaitKind::Condition | WaitKind::Join, _) => {
-                waiting
-                    .cause
-                    .as_ref()
-                    .map(|cause| cause.time_ns)
-                    .inspect(|&until_ns| waiting.settle(until_ns, &mut self.ledger));
+                match waiting.cause.as_ref().map(|cause| cause.time_ns) {
+                    Some(until_ns) => waiting.settle(until_ns, &mut self.ledger),
+                    None => {
+                        self.strands[thread].timed_out =
+                            Some((object, waiting.start_ns..who.time_ns))
+                    }
+                }
+            }
+            (WaitKind::Barrier, None) if object != 0 => {
+                waiting.settle(who.time_ns, &mut self.ledger)
             }
             _ => {}
         }
@@ -395,15 +342,18 @@ impl Replay<'_> {
             && process.threads[thread].end_ticks.is_none()
             && strand.steps.as_ref().is_some_and(|steps| steps.events.is_whole());
         if let Some(waiting) = strand.waiting().filter(|_| is_stuck) {
-            let holder = waiting.cause.as_ref().filter(|_| waiting.is_held);
+            let holder = waiting.cause.as_ref().filter(|_| waiting.waiter.kind == WaitKind::Lock);
             if self.ledger.is_asked_about(thread, now_ns) {
-                self.blocked.push(Blocked {
-                    process,
-                    thread: &process.threads[thread],
-                    path: call_path(process, self.ledger.functions(), waiting.waiter.region),
-                    blocked_ns: now_ns.saturating_sub(waiting.start_ns),
-                    holder: holder.map(|holder| &process.threads[holder.thread]),
-                });
+                self.blocked.push((
+                    waiting.is_held,
+                    Blocked {
+                        process,
+                        thread: &process.threads[thread],
+                        path: call_path(process, self.ledger.functions(), waiting.waiter.region),
+                        blocked_ns: now_ns.saturating_sub(waiting.start_ns),
+                        holder: holder.map(|holder| &process.threads[holder.thread]),
+                    },
+                ));
             }
             if waiting.waiter.kind == WaitKind::Lock {
                 waiting.settle(now_ns, &mut self.ledger);
@@ -414,25 +364,6 @@ impl Replay<'_> {
         }
         if strand.has_opened && strand.shares.is_empty() {
             self.ledger.add_serial(thread, strand.serial_since_ns..now_ns);
-        }
-    }
-}
-
-impl Waiting {
-    fn assume_release(&mut self, now_ns: u64, ledger: &mut Ledger) {
-        self.cause = self.cause.take().map(|holder| ledger.cause(holder.thread, 0, now_ns));
-        self.settle(now_ns, ledger);
-    }
-
-    /// Blames the time up to `until_ns` on the present cause.
-    fn settle(&mut self, until_ns: u64, ledger: &mut Ledger) {
-        let span_ns = std::mem::replace(&mut self.since_ns, until_ns)..until_ns;
-        let cause = self.cause.as_ref().filter(|cause| cause.thread != self.waiter.thread);
-        if cause.is_some() || self.waiter.kind == WaitKind::Lock {
-            let blamed = Some(cause.map_or(usize::MAX, |cause| cause.thread));
-            let is_new = std::mem::replace(&mut self.blamed, blamed) != blamed;
-            let wait_ns = span_ns.end.saturating_sub(span_ns.start);
-            ledger.add_wait(self.waiter, cause, (span_ns, wait_ns), is_new);
         }
     }
 }

@@ -39,7 +39,7 @@ impl Call {
         Call { function: Call::WRAPPED, entry, region, jump_mark: 0 }
     }
 
-    pub(super) fn is_function(&self) -> bool {
+    pub fn is_function(&self) -> bool {
         self.function < Call::FIRST_NOT_A_FUNCTION
     }
 }

@@ -101,7 +101,11 @@ impl Recording {
 
     #[inline]
     pub fn exit_share(&mut self) {
-        self.exit_grafted(SHARE);
+        let membership = &self.thread.membership;
+        let is_opener = membership.graft().boundary != membership.base.get();
+        if self.exit_grafted(SHARE) && is_opener {
+            membership.last_region.set(membership.graft().region);
+        }
     }
 
     /// `key` is an address by which [`Recording::exit_task`] finds it, or 0.

@@ -95,13 +95,15 @@ impl Recording {
         })
     }
 
-    /// Whether the name of the file that holds `address` starts with one of `names`.
+    /// Whether the name of the file that holds `address` is one of `names`, up to something
+    /// that is no letter.
     #[inline]
     pub fn is_in_library(&mut self, address: usize, names: &'static [&str]) -> bool {
         let key = path_cache::key(0, [address, names.as_ptr() as usize]);
         let look = |process: &Process, blocked: &Blocked| {
             let own = process.code.module_at(process, address, blocked).name;
-            Some(names.iter().any(|name| own.starts_with(name.as_bytes())).into())
+            let stem = own.split(|byte| !byte.is_ascii_alphabetic()).next();
+            Some(names.iter().any(|name| Some(name.as_bytes()) == stem).into())
         };
         self.remembered(key, look) == Some(1)
     }

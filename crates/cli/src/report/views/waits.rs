@@ -111,7 +111,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             duration(*wait_ns),
             if is_plain { String::new() } else { format!("pid {pid} ") },
             name(waiter),
-            cause.as_ref().map_or("an unknown holder".to_owned(), name),
+            cause.as_ref().map_or("an unknown thread".to_owned(), name),
             counted(*count, "time")
         ))?;
         for (lead, party) in [("in", Some(waiter)), ("meanwhile", cause.as_ref())] {

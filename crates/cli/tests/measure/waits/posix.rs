@@ -109,3 +109,23 @@ fn threads_that_throw_and_unload_finish_when_sampled_often() {
         "{threads:#?}"
     );
 }
+
+#[test]
+fn time_limits_other_processes_and_deep_tasks() {
+    let lab = Lab::alone();
+    lab.build("gcc -O2 -fopenmp", "threads/corners.c");
+    lab.measure("-- ./corners limits");
+    let waits = lab.report("waits");
+    assert!(
+        waits.only(|row| row["kind"] == "condition").number("wait_ns") > 200_000_000,
+        "{waits:#?}"
+    );
+    lab.measure("-- ./corners shared");
+    let waits = lab.report("waits");
+    assert!(
+        waits.rows[0]["cause_thread"].is_null() && waits.rows[0].number("wait_ns") > 200_000_000,
+        "{waits:#?}"
+    );
+    lab.measure("-- prlimit --stack=8388608 ./corners deep");
+    assert_eq!(lab.report("flat").only(|row| row.key().starts_with("omp task @"))["calls"], 12000);
+}

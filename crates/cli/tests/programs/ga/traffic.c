@@ -49,6 +49,7 @@ NOINLINE void points(int array, const char *name) {
 }
 
 NOINLINE void straggle(void) {
+    MPI_Barrier(MPI_COMM_WORLD);
     if (GA_Nodeid() == 1) {
         burn_ms(150);
     }

@@ -14,7 +14,7 @@
 
 static sem_t has_worked;
 
-static void work(void) {
+static void toil(void) {
     for (int round = 0; round < 3; round++) {
         errno = 0;
         skewline_begin("work");
@@ -25,7 +25,7 @@ static void work(void) {
 }
 
 static void *second(void *stays) {
-    work();
+    toil();
     CHECK(sem_post(&has_worked) == 0);
     while (stays) {
         pause();
@@ -47,7 +47,7 @@ int main(int count, char **words) {
     pthread_t thread;
     int stays = strcmp(ending, "stays") == 0;
     CHECK(pthread_create(&thread, NULL, second, stays ? &thread : NULL) == 0);
-    work();
+    toil();
     CHECK(stays ? sem_wait(&has_worked) == 0 : pthread_join(thread, NULL) == 0);
     if (strcmp(ending, "signal") == 0) {
         CHECK(kill(getpid(), SIGUSR1) == 0 && usleep(50000) == 0 && sigwait(&signals, &signal) == 0);

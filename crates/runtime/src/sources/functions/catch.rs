@@ -66,6 +66,9 @@ unsafe fn surviving(
     let stack_pointer = |call: &Call| call.entry.stack_pointer;
     let depth = depth_at(calls, catcher.stack_pointer);
     let Some(innermost) = calls[..depth].last() else { return 0 };
+    if !innermost.is_function() {
+        return depth;
+    }
     // Calls that were inlined into the catching function share its stack pointer. Those that were
     // entered inside the `try` block are over; one that holds the block is not.
     let shared = calls[..depth]

@@ -82,6 +82,7 @@ pub fn enter_closing_barrier() -> Option<()> {
 }
 
 /// A barrier, or a wait for tasks. `from` is the return address of the program's call, or 0.
+#[inline(never)]
 pub fn enter_wait(name: &'static CStr, from: usize) -> Option<()> {
     let mut recording = recording()?;
     // Whole paths through recursive tasks would be as many as the tasks.
@@ -98,6 +99,7 @@ pub fn enter_wait(name: &'static CStr, from: usize) -> Option<()> {
     Some(())
 }
 
+#[inline(never)]
 pub fn exit_wait() {
     if let Some(mut recording) = recording() {
         recording.exit_wait();

@@ -105,12 +105,13 @@ pub fn acquired(state: &State, names: Names, object: usize) -> Option<()> {
 /// The lock may be another's already.
 pub fn releasing(object: usize) -> Option<Release> {
     let holding = holding(object);
-    if holding.tid.load(Relaxed) == skewline_recorder::Thread::registered()?.tid() {
+    if holding.tid.load(Relaxed) == skewline_recorder::Thread::registered_quickly()?.tid() {
         holding.is_held.store(false, Relaxed);
     }
     Release::if_due(object)
 }
 
+#[inline]
 pub fn record(release: Option<Release>, names: Names) {
     if let Some(release) = release
         && let Some(mut recording) = recording()

@@ -7,16 +7,16 @@ mod constructs;
 mod exclusion;
 mod gomp;
 mod ompt;
-mod thunks;
 
 use core::cell::Cell;
 
 use skewline_recorder::{Description, PerThread, Process, Source, Thread};
+use skewline_sys::signal::Blocked;
 
-struct State {
+pub struct State {
     /// The function of the region or task that `gomp` is running in this thread, or 0.
     running: Cell<usize>,
-    /// The function of the region or task that LLVM's runtime is about to announce, or 0.
+    /// The function of the region that LLVM's runtime is about to announce, or 0.
     announced: Cell<usize>,
     /// Where the region that the thread has just opened was called from, in OMPT's terms.
     opened_from: Cell<usize>,
@@ -58,6 +58,10 @@ impl Source for OpenMp {
 
     fn start_process(&self, _: &'static Process, _: &str) -> Result<(), &'static str> {
         STATE.reserve()
+    }
+
+    fn finish(&self, _: &Process, _: &Blocked) {
+        ompt::report_silence();
     }
 }
 

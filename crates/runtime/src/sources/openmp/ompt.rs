@@ -2,6 +2,7 @@
 
 use core::ffi::{CStr, c_char, c_int, c_uint};
 use core::mem::transmute;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use skewline_sys::arch::Caller;
 use skewline_sys::symbol::{self, Scoped};
@@ -20,6 +21,18 @@ const WORKER: Data = 1;
 const EXPLICIT: Data = 1 << 63;
 
 const BEGIN: c_int = 1;
+
+static HAS_FORKED: AtomicBool = AtomicBool::new(false);
+/// The runtime has looked for a tool, or its silence has been reported.
+static IS_ACCOUNTED_FOR: AtomicBool = AtomicBool::new(false);
+
+pub fn report_silence() {
+    if HAS_FORKED.load(Relaxed) && !IS_ACCOUNTED_FOR.swap(true, Relaxed) {
+        constructs::report_gap(
+            "the OpenMP runtime has no tool interface, or OMP_TOOL turned it off, so parallel regions are only sampled",
+        );
+    }
+}
 
 #[repr(C)]
 struct Tool {
@@ -44,6 +57,7 @@ unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) ->
         let named = libc::getenv(c"OMP_TOOL_LIBRARIES".as_ptr());
         (other.unwrap_or_default(), !named.is_null() && *named != 0)
     };
+    IS_ACCOUNTED_FOR.store(true, Relaxed);
     match State::current() {
         Some(_) if other.is_null() && !is_named => return &raw mut TOOL,
         Some(_) => constructs::report_gap(
@@ -86,6 +100,9 @@ skewline_sys::export_observed!(__kmpc_fork_call => before_fork);
 extern "C" fn before_fork(_: Caller, body: usize) -> usize {
     static FORK: Scoped = Scoped::new("__kmpc_fork_call\0");
     State::current().inspect(|state| state.announced.set(body));
+    if !HAS_FORKED.load(Relaxed) {
+        HAS_FORKED.store(true, Relaxed);
+    }
     FORK.address_for(body)
 }
 
@@ -100,7 +117,10 @@ extern "C" fn parallel_begin(
 ) {
     const LEAGUE: c_int = 0x4000_0000;
     *region = 0;
-    let Some(state) = State::current().filter(|_| flags & LEAGUE == 0) else { return };
+    // The runtime opens regions of its own for `teams`.
+    let is_programs =
+        |state: &&State| flags & LEAGUE == 0 && (from != 0 || state.announced.get() != 0);
+    let Some(state) = State::current().filter(is_programs) else { return };
     let boundary = frames.map_or(0, |frames| frames[1]).max(&raw const flags as usize);
     if let Some(team) = constructs::open(state.announced.take(), boundary) {
         *region = Data::from(team.region) << 32 | Data::from(team.id);
@@ -159,9 +179,10 @@ extern "C" fn sync_region_wait(
     if endpoint != BEGIN {
         return constructs::exit_wait();
     }
+    let closing_from = if *task == WORKER { 0 } else { *task };
     // Older runtimes tell the closing barrier apart only by its address, which workers lack.
-    let is_closing = kind == CLOSING_BARRIER
-        || kind == IMPLICIT_BARRIER && from as Data == if *task == WORKER { 0 } else { *task };
+    let is_closing =
+        kind == CLOSING_BARRIER || kind == IMPLICIT_BARRIER && from as Data == closing_from;
     match kind {
         TASKWAIT => constructs::enter_wait(TASKWAIT_NAME, from),
         TASKGROUP => constructs::enter_wait(TASKGROUP_NAME, from),
@@ -194,11 +215,9 @@ extern "C" fn task_create(
     from: usize,
 ) {
     const IS_EXPLICIT: c_int = 4;
-    let region = State::current().filter(|_| flags & IS_EXPLICIT != 0).and_then(|state| {
-        let place =
-            if symbol::is_ours(from) { state.announced.get() } else { from.saturating_sub(1) };
-        constructs::task_region(&mut recording()?, place, symbol::is_ours(from))
-    });
+    let region = (flags & IS_EXPLICIT != 0)
+        .then(|| constructs::task_region(&mut recording()?, from.saturating_sub(1), false))
+        .flatten();
     *task = region.map_or(0, |region| EXPLICIT | Data::from(region));
 }
 

@@ -2,6 +2,7 @@
 
 use core::ffi::c_int;
 
+use skewline_format::threads::OTHER_PROCESSES;
 use skewline_format::threads::wait_kind::{BARRIER, CONDITION};
 use skewline_recorder::Release;
 
@@ -23,8 +24,12 @@ export!(pthread_cond_wait, pthread_cond_timedwait, pthread_cond_clockwait => |wo
 export!(pthread_cond_signal, pthread_cond_broadcast =>
     |words, from, real, name| releasing(real, words[0], name, from));
 
-export!(pthread_barrier_wait =>
-    |words, from, real, name| blocking((real, words), (name, from), (BARRIER, 0)));
+export!(pthread_barrier_wait => |words, from, real, name| {
+    /// The index of a 32-bit word in glibc's barrier.
+    const IS_SHARED: usize = 3;
+    let is_shared = *(words[0] as *const u32).add(IS_SHARED) != 0;
+    blocking((real, words), (name, from), (BARRIER, if is_shared { OTHER_PROCESSES } else { 0 }))
+});
 
 // A caller that is bound to glibc's first layout of a condition variable gets today's from the
 // wrappers above, so it must get that from these two as well.

@@ -19,9 +19,10 @@ pub use life::creating;
 /// program is recorded by their own sources.
 static RUNTIMES: &[&str] = &[
     "libmpi",
-    "libopen-",
+    "libmpich",
+    "libopen",
     "libpmix",
-    "mca_",
+    "mca",
     "libucs",
     "libucp",
     "libuct",

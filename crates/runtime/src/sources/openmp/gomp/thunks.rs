@@ -4,8 +4,9 @@
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::constructs::{self, recording};
-use super::gomp::{Body, run_body};
+use super::binding::{Bound, Function};
+use super::parallel::{Body, run_body};
+use crate::sources::openmp::constructs::{self, recording};
 
 const COUNT: usize = 256;
 
@@ -26,20 +27,36 @@ unsafe extern "C" fn thunk<const HIGH: usize, const LOW: usize>(data: usize) {
 #[inline(never)]
 unsafe fn run(data: usize, index: usize) {
     let body = BODIES[index].load(Acquire);
-    let entered = recording().and_then(|mut recording| {
-        let region = constructs::task_region(&mut recording, body, true)?;
-        recording.enter_task(region, 0);
-        Some(())
-    });
+    let is_entered = enter(body).is_some();
     // SAFETY: see `thunk`.
     unsafe { run_body(body, data) };
-    if let Some(mut recording) = entered.and_then(|()| recording()) {
-        recording.exit_task(0);
+    if is_entered {
+        exit();
     }
 }
 
+#[inline(never)]
+fn enter(body: usize) -> Option<()> {
+    let mut recording = recording()?;
+    let region = constructs::task_region(&mut recording, body, true)?;
+    recording.enter_task(region, 0);
+    Some(())
+}
+
+#[inline(never)]
+fn exit() {
+    recording().iter_mut().for_each(|recording| _ = recording.exit_task(0));
+}
+
+/// The runtime's function for making a task of `body`, and the function to give it.
+#[inline(never)]
+pub fn prepare(function: Function, body: usize) -> (usize, usize) {
+    let call = Bound::new(function, body);
+    (call.real, if call.is_in_team() { recorded(body) } else { body })
+}
+
 /// A function that records a task around `body`, or else `body` itself.
-pub fn recorded(body: usize) -> usize {
+fn recorded(body: usize) -> usize {
     static IS_FULL: AtomicBool = AtomicBool::new(false);
     let claims = |&index: &usize| match BODIES[index].load(Acquire) {
         0 => BODIES[index]
