@@ -34,6 +34,8 @@ pub struct Metric {
     pub column: usize,
     /// Over all paths. `None` if it cannot be told for the selected part of the run.
     pub total: Option<i64>,
+    /// Whether its paths have the program's regions in them, which those of tallies lack.
+    pub has_regions: bool,
 }
 
 #[derive(Default)]
@@ -241,7 +243,7 @@ impl Tallies {
             };
             let column = first_column + self.metrics.len();
             tree.widen(column + 1);
-            self.metrics.push(Metric { name, unit, column, total: Some(0) });
+            self.metrics.push(Metric { name, unit, column, total: Some(0), has_regions: false });
             self.metrics.len() - 1
         })
     }
@@ -252,7 +254,7 @@ impl Tallies {
         tree.count(node, metric.column, value);
     }
 
-    /// Adds to a metric that another analysis works out. Times are nanoseconds already.
+    /// Adds to a metric that another analysis works out from events. Times are nanoseconds already.
     pub(crate) fn add(
         &mut self,
         run: &Run,
@@ -262,6 +264,7 @@ impl Tallies {
         value: u64,
     ) {
         let place = self.place(metric, run.counters.len(), tree);
+        self.metrics[place].has_regions = true;
         self.count(tree, node, place, value.try_into().unwrap_or(i64::MAX));
     }
 

@@ -43,6 +43,7 @@ struct Column<'a> {
     has_stacks: bool,
     /// Most rows have none of such a metric, so text leaves its zeros out.
     is_tallied: bool,
+    has_regions: bool,
 }
 
 impl<'a> Cells<'a> {
@@ -54,13 +55,15 @@ impl<'a> Cells<'a> {
             is_known: row.readings > 0,
             has_stacks: row.counter.is_sampled,
             is_tallied: false,
+            has_regions: true,
         });
-        let metrics = tallied.iter().map(|&Metric { name, unit, total, .. }| Column {
+        let metrics = tallied.iter().map(|&Metric { name, unit, total, has_regions, .. }| Column {
             name,
             unit,
             is_known: total.is_some(),
             has_stacks: true,
             is_tallied: true,
+            has_regions,
         });
         Cells {
             is_sampled: profile.is_sampled(),
@@ -105,10 +108,10 @@ impl<'a> Cells<'a> {
         page.grid(&headings.collect::<Vec<_>>(), rows)
     }
 
-    /// `counts` are by counter, with callees.
+    /// `counts` are by counter, with callees. The flag says that a region is among the callers.
     pub(super) fn values(
         &self,
-        function: &Function,
+        (function, is_in_region): (&Function, bool),
         own: Measures,
         total: Measures,
         counts: impl Iterator<Item = i64>,
@@ -116,7 +119,8 @@ impl<'a> Cells<'a> {
         let timed = |value: u64| json!(own.is_timed.then_some(value));
         let sampled = |value: u64| json!(self.is_sampled.then_some(value));
         // The paths of tallies have no regions in them.
-        let is_measured = |column: &Column| !(column.is_tallied && function.is_annotation());
+        let is_measured =
+            |column: &Column| column.has_regions || !(is_in_region || function.is_annotation());
         vec![
             json!(function.name),
             json!(function.module),

@@ -131,7 +131,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             match cause {
                 _ if *kind == DEVICE => "the GPU".to_owned(),
                 Some(cause) => name(cause),
-                None => "an unknown holder".to_owned(),
+                None => "an unknown thread".to_owned(),
             },
             counted(*count, "time")
         ))?;
