@@ -56,7 +56,8 @@ pub(super) fn at_exit() {
         let Some(session) = Session::current() else { return };
         // A signal handler that calls `exit` may have interrupted CUPTI with a lock in its hand.
         let state = Thread::registered().and_then(|thread| STATE.of(thread));
-        if stop_periodic() && !state.is_some_and(|state| state.get().open.is_some()) {
+        let is_outside = |state: State| state.open.is_none() && !state.is_in_cupti;
+        if stop_periodic() && state.is_none_or(|state| is_outside(state.get())) {
             keeping_errno(|| now(session, FORCED));
         }
     }

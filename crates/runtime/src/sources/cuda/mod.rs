@@ -193,8 +193,8 @@ unsafe extern "C" fn callback(_: usize, domain: u32, id: u32, data: *const c_voi
             }
         }
         (domain::RESOURCE, tracing::CONTEXT_CREATED) => flush::start_periodic(session),
-        // SAFETY: the data of this domain starts with a context.
         (domain::RESOURCE, tracing::CONTEXT_ENDING) => {
+            // SAFETY: the data of this domain starts with a context.
             counters::forget(session, unsafe { *data.cast() })
         }
         (domain::STATE, tracing::FATAL_ERROR) => {
