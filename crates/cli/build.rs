@@ -8,7 +8,7 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The libraries, and every crate of the workspace that they use.
-const CRATES: [&str; 9] = [
+const CRATES: [&str; 12] = [
     "runtime",
     "recorder",
     "unwind",
@@ -16,6 +16,9 @@ const CRATES: [&str; 9] = [
     "format",
     "papi",
     "counters",
+    "acc",
+    "acc-c",
+    "acc-hook",
     "wrap-io",
     "wrap-memory",
 ];
@@ -29,6 +32,8 @@ fn main() {
     // One at a time, so that the features of the one do not reach the other.
     build("skewline-runtime", "libskewline_runtime.so", "RUNTIME_PATH");
     build("skewline-papi", "libpapi.so", "PAPI_PATH");
+    build("skewline-acc-c", "libskewline_acc_c.so", "ACC_PATH");
+    build("skewline-acc-hook", "libskewline_acc_hook.so", "ACC_HOOK_PATH");
     build("skewline-wrap-io", "libskewline_wrap_io.so", "WRAP_IO_PATH");
     build("skewline-wrap-memory", "libskewline_wrap_memory.so", "WRAP_MEMORY_PATH");
     fs::write(output.join("f77papi.h"), fortran_include()).expect("OUT_DIR is writable");
@@ -38,6 +43,7 @@ fn main() {
     }
     println!("cargo::rerun-if-changed=../runtime/build.rs");
     println!("cargo::rerun-if-changed=../papi/build.rs");
+    println!("cargo::rerun-if-changed=../acc-c/build.rs");
     println!("cargo::rerun-if-changed=../../Cargo.toml");
 }
 

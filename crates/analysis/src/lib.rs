@@ -28,5 +28,5 @@ pub use critical::Stretch;
 pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;
-pub use tallies::{FileRow, Heap, Metric, Tallies, file_rows};
+pub use tallies::{FileRow, Heap, Metric, OpenAccRow, Tallies, file_rows, openacc_rows};
 pub use tree::{Measures, NodeId, Tree};

@@ -34,7 +34,7 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         .min(sites.len().saturating_sub(1))
 }
 
-/// The functions at a site, without our wrappers, MPI's language bindings and OpenMP's runtime.
+/// The functions at a site, without our wrappers, MPI's language bindings and the directives' runtimes.
 pub(crate) fn shown_at(
     process: &Process,
     functions: &Functions,
@@ -53,7 +53,10 @@ pub(crate) fn shown_at(
     let frames = if region.is_some() { &[] } else { process.frames_of(site) };
     let own = frames.iter().map(|frame| frame.function).filter(|&id| {
         let function = &functions[id];
-        id != FunctionId::RUNTIME && !is_in(function, &BINDINGS) && !function.is_openmp_runtime()
+        id != FunctionId::RUNTIME
+            && !is_in(function, &BINDINGS)
+            && !function.is_openmp_runtime()
+            && !function.is_openacc_runtime()
     });
     region.into_iter().flatten().chain(own)
 }

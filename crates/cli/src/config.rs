@@ -21,10 +21,17 @@ const PAPI_FILES: &[(&str, &[u8])] = &[
     ("include/f90papi.h", FORTRAN_INCLUDE),
 ];
 
+const ACC_FILES: &[(&str, &[u8])] = &[
+    ("lib/libskewline_acc.so.1", include_bytes!(env!("ACC_PATH"))),
+    ("include/skewline_acc.h", include_bytes!("../../acc-c/include/skewline_acc.h")),
+];
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Library {
     /// The replacement for PAPI 7.0
     Papi,
+    /// The dispatcher of profiling events, for an OpenACC runtime
+    Acc,
 }
 
 #[derive(Args)]
@@ -45,6 +52,7 @@ pub struct Options {
 pub fn config(options: &Options) -> Result<()> {
     let (name, files) = match options.library {
         Library::Papi => ("papi", PAPI_FILES),
+        Library::Acc => ("skewline_acc", ACC_FILES),
     };
     let root = install(name, files)?;
     let (headers, libraries) = (root.join("include"), root.join("lib"));

@@ -9,6 +9,10 @@ pub const RUNTIME_LIBRARY: &str = "libskewline.so";
 /// Sources whose wrappers are in a library of their own, which is preloaded only on request.
 pub const WRAPPER_LIBRARIES: [(&str, &str); 2] =
     [("io", "libskewline-io.so"), ("memory", "libskewline-memory.so")];
+/// The environment variable that lists the tools for an OpenACC runtime to load.
+pub const ACC_VARIABLE: &str = "ACC_PROFLIB";
+/// Our entry in that list, which lies beside the preloaded library.
+pub const ACC_HOOK_LIBRARY: &str = "libskewline-acc-hook.so";
 /// The hidden subcommand with which the runtime has the filter applied to a module.
 pub const FILTER_COMMAND: &core::ffi::CStr = c"apply-filter";
 /// Marks a directory as a run; see [`crate::manifest`].

@@ -15,6 +15,9 @@ pub const COUNTER: &str = "counter";
 pub const GAP: &str = "gap";
 /// The `skewline` binary that applies the filter to a module.
 pub const FILTER_HELPER: &str = "filter-helper";
+/// One library of `--acc-tool`.
+pub const ACC_TOOL: &str = "acc-tool";
+pub const MAX_ACC_TOOLS: usize = 8;
 /// Present with `-v`.
 pub const VERBOSE: &str = "verbose";
 /// Present with `--keep-all`.

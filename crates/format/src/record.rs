@@ -163,6 +163,9 @@ records! {
     96 Tally { family: u32, region: u32, subject: u32, values: &'a [u8] }
     /// In the definitions lane: what a family's tallies may be about, such as a file.
     97 Subject { family: u32, id: u32, class: u32, name: &'a [u8] }
+
+    /// In the definitions lane: where an OpenACC runtime says that a call region is in the source.
+    176 Directive { region: u32, line: u32, file: &'a [u8] }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

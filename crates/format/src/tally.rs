@@ -18,7 +18,7 @@ pub enum Unit {
     Ticks,
 }
 
-pub const FAMILIES: &[Family] = &[io::FAMILY, memory::FAMILY];
+pub const FAMILIES: &[Family] = &[io::FAMILY, memory::FAMILY, openacc::FAMILY];
 
 /// The subject is a file.
 pub mod io {
@@ -63,6 +63,20 @@ pub mod memory {
     /// Allocated less freed, when that peak was reached.
     pub const NET_AT_PEAK_BYTES: usize = 5;
     pub const VALUES: usize = 6;
+}
+
+/// The subject's name is the queue, a space, and the variable or kernel; either may be empty.
+pub mod openacc {
+    use super::Family;
+
+    pub const FAMILY: Family = Family { id: 5, metrics: &[] };
+
+    pub const CALLS: usize = 0;
+    pub const TOTAL_NS: usize = 1;
+    pub const BYTES: usize = 2;
+    /// The calls for which the runtime gave a size.
+    pub const SIZED_CALLS: usize = 3;
+    pub const VALUES: usize = 4;
 }
 
 /// The end of the period that holds `ticks`. Periods grow with the process's age, so that their

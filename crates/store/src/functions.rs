@@ -81,6 +81,14 @@ impl Function {
         self.module.as_ref().is_some_and(is_runtime) && !self.name.starts_with("omp_get_")
     }
 
+    /// What stands between a directive and its events, other than libgomp.
+    pub fn is_openacc_runtime(&self) -> bool {
+        const LIBRARIES: [&str; 5] =
+            ["libskewline_acc", "libacchost", "libaccdev", "libacccuda", "libcrayacc"];
+        let is_runtime = |module: &String| LIBRARIES.iter().any(|name| module.starts_with(name));
+        self.module.as_ref().is_some_and(is_runtime)
+    }
+
     /// The body of an OpenMP construct, as compilers name it.
     pub fn is_outlined(&self) -> bool {
         ["._omp_fn.", "omp_outlined", "omp_task_entry"].iter().any(|mark| self.name.contains(mark))

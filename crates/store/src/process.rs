@@ -181,6 +181,8 @@ pub(crate) struct Contents {
     pub(crate) gaps: Gaps,
     /// Regions whose names are yet to get their places in the source.
     constructs: Vec<(u32, String)>,
+    /// The file and line of a region, where an OpenACC runtime has given them.
+    directives: FxHashMap<u32, (Arc<str>, u32)>,
     module_paths: FxHashMap<u32, String>,
     files: FxHashMap<u32, Arc<str>>,
     symbols: FxHashMap<u32, FunctionId>,
@@ -267,7 +269,7 @@ impl Contents {
                 _ = self.code.calls.paths.insert(id, (parent, site))
             }
             Record::CallRegion { id, name, path, flags } => {
-                if name.starts_with(b"omp ") {
+                if name.starts_with(b"omp ") || name.starts_with(b"acc ") {
                     self.constructs.push((id, text(name)));
                 } else {
                     self.name_region(id, name, functions);
@@ -292,6 +294,9 @@ impl Contents {
             Record::Subject { family, id, class, name } => {
                 self.subjects.insert((family, id), (class, text(name)));
             }
+            Record::Directive { region, line, file } => {
+                self.directives.insert(region, (text(file).into(), line));
+            }
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {
                 self.gaps.add(&text(kind), count, text(message))
@@ -307,7 +312,16 @@ impl Contents {
 
     /// Such as `omp parallel @heat.c:12`; without debug information, the function stands for the line.
     fn name_construct(&mut self, region: u32, mut name: String, functions: &mut Functions) {
-        let Some(Callers { sites, place, .. }) = self.code.calls.callers_of(region) else { return };
+        let Some(Callers { mut sites, place, outer, .. }) = self.code.calls.callers_of(region)
+        else {
+            return;
+        };
+        // An event that a directive brings about, such as a transfer, has no caller of its own.
+        if name.starts_with("acc ") {
+            let callers_of = |outer: Option<u32>| self.code.calls.callers_of(outer?);
+            let around = std::iter::successors(callers_of(outer), |inner| callers_of(inner.outer));
+            around.take(3).for_each(|outer| drop(sites.splice(..0, outer.sites)));
+        }
         let frames_of = |site| self.code.sites.get(&site);
         let body = place.filter(|_| self.code.calls.has_flag(region, region_flags::BODY));
         let body = body.and_then(|site| frames_of(site)?.first());
@@ -319,10 +333,12 @@ impl Contents {
                 |frame| {
                     frame.function != FunctionId::RUNTIME
                         && !functions[frame.function].is_openmp_runtime()
+                        && !functions[frame.function].is_openacc_runtime()
                 },
             )
         });
-        let position = declared.or_else(|| frame?.position.clone());
+        let given = self.directives.remove(&region);
+        let position = given.or(declared).or_else(|| frame?.position.clone());
         match (&position, frame) {
             (Some((file, line)), _) => {
                 name += &format!(" @{}:{line}", file.rsplit('/').next().unwrap_or(file))

@@ -3,6 +3,7 @@
 
 mod files;
 mod heap;
+mod openacc;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use crate::stacks::call_path;
 use crate::{NodeId, Selection, Tree};
 pub use files::{FileRow, file_rows};
 pub use heap::Heap;
+pub use openacc::{OpenAccRow, openacc_rows};
 
 /// In the order of a family's metrics.
 pub(crate) type Values = [i64; 8];

@@ -4,6 +4,7 @@ mod counters;
 mod directory;
 mod job;
 mod launch;
+mod openacc;
 mod program;
 mod sources;
 
@@ -37,6 +38,9 @@ pub struct Options {
     /// Exclude instrumented functions, by a file in Score-P's filter syntax
     #[arg(long, value_name = "FILE")]
     pub filter: Option<PathBuf>,
+    /// Pass OpenACC's events on to another tool's library too
+    #[arg(long, value_name = "LIBRARY")]
+    pub acc_tool: Vec<PathBuf>,
     /// Record every call, however hot
     #[arg(long)]
     pub keep_all: bool,
@@ -86,7 +90,8 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let wrappers = cache::write_wrappers(&runtime.path, &requests)
         .context("cannot write the runtime's libraries")?;
     let job = Job::around_us();
-    let manifest = manifest(options, &requests, &counters, job.as_ref())?;
+    let mut manifest = manifest(options, &requests, &counters, job.as_ref())?;
+    manifest.extend(openacc::tool_lines(&options.acc_tool, &requests)?);
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {
@@ -98,8 +103,9 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     if job.as_ref().is_none_or(|job| job.rank == 0) {
         counters.problems.iter().for_each(warn);
     }
+    let variable = openacc::variable(&runtime.path, &requests);
     let (pid, status) =
-        launch::run_to_end(&options.command, &runtime.path, &wrappers, &directory.path)?;
+        launch::run_to_end(&options.command, &runtime.path, &wrappers, variable, &directory.path)?;
     let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
     if let Err(error) =
         directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))

@@ -12,6 +12,7 @@ use rustix::process::geteuid;
 use skewline_format::{chunk, files};
 
 const LIBRARY: &[u8] = include_bytes!(env!("RUNTIME_PATH"));
+const ACC_HOOK: &[u8] = include_bytes!(env!("ACC_HOOK_PATH"));
 /// In the order of [`files::WRAPPER_LIBRARIES`].
 const WRAPPERS: [&[u8]; 2] =
     [include_bytes!(env!("WRAP_IO_PATH")), include_bytes!(env!("WRAP_MEMORY_PATH"))];
@@ -30,7 +31,8 @@ pub fn directories() -> impl Iterator<Item = PathBuf> {
 }
 
 pub(super) fn write_library(cache: &Path) -> Result<PathBuf> {
-    Ok(unpack(cache, &[(files::RUNTIME_LIBRARY, LIBRARY)])?.join(files::RUNTIME_LIBRARY))
+    let both = [(files::RUNTIME_LIBRARY, LIBRARY), (files::ACC_HOOK_LIBRARY, ACC_HOOK)];
+    Ok(unpack(cache, &both)?.join(files::RUNTIME_LIBRARY))
 }
 
 /// Writes the libraries of wrappers that `requests` need, beside the runtime's folder.
@@ -45,8 +47,8 @@ pub fn write_wrappers(runtime: &Path, requests: &[String]) -> Result<Vec<PathBuf
 /// Writes files, given by relative path, into a folder that is named after their contents.
 pub fn unpack(cache: &Path, files: &[(&str, &[u8])]) -> Result<PathBuf> {
     ensure!(
-        !cache.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)),
-        "the loader's variables cannot hold a path with a space, colon or dollar sign"
+        !cache.as_os_str().as_bytes().iter().any(|byte| b" :;$".contains(byte)),
+        "the loader's variables cannot hold a path with a space, colon, semicolon or dollar sign"
     );
     create_directory(cache)?;
     // Whoever can write here chooses code that runs in the measured program.

@@ -78,6 +78,7 @@ fn records() {
         "0300 53ff 7f 01 02 00",
         "0600 60ff 7f 01 02 03 0161 0000",
         "0600 61ff 7f 01 02 03 0161 0000",
+        "0500 b0ff 7f 01 02 0161 000000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

@@ -119,6 +119,7 @@ impl Values {
             Share { team: narrow[0], member: narrow[1] },
             Tally { family: narrow[0], region: narrow[1], subject: narrow[2], values: text[0] },
             Subject { family: narrow[0], id: narrow[1], class: narrow[2], name: text[0] },
+            Directive { region: narrow[0], line: narrow[1], file: text[0] },
         ]
     }
 }

@@ -17,7 +17,8 @@ use crate::code::Graft;
 /// in place of a return address, its region.
 const SHARE: usize = Call::WRAPPED - 1;
 const LOOP: usize = Call::WRAPPED - 2;
-/// Plus a key.
+/// Plus a key, as is the next.
+const ANNOUNCED: usize = 5 << 61;
 const TASK: usize = 3 << 62;
 
 #[derive(Default)]
@@ -111,6 +112,21 @@ impl Recording {
         self.innermost_grafted().filter(is_task).map(|call| call.region)
     }
 
+    /// Enters a call that a library announces in one callback and ends in another. The region stands
+    /// for the frames above `boundary`, but is no team's.
+    pub fn enter_announced(&mut self, region: u32, key: u8, boundary: usize) {
+        let team = self.thread.team_region();
+        self.enter_grafted(ANNOUNCED + usize::from(key), region, Graft { region, boundary });
+        self.thread.membership.last_region.set(team);
+    }
+
+    /// Exits the innermost such call with this key, if there is one.
+    pub fn exit_announced(&mut self, key: u8) {
+        let team = self.thread.team_region();
+        self.exit_grafted(ANNOUNCED + usize::from(key));
+        self.thread.membership.last_region.set(team);
+    }
+
     /// No exception or jump may leave a loop of OpenMP.
     pub fn enter_loop(&mut self, region: u32) {
         self.enter_soon(Call { function: LOOP, ..Call::wrapped(region, usize::MAX) });
@@ -125,7 +141,8 @@ impl Recording {
 
     #[inline]
     fn innermost_grafted(&mut self) -> Option<Call> {
-        self.calls().iter().rfind(|call| call.function == SHARE || is_task(call)).copied()
+        let is_grafted = |function| function == SHARE || (ANNOUNCED..LOOP).contains(&function);
+        self.calls().iter().rfind(|call| is_grafted(call.function)).copied()
     }
 
     #[inline]

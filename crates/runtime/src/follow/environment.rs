@@ -5,7 +5,9 @@ use core::mem::MaybeUninit;
 use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-use skewline_format::files::{DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library};
+use skewline_format::files::{
+    ACC_HOOK_LIBRARY, ACC_VARIABLE, DIRECTORY_VARIABLE, RUNTIME_LIBRARY, is_wrapper_library,
+};
 use skewline_recorder::Config;
 use skewline_sys::memory;
 use skewline_sys::text::Path;
@@ -54,6 +56,11 @@ impl Environment {
         all.filter(|path| !path.is_empty())
     }
 
+    fn acc_hook(&self) -> Option<&[u8]> {
+        let mut tools = skewline_acc::tools::entries(self.get(ACC_VARIABLE)?);
+        tools.find(|path| path.ends_with(ACC_HOOK_LIBRARY.as_bytes()))
+    }
+
     fn preloaded_runtime(&self) -> Option<&[u8]> {
         self.preloaded().find(|path| path.ends_with(RUNTIME_LIBRARY.as_bytes()))
     }
@@ -69,16 +76,24 @@ struct Ours {
     library: Path,
     /// The libraries of wrappers, each followed by a colon.
     wrappers: Path,
+    acc_hook: Option<Path>,
 }
 
 impl Ours {
-    /// They go first, so that they stand in front of an allocator that is preloaded too. The
-    /// environment of another run is that run's concern.
-    fn are_wrappers_misplaced(&self, given: Environment) -> bool {
-        let is_another_run = given
+    /// The environment of another run is that run's concern.
+    fn is_another_run(&self, given: Environment) -> bool {
+        given
             .entry(DIRECTORY_VARIABLE)
-            .is_some_and(|entry| entry != self.directory_entry.as_c_str());
-        !is_another_run
+            .is_some_and(|entry| entry != self.directory_entry.as_c_str())
+    }
+
+    fn missing_acc_hook(&self, given: Environment) -> Option<&Path> {
+        self.acc_hook.as_ref().filter(|_| given.acc_hook().is_none() && !self.is_another_run(given))
+    }
+
+    /// They go first, so that they stand in front of an allocator that is preloaded too.
+    fn are_wrappers_misplaced(&self, given: Environment) -> bool {
+        !self.is_another_run(given)
             && !given.get(PRELOAD).unwrap_or_default().starts_with(self.wrappers.as_bytes())
     }
 }
@@ -94,19 +109,21 @@ pub(super) fn remember(config: &Config, environment: Environment) {
         wrappers.push(path);
         wrappers.push(b":");
     }
-    if let Ok(ours) = memory::leak(Ours { directory_entry, library: Path::of(library), wrappers }) {
+    let (library, acc_hook) = (Path::of(library), environment.acc_hook().map(Path::of));
+    if let Ok(ours) = memory::leak(Ours { directory_entry, library, wrappers, acc_hook }) {
         OURS.store(ours, Ordering::Release);
     }
 }
 
-/// Calls `launch` with `given`, or with a copy that has our two variables if they are missing.
+/// Calls `launch` with `given`, or with a copy that has our variables if they are missing.
 pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
     // SAFETY: the value is never freed.
     match unsafe { OURS.load(Ordering::Acquire).as_ref() } {
         Some(ours)
             if given.get(DIRECTORY_VARIABLE).is_none()
                 || given.preloaded_runtime().is_none()
-                || ours.are_wrappers_misplaced(given) =>
+                || ours.are_wrappers_misplaced(given)
+                || ours.missing_acc_hook(given).is_some() =>
         {
             with_copy(ours, given, launch)
         }
@@ -127,14 +144,29 @@ fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) ->
         preload.push(path);
     }
     // The program then runs unmeasured, which its parent's record of it brings to light.
-    if given.entries().count() + 3 > MAX_ENTRIES || preload.is_full() {
+    if given.entries().count() + 4 > MAX_ENTRIES || preload.is_full() {
         return launch(given.0);
     }
     let directory =
         given.get(DIRECTORY_VARIABLE).is_none().then(|| ours.directory_entry.as_c_str());
-    let kept = given.entries().filter(|entry| value_of(entry, PRELOAD).is_none());
-    let entries =
-        kept.chain([preload.as_c_str()]).chain(directory).map(CStr::as_ptr).chain([null()]);
+    let mut tools = Path::formatted(format_args!("{ACC_VARIABLE}="));
+    let tools = ours.missing_acc_hook(given).and_then(|hook| {
+        for tool in skewline_acc::tools::entries(given.get(ACC_VARIABLE).unwrap_or_default()) {
+            tools.push(tool);
+            tools.push(b";");
+        }
+        tools.push(hook.as_bytes());
+        (!tools.is_full()).then(|| tools.as_c_str())
+    });
+    let kept = given.entries().filter(|entry| {
+        value_of(entry, PRELOAD).is_none() && tools.and(value_of(entry, ACC_VARIABLE)).is_none()
+    });
+    let entries = kept
+        .chain([preload.as_c_str()])
+        .chain(directory)
+        .chain(tools)
+        .map(CStr::as_ptr)
+        .chain([null()]);
     let mut copy = [const { MaybeUninit::<*const c_char>::uninit() }; MAX_ENTRIES];
     copy.iter_mut().zip(entries).for_each(|(place, entry)| *place = MaybeUninit::new(entry));
     launch(copy.as_ptr().cast())

@@ -6,6 +6,7 @@ mod functions;
 mod io;
 mod memory;
 mod mpi;
+mod openacc;
 mod openmp;
 mod pthreads;
 mod regions;
@@ -23,6 +24,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,
+    &openacc::OpenAcc,
     &mpi::Mpi,
     &io::Io,
     &memory::Memory,

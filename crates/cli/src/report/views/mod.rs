@@ -8,6 +8,7 @@ mod lanes;
 mod measures;
 mod messages;
 mod mpi;
+mod openacc;
 mod openmp;
 mod resources;
 mod summary;
@@ -44,6 +45,8 @@ pub(super) enum View {
     Mpi,
     /// Time, each thread's share, imbalance and serial time by parallel region
     Openmp,
+    /// Calls, time and bytes of each OpenACC event, by queue and by variable or kernel
+    Openacc,
     /// The readings of each counter
     Counters,
     /// Operations, bytes and time by file
@@ -53,7 +56,10 @@ pub(super) enum View {
 impl View {
     pub(super) fn profile<'a>(self, run: &'a Run, selection: &Selection) -> Profile<'a> {
         let mut profile = Profile::new(run, selection);
-        if !matches!(self, View::Flat | View::Tree | View::Threads | View::Counters | View::Files) {
+        if !matches!(
+            self,
+            View::Flat | View::Tree | View::Threads | View::Counters | View::Files | View::Openacc
+        ) {
             profile.add_waits(selection);
         }
         profile
@@ -70,6 +76,7 @@ impl View {
             View::CriticalPath => critical_path::table(profile),
             View::Mpi => mpi::table(profile),
             View::Openmp => openmp::table(profile),
+            View::Openacc => openacc::table(profile),
             View::Counters => counters::table(profile),
             View::Files => files::table(profile),
         }
@@ -88,6 +95,7 @@ impl View {
             (View::Openmp, _) => {
                 openmp::write_text(&profile.synchronisation.regions, functions, page)
             }
+            (View::Openacc, _) => openacc::write_text(profile, page),
             (View::Files, _) => files::write_text(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),

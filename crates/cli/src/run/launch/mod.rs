@@ -20,11 +20,13 @@ pub(super) fn run_to_end(
     words: &[OsString],
     library: &Path,
     wrappers: &[PathBuf],
+    variable: Option<(&str, OsString)>,
     directory: &Path,
 ) -> Result<(u32, ExitStatus)> {
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
+        .envs(variable)
         .env(DIRECTORY_VARIABLE, directory)
         .env("LD_PRELOAD", preload(library, wrappers));
     // AddressSanitizer otherwise refuses to start behind a preloaded library. Later options win.

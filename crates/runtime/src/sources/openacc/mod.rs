@@ -1,0 +1,92 @@
+//! The events of OpenACC's profiling interface.
+//!
+//! The OpenACC runtime loads the hook that `ACC_PROFLIB` names, which leads here. Each event is
+//! read by `event`, written by `record`, and passed on to other tools by `sharing`.
+
+mod event;
+mod libgomp;
+mod pending;
+mod record;
+mod sharing;
+
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use skewline_acc::abi::event::{LAST, is_end, is_start};
+use skewline_acc::abi::{Api, Arguments, Event, Info, Lookup, Register, request};
+use skewline_recorder::{Description, Process, Source};
+use skewline_sys::keeping_errno;
+use skewline_sys::signal::Blocked;
+
+use pending::Pending;
+
+static IS_ON: AtomicBool = AtomicBool::new(false);
+
+pub struct OpenAcc;
+
+impl Source for OpenAcc {
+    fn describe(&self) -> Description {
+        Description {
+            name: "openacc",
+            usage: "openacc",
+            summary: "OpenACC's constructs, transfers, launches and waits, as far as its runtime tells of them; needs no rebuild",
+            is_default: true,
+        }
+    }
+
+    fn start_process(&self, _: &'static Process, _: &str) -> Result<(), &'static str> {
+        record::forget_definitions();
+        IS_ON.store(true, Relaxed);
+        Ok(())
+    }
+}
+
+/// The hook's `acc_register_library`. libgomp calls it in OpenMP programs too, so it records nothing.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn skewline_openacc_attach(
+    register: Register,
+    _unregister: Register,
+    lookup: Option<Lookup>,
+) {
+    crate::start::ensure_started();
+    let Some(process) = Process::current().filter(|_| IS_ON.load(Relaxed)) else { return };
+    libgomp::note_runtime(register as usize);
+    keeping_errno(|| {
+        // SAFETY: the callback takes any event.
+        (1..LAST).for_each(|kind| unsafe { register(kind, Some(on_event), request::REFERENCE) });
+        sharing::load_tools(process, lookup);
+    });
+}
+
+/// Other tools run outside our regions.
+unsafe extern "C" fn on_event(info: *mut Info, details: *mut Event, api: *mut Api) {
+    let arguments = Arguments { info, details, api };
+    // SAFETY: the runtime keeps the arguments valid during this call.
+    keeping_errno(|| unsafe {
+        let Some(kind) = (!info.is_null()).then(|| (*info).event) else { return };
+        if is_end(kind) {
+            // There is no start if events were toggled off then.
+            if let Some(mut pending) = pending::pop(kind - 1) {
+                record::exit(kind - 1, pending.entered);
+                pending.listeners.notify(kind, arguments);
+            }
+            return;
+        }
+        let mut listeners = sharing::Listeners::now();
+        listeners.notify(kind, arguments);
+        let entered =
+            event::Report::read(kind, arguments).and_then(|report| record::enter(&report));
+        if !is_start(kind) {
+            record::exit(kind, entered);
+        } else if !pending::push(Pending { kind, entered, listeners }) {
+            record::exit(kind, entered);
+            report_gap("OpenACC events are nested too deeply, so some have no duration");
+        }
+        libgomp::allow_nesting(kind, arguments);
+    });
+}
+
+fn report_gap(message: impl core::fmt::Display) {
+    if let Some(process) = Process::current() {
+        process.report_gap("unmeasured-openacc", 1, format_args!("{message}"), &Blocked::all());
+    }
+}
