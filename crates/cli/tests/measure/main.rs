@@ -13,6 +13,7 @@ mod launchers;
 mod memory;
 mod mpi;
 mod names;
+mod openacc;
 mod processes;
 mod support;
 mod threads;
