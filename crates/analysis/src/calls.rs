@@ -10,6 +10,7 @@ use skewline_store::{Functions, Process, Thread};
 
 use crate::counters::Tracks;
 use crate::profile::Part;
+use crate::regions::report_stray;
 use crate::selection::overlap;
 use crate::stacks::place;
 use crate::{Measures, NodeId, Tree};
@@ -37,6 +38,8 @@ struct Replay {
     /// By node and counter.
     counts: FxHashMap<(u32, usize), i64>,
     tracks: Tracks,
+    /// Ends without a place in the nesting, by name and problem.
+    strays: FxHashMap<(Vec<u8>, u32), u64>,
     current: u32,
     now: u64,
     events: u64,
@@ -58,6 +61,7 @@ pub(crate) fn replay(
         children: FxHashMap::default(),
         counts: FxHashMap::default(),
         tracks: Tracks::default(),
+        strays: FxHashMap::default(),
         current: 0,
         now: 0,
         events: 0,
@@ -170,6 +174,21 @@ impl Replay {
                     *count = count.saturating_add(change);
                     self.tracks.add(counter as usize - 1, change);
                 }
+                Event::Record(Record::Continued {}) => {
+                    let calls = &mut self.nodes[self.current as usize].calls;
+                    *calls = calls.saturating_sub(counts);
+                }
+                Event::Record(Record::StrayEnd { name, problem }) if counts > 0 => {
+                    *self.strays.entry((name.to_vec(), problem)).or_default() += 1
+                }
+                Event::Record(Record::Span { region, span_ticks }) if counts > 0 => {
+                    let ticks =
+                        overlap(&self.window, self.now.saturating_sub(span_ticks)..self.now);
+                    let child = self.child(0, region.max(1));
+                    let node = &mut self.nodes[child as usize];
+                    (node.calls, node.ticks) = (node.calls + 1, node.ticks.wrapping_add(ticks));
+                    self.events += 2;
+                }
                 Event::Record(_) => {}
             }
         }
@@ -253,6 +272,9 @@ impl Replay {
         {
             part.tree.count(ids[node as usize], counter, count);
         }
+        for ((name, problem), &count) in &self.strays {
+            report_stray(name, *problem, count, &mut part.gaps);
+        }
         part.totals.tracks = self.tracks.clone();
         part.totals.events = self.events;
         if is_last {
@@ -269,6 +291,8 @@ impl Replay {
             };
             let (innermost, _) = regions.iter().rev().fold((NodeId::ROOT, 0), enter);
             part.totals.open_calls = tree.path(innermost);
+            part.totals.is_only_in_regions =
+                part.totals.open_calls.iter().all(|&call| functions[call].is_region());
         }
         part
     }

@@ -5,7 +5,9 @@ use skewline_store::{Callers, Function, FunctionId, Functions, Process, region_a
 use crate::{NodeId, Tree};
 
 /// The frames that [`scaffolding`] looks at.
-pub(crate) const SCAFFOLDING_DEPTH: usize = 4;
+pub(crate) fn scaffolding_depth(process: &Process) -> usize {
+    if process.runs_java() { 16 } else { 4 }
+}
 
 /// Parallel regions that are nested deeper lose their outer ones.
 const MAX_NESTING: usize = 256;
@@ -27,6 +29,11 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         function(depth)
             .is_some_and(|function| is_in(function, &["libc.so", "libc-2.", "libpthread"]))
     };
+    if let Some(depth) =
+        process.runs_java().then(|| before_java(process, functions, sites)).flatten()
+    {
+        return depth;
+    }
     let entry = usize::from(
         function(1).is_some_and(|function| function.name.starts_with("__libc_start_main")),
     );
@@ -34,7 +41,20 @@ pub(crate) fn scaffolding(process: &Process, functions: &Functions, sites: &[u32
         .min(sites.len().saturating_sub(1))
 }
 
-/// The functions at a site, without our wrappers, MPI's language bindings and the directives' runtimes.
+/// How many frames lead to the first method of a thread that the JVM or its launcher has started.
+fn before_java(process: &Process, functions: &Functions, sites: &[u32]) -> Option<usize> {
+    const STARTERS: [&str; 5] = ["libc.so", "libc-2.", "libpthread", "libjli.so", "libjvm.so"];
+    let outer = sites
+        .iter()
+        .take(scaffolding_depth(process))
+        .map(|&site| process.frames_of(site)[0].function);
+    let (depth, first) = outer
+        .enumerate()
+        .find(|&(_, id)| id != FunctionId::RUNTIME && !is_in(&functions[id], &STARTERS))?;
+    functions[first].is_java().then_some(depth)
+}
+
+/// The functions at a site, without our wrappers, MPI's language bindings and directives' runtimes.
 pub(crate) fn shown_at(
     process: &Process,
     functions: &Functions,
@@ -89,6 +109,25 @@ pub(crate) fn is_runtime_errand(process: &Process, functions: &Functions, sites:
     }
 }
 
+/// Whether `callee` is the real function behind the wrapped call `caller`.
+pub(crate) fn is_echo(functions: &Functions, caller: FunctionId, callee: FunctionId) -> bool {
+    let [caller, callee] = [caller, callee].map(|function| &functions[function]);
+    caller.is_global_arrays()
+        && caller.name.trim_end_matches('_') == callee.name.trim_end_matches('_')
+}
+
+/// The line that made a wrapped call.
+pub(crate) fn position_of(
+    process: &Process,
+    functions: &Functions,
+    region: u32,
+) -> Option<(std::sync::Arc<str>, u32)> {
+    let sites = process.callers_of(region)?.sites;
+    let site =
+        sites.into_iter().rfind(|&site| shown_at(process, functions, site).next().is_some())?;
+    process.frames_of(site).last()?.position.clone()
+}
+
 /// The path to a wrapped call, without the call; empty for any other region.
 pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> Vec<FunctionId> {
     let nested =
@@ -104,8 +143,15 @@ pub(crate) fn callers(process: &Process, functions: &Functions, region: u32) -> 
         );
         let skipped =
             if is_partial || outer.is_some() { 0 } else { scaffolding(process, functions, &sites) };
-        path.extend(sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site)));
+        for function in sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site))
+        {
+            if path.last().is_none_or(|&last| !is_echo(functions, last, function)) {
+                path.push(function);
+            }
+        }
     }
+    // The way through the JVM to a monitor says only which compiler made the method.
+    while path.pop_if(|caller| is_in(&functions[*caller], &["libjvm.so"])).is_some() {}
     // Another tool's wrapper has the name of the call that it passes on.
     path.pop_if(|caller| *caller == process.function_of(region));
     path
@@ -131,9 +177,14 @@ pub(crate) fn place(
     if process.is_task(region) {
         parent = NodeId::ROOT;
     }
-    // Between a wrapped call and the region around it lie the frames of its walk.
-    let between = match walked.iter().rposition(|&caller| caller == tree[parent].function) {
-        _ if parent == NodeId::ROOT => &walked[..],
+    // Between a wrapped call and the region around it lie the frames of its walk. The program's own
+    // regions are not among those.
+    let mut around = parent;
+    while !walked.is_empty() && functions[tree[around].function].is_region() {
+        around = tree[around].parent;
+    }
+    let between = match walked.iter().rposition(|&caller| caller == tree[around].function) {
+        _ if around == NodeId::ROOT => &walked[..],
         Some(place) => &walked[place + 1..],
         None => walked
             .strip_prefix(&outer_walked[..])

@@ -6,12 +6,15 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod annotation;
 pub mod chunk;
 pub mod counter;
 pub mod files;
 pub mod live;
 pub mod manifest;
 pub mod mpi;
+pub mod plugin;
+pub mod programs;
 pub mod record;
 pub mod stream;
 pub mod tally;

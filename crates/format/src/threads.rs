@@ -12,11 +12,14 @@ pub mod wait_kind {
     pub const BARRIER: u32 = 3;
     /// For tasks that other threads of the team are running.
     pub const TASKS: u32 = 4;
+    /// A lock without releases or timeouts. It is known to change hands when a wait for it ends,
+    /// or begins with another holder.
+    pub const MONITOR: u32 = 5;
 }
 
 /// Bits of a call region's `flags`, above those of a sample.
 pub mod region_flags {
-    /// The program's own code runs inside, as in a parallel region, a loop or a task.
+    /// Other recorded calls are made inside, as in a parallel region, a loop or a task.
     pub const CONSTRUCT: u32 = 8;
     /// The path's innermost site is no caller: it only says where the construct is in the source.
     pub const LOCATED: u32 = 16;

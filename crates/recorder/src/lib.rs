@@ -16,13 +16,18 @@
 
 pub mod code;
 mod config;
+mod names;
 mod output;
 mod process;
+mod series;
 mod source;
+mod subjects;
 mod thread;
 
 pub use config::Config;
+pub use names::Name;
 pub use process::{Ending, Process};
+pub use series::Series;
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
 pub use thread::{
     Awaited, Call, Construct, Counts, Recording, Release, Sample, Tally, Thread, Waiting,

@@ -22,7 +22,7 @@ struct Search<'a> {
 }
 
 /// The function `name`, if exactly one library other than ours exports it.
-pub(crate) fn sole_definition(name: &CStr) -> Option<usize> {
+pub fn sole_definition(name: &CStr) -> Option<usize> {
     unsafe extern "C" fn visit(library: *mut dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
         // SAFETY: the loader keeps the library mapped meanwhile, and `search` is the one below.
         unsafe {

@@ -6,7 +6,7 @@ use crate::stacks::is_in;
 
 /// A call in which a rank or thread may wait.
 pub(super) fn is_call(function: &Function) -> bool {
-    function.is_mpi() || function.is_synchronisation()
+    function.is_mpi() || function.is_synchronisation() || function.is_global_arrays()
 }
 
 /// The innermost function of the program's own, or the OpenMP construct that it was cut from.
@@ -20,6 +20,7 @@ pub(super) fn own_function<'a>(path: &[FunctionId], functions: &'a Functions) ->
         !is_in(function, &SYSTEM)
             && !NOT_OWN.iter().any(|start| name.starts_with(start))
             && !function.is_outlined()
+            && !super::java::is_jdk(function)
     };
     let named = path
         .iter()

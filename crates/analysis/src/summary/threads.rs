@@ -25,6 +25,8 @@ pub(super) fn findings(all: &Synchronisation, profile: &Profile) -> Vec<Finding>
         .collect();
     let is_loss = |wait: &&Wait| match wait.kind {
         WaitKind::Join => false,
+        // That has a finding of its own.
+        _ if wait.path.last().is_some_and(|&call| profile.run.functions[call].is_pause()) => false,
         // A thread that only ever waits for work is not held up.
         WaitKind::Condition => workers.contains(&(&wait.process.file_name, wait.thread.number)),
         _ => true,
@@ -180,12 +182,14 @@ impl Writer<'_> {
                 format!("is itself in {}", place(path, functions))
             }
             FunctionId::ASLEEP => format!("is off the CPU under {name}"),
+            FunctionId::PAUSED => "computes with recording paused".to_owned(),
             FunctionId::NOT_SAMPLED => format!("is somewhere under {name}"),
             _ if wait.kind == WaitKind::Lock => format!("is in {name}"),
             _ => format!("computes in {name}"),
         };
         let advice = match wait.kind {
             WaitKind::Lock if wait.cause.is_none() => "If the lock is shared with another process, look at what that one does with it.".to_owned(),
+            _ if last == FunctionId::PAUSED => "Measure without that pause to see what it does there.".to_owned(),
             WaitKind::Lock if last == FunctionId::ASLEEP => "Do not sleep or wait for input while holding it, and give each thread a core.".to_owned(),
             WaitKind::Lock => format!("Do less of {name} while holding the lock, or split the lock and its data."),
             _ if functions[last].is_mpi() => "Overlap the messages with the threads' work.".to_owned(),

@@ -5,9 +5,12 @@
 
 mod bench;
 mod command;
+mod ga;
+mod java;
 mod mpi;
 mod papi;
 mod recording;
+mod regions;
 mod report;
 mod sampling;
 mod series;
@@ -29,9 +32,12 @@ const BENCHMARKS: &[Benchmark] = &[
     ("sampling", sampling::measure),
     ("start", start::measure),
     ("threads", threads::measure),
+    ("java", java::measure),
     ("papi", papi::measure),
     ("memory", tallies::memory),
     ("io", tallies::io),
+    ("regions", regions::measure),
+    ("ga", ga::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
 ];

@@ -14,7 +14,7 @@ const LAUNCHER: &str = "mpirun.openmpi --allow-run-as-root -n 2 --bind-to hwthre
 const ROUND_TRIPS: u64 = 500_000;
 const CALLS_PER_TRIP: f64 = 4.0;
 
-fn launch(words: &[&str]) -> Vec<String> {
+pub fn launch(words: &[&str]) -> Vec<String> {
     LAUNCHER.split_whitespace().chain(words.iter().copied()).map(str::to_owned).collect()
 }
 

@@ -119,6 +119,25 @@ impl Values {
             Share { team: narrow[0], member: narrow[1] },
             Tally { family: narrow[0], region: narrow[1], subject: narrow[2], values: text[0] },
             Subject { family: narrow[0], id: narrow[1], class: narrow[2], name: text[0] },
+            JavaMethod {
+                id: narrow[0], class: text[0], name: text[1], descriptor: text[2], file: text[0],
+                line: narrow[5],
+            },
+            JavaSite { id: narrow[0], frames: ids },
+            JavaRegion { id: narrow[0], method: narrow[1] },
+            JavaThread { tid: narrow[0], name: text[0] },
+            Marker { id: narrow[0], name: text[0] },
+            Series {
+                id: narrow[0], name: text[0], unit: text[1], group: text[2], flags: narrow[4],
+                scope: narrow[5], exponent: signed[6],
+            },
+            Pause { thread: narrow[0], is_paused: narrow[1], ticks: wide[2] },
+            StampedValue { series: narrow[0], thread: narrow[1], ticks: wide[2], bits: wide[3] },
+            Continued {},
+            StrayEnd { name: text[0], problem: narrow[1] },
+            Span { region: narrow[0], span_ticks: wide[1] },
+            Value { series: narrow[0], bits: wide[1] },
+            Within { is_paused: narrow[0], regions: ids },
             Directive { region: narrow[0], line: narrow[1], file: text[0] },
         ]
     }

@@ -1,5 +1,6 @@
 //! The views. A new one is a file here and a line in each match.
 
+mod arrays;
 mod counters;
 mod critical_path;
 mod files;
@@ -47,6 +48,8 @@ pub(super) enum View {
     Openmp,
     /// Calls, time and bytes of each OpenACC event, by queue and by variable or kernel
     Openacc,
+    /// Operations, bytes and latency by global array and line
+    Arrays,
     /// The readings of each counter
     Counters,
     /// Operations, bytes and time by file
@@ -58,7 +61,13 @@ impl View {
         let mut profile = Profile::new(run, selection);
         if !matches!(
             self,
-            View::Flat | View::Tree | View::Threads | View::Counters | View::Files | View::Openacc
+            View::Flat
+                | View::Tree
+                | View::Arrays
+                | View::Threads
+                | View::Counters
+                | View::Files
+                | View::Openacc
         ) {
             profile.add_waits(selection);
         }
@@ -77,6 +86,7 @@ impl View {
             View::Mpi => mpi::table(profile),
             View::Openmp => openmp::table(profile),
             View::Openacc => openacc::table(profile),
+            View::Arrays => arrays::table(profile),
             View::Counters => counters::table(profile),
             View::Files => files::table(profile),
         }
@@ -97,6 +107,7 @@ impl View {
             }
             (View::Openacc, _) => openacc::write_text(profile, page),
             (View::Files, _) => files::write_text(profile, page),
+            (View::Arrays, _) => arrays::write_text(profile, page),
             (_, None) => page.line("The run has no MPI calls."),
             (View::Messages, Some(all)) => messages::write_text(&all.messages, page),
             (View::Mpi, Some(all)) => mpi::write_text(&all.functions, functions, page),

@@ -9,6 +9,8 @@ use skewline_acc::abi::{Arguments, DataEvent, Event, Info, event, valid};
 pub struct Report<'a> {
     pub kind: i32,
     pub name: &'static CStr,
+    /// It is the start or the end of a `data` or `host_data` construct.
+    pub is_data_construct: bool,
     /// `None` if the operation is synchronous, or the runtime does not say.
     pub queue: Option<isize>,
     /// The variable or kernel; empty if it has no name.
@@ -42,9 +44,14 @@ impl Report<'_> {
             let line = line.and_then(|line| u32::try_from(line).ok()).filter(|&line| line != 0);
             let is_named = event::has_data(kind) || event::has_launch(kind);
             let object = field!(details, DataEvent, variable: *const c_char).filter(|_| is_named);
+            let construct = field!(details, Event, construct: i32);
             Some(Report {
                 kind,
-                name: name(kind, field!(details, Event, construct: i32))?,
+                name: name(kind, construct)?,
+                is_data_construct: matches!(
+                    (kind, construct),
+                    (event::ENTER_DATA | event::EXIT_DATA, Some(DATA | HOST_DATA))
+                ),
                 queue: field!(known, Info, queue: isize)
                     .filter(|&queue| queue != skewline_acc::abi::ASYNC_SYNC),
                 object: object.and_then(text).unwrap_or_default(),

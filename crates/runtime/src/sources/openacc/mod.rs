@@ -11,7 +11,7 @@ mod sharing;
 
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use skewline_acc::abi::event::{LAST, is_end, is_start};
+use skewline_acc::abi::event::{ENTER_DATA, LAST, is_end, is_start};
 use skewline_acc::abi::{Api, Arguments, Event, Info, Lookup, Register, request};
 use skewline_recorder::{Description, Process, Source};
 use skewline_sys::keeping_errno;
@@ -73,8 +73,7 @@ unsafe extern "C" fn on_event(info: *mut Info, details: *mut Event, api: *mut Ap
         }
         let mut listeners = sharing::Listeners::now();
         listeners.notify(kind, arguments);
-        let entered =
-            event::Report::read(kind, arguments).and_then(|report| record::enter(&report));
+        let entered = event::Report::read(kind, arguments).and_then(enter);
         if !is_start(kind) {
             record::exit(kind, entered);
         } else if !pending::push(Pending { kind, entered, listeners }) {
@@ -83,6 +82,18 @@ unsafe extern "C" fn on_event(info: *mut Info, details: *mut Event, api: *mut Ap
         }
         libgomp::allow_nesting(kind, arguments);
     });
+}
+
+fn enter(report: event::Report) -> Option<record::Entered> {
+    if !report.is_data_construct {
+        record::enter(&report, None)
+    } else if report.kind == ENTER_DATA {
+        let start = record::enter(&report, None);
+        pending::open_data(start);
+        start
+    } else {
+        record::enter(&report, pending::close_data())
+    }
 }
 
 fn report_gap(message: impl core::fmt::Display) {

@@ -23,6 +23,9 @@ struct Stack {
     /// The starts that found no room, and whose ends are yet to come.
     excess: usize,
     events: [MaybeUninit<Pending>; 64],
+    /// The open data constructs, of which the outer ones have a place.
+    data_depth: usize,
+    data: [MaybeUninit<Option<Entered>>; 64],
 }
 
 /// Apart from the recorder's thread, since other tools get their events even where recording stops.
@@ -47,6 +50,22 @@ fn with_stack<T>(body: impl FnOnce(&mut Stack) -> Option<T>) -> Option<T> {
     }
     // SAFETY: the stack is this thread's, and no signal handler may use OpenACC.
     body(unsafe { &mut *stack })
+}
+
+pub fn open_data(start: Option<Entered>) {
+    with_stack(|stack| {
+        stack.data_depth += 1;
+        stack.data.get_mut(stack.data_depth - 1).map(|place| _ = place.write(start))
+    });
+}
+
+/// The start of the innermost data construct.
+pub fn close_data() -> Option<Entered> {
+    with_stack(|stack| {
+        stack.data_depth = stack.data_depth.checked_sub(1)?;
+        // SAFETY: the places below the former depth are written.
+        unsafe { stack.data.get(stack.data_depth)?.assume_init() }
+    })
 }
 
 /// False if there is no room.

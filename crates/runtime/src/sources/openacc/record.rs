@@ -87,14 +87,19 @@ fn now_ns() -> u64 {
     clock::read_ns(libc::CLOCK_MONOTONIC)
 }
 
-pub fn enter(report: &Report) -> Option<Entered> {
+/// The end of a data construct goes under its `start`: GCC gives the call the line of the code
+/// before it, and may make a jump of it.
+pub fn enter(report: &Report, start: Option<Entered>) -> Option<Entered> {
     /// An event that lies further above our frame is not on the stack.
     const RUNTIME_FRAMES_BYTES: usize = 16 << 10;
     let (mut recording, definitions, local) = (recording()?, Definitions::current()?, 0u8);
     let (process, anchor) = (recording.thread.process, &raw const local as usize);
     let construct = Construct { flags: CONSTRUCT, place: 0 };
-    // SAFETY: the anchor lies in this frame.
-    let region = unsafe { recording.construct_region(report.name, anchor, construct) }?;
+    let region = match start.filter(|start| core::ptr::eq(start.process, process)) {
+        Some(start) => recording.region_under(start.tally.region, report.name, construct),
+        // SAFETY: the anchor lies in this frame.
+        None => unsafe { recording.construct_region(report.name, anchor, construct) },
+    }?;
     if let Some(position) = report.position {
         definitions.locate(process, region, position);
     }
