@@ -8,6 +8,7 @@ mod command;
 mod ga;
 mod java;
 mod mpi;
+mod openacc;
 mod papi;
 mod recording;
 mod regions;
@@ -32,6 +33,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("sampling", sampling::measure),
     ("start", start::measure),
     ("threads", threads::measure),
+    ("openacc", openacc::measure),
     ("java", java::measure),
     ("papi", papi::measure),
     ("memory", tallies::memory),
