@@ -34,9 +34,16 @@ pub(super) fn waits<'a>(
         process.threads.iter().filter(|thread| thread.is_java && selection.admits(process, thread))
     {
         let mut moments = Vec::new();
-        let part = samples::add_up(process, thread, &run.functions, 0..u64::MAX, |ticks, node| {
-            moments.push((process.clock.time_ns(ticks), node));
-        });
+        let part = samples::add_up(
+            process,
+            thread,
+            &run.functions,
+            0..u64::MAX,
+            samples::Regions::Hidden,
+            |ticks, node| {
+                moments.push((process.clock.time_ns(ticks), node));
+            },
+        );
         let Some(period_ns) = part.totals.cpu_ns.checked_div(part.totals.samples) else { continue };
         let ends_ns = moments.iter().skip(1).map(|&(ns, _)| ns).chain([process.end_ns_of(thread)]);
         let mut by_path = BTreeMap::<_, (u64, u64)>::new();

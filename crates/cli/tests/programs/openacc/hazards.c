@@ -48,6 +48,7 @@ int main(int count, char **words) {
             inner();
 #pragma omp barrier
             inner();
+            keep();
         }
     } else if (!strcmp(words[1], "fork")) {
         int status = 0;
