@@ -1,5 +1,5 @@
-//! Once a tool has registered, libgomp aborts at a directive that is reached from inside a compute
-//! construct. Without one, such a program runs on the host.
+//! Keeping libgomp from aborting. Once a tool has registered, it does so at a directive that is reached
+//! from inside a compute construct, although such a program otherwise runs on the host.
 
 use core::mem::{offset_of, transmute};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
