@@ -31,7 +31,7 @@ pub fn ticks() -> u64 {
 }
 
 #[cold]
-fn vdso_monotonic_ns() -> u64 {
+pub fn vdso_monotonic_ns() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid place, and this clock cannot fail.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };

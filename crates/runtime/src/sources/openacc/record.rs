@@ -83,10 +83,6 @@ fn recording() -> Option<Recording> {
     Recording::quickly().or_else(Recording::for_event)
 }
 
-fn now_ns() -> u64 {
-    clock::read_ns(libc::CLOCK_MONOTONIC)
-}
-
 /// The end of a data construct goes under its `start`: GCC gives the call the line of the code
 /// before it, and may make a jump of it.
 pub fn enter(report: &Report, start: Option<Entered>) -> Option<Entered> {
@@ -113,11 +109,11 @@ pub fn enter(report: &Report, start: Option<Entered>) -> Option<Entered> {
     let is_on_stack = report.address.wrapping_sub(anchor) < RUNTIME_FRAMES_BYTES;
     let boundary = if is_on_stack { report.address } else { anchor };
     recording.enter_announced(region, report.kind as u8, boundary);
-    Some(Entered { process, tally, start_ns: now_ns() })
+    Some(Entered { process, tally, start_ns: clock::vdso_monotonic_ns() })
 }
 
 pub fn exit(kind: i32, entered: Option<Entered>) -> Option<()> {
-    let (Entered { process, tally, start_ns }, end_ns) = (entered?, now_ns());
+    let (Entered { process, tally, start_ns }, end_ns) = (entered?, clock::vdso_monotonic_ns());
     let mut recording = recording()?;
     recording.exit_announced(kind as u8);
     core::ptr::eq(process, recording.thread.process).then(|| {
