@@ -49,6 +49,11 @@ const GA_FILES: &[(&str, &[u8])] = &[
     ("lib/skewline-ga.options", include_bytes!(concat!(env!("OUT_DIR"), "/ga.options"))),
 ];
 
+const ACC_FILES: &[(&str, &[u8])] = &[
+    ("lib/libskewline_acc.so.1", include_bytes!(env!("ACC_PATH"))),
+    ("include/skewline_acc.h", include_bytes!("../../acc-c/include/skewline_acc.h")),
+];
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Library {
     /// Annotations for C, C++, Fortran and Python, which need no library at run time, and the headers for plugins
@@ -57,6 +62,8 @@ enum Library {
     Ga,
     /// The replacement for PAPI 7.0
     Papi,
+    /// The dispatcher of profiling events, for an OpenACC runtime
+    Acc,
 }
 
 #[derive(Args)]
@@ -82,6 +89,7 @@ pub fn config(options: &Options) -> Result<()> {
         }
         Library::Ga => (None, GA_FILES),
         Library::Papi => (Some("papi"), PAPI_FILES),
+        Library::Acc => (Some("skewline_acc"), ACC_FILES),
     };
     let root = install(name, files)?;
     let (headers, libraries) = (root.join("include"), root.join("lib"));

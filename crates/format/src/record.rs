@@ -205,6 +205,9 @@ records! {
 
     /// For the sample that follows: the open calls, up to the innermost named region.
     142 Within { is_paused: u32, regions: Ids<'a> }
+
+    /// In the definitions lane: where an OpenACC runtime says that a call region is in the source.
+    176 Directive { region: u32, line: u32, file: &'a [u8] }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -4,6 +4,7 @@ mod counters;
 mod directory;
 mod job;
 mod launch;
+mod openacc;
 mod plugins;
 mod program;
 mod sources;
@@ -39,6 +40,9 @@ pub struct Options {
     /// Exclude instrumented functions, by a file in Score-P's filter syntax
     #[arg(long, value_name = "FILE")]
     pub filter: Option<PathBuf>,
+    /// Pass OpenACC's events on to another tool's library too
+    #[arg(long, value_name = "LIBRARY")]
+    pub acc_tool: Vec<PathBuf>,
     /// Record every call, however hot
     #[arg(long)]
     pub keep_all: bool,
@@ -93,6 +97,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     if let Some((_, rules)) = &rules {
         manifest.extend(filter::for_java(rules, &requests));
     }
+    manifest.extend(openacc::tool_lines(&options.acc_tool, &requests)?);
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {
@@ -110,6 +115,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         &options.command,
         &runtime.path,
         &wrappers,
+        openacc::variable(&runtime.path, &requests),
         &directory.path,
         is_first && has_plugins,
     )?;

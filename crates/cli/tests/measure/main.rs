@@ -15,6 +15,7 @@ mod launchers;
 mod memory;
 mod mpi;
 mod names;
+mod openacc;
 mod plugins;
 mod processes;
 mod regions;

@@ -91,6 +91,7 @@ fn records() {
         "0300 8aff 7f 01 02 00",
         "0300 8bff 7f 01 02 00",
         "0600 8eff 7f 01 03018001 0000",
+        "0500 b0ff 7f 01 02 0161 000000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

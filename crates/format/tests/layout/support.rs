@@ -138,6 +138,7 @@ impl Values {
             Span { region: narrow[0], span_ticks: wide[1] },
             Value { series: narrow[0], bits: wide[1] },
             Within { is_paused: narrow[0], regions: ids },
+            Directive { region: narrow[0], line: narrow[1], file: text[0] },
         ]
     }
 }

@@ -8,6 +8,7 @@ mod io;
 mod java;
 mod memory;
 mod mpi;
+mod openacc;
 mod openmp;
 mod plugin;
 mod pthreads;
@@ -27,6 +28,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,
+    &openacc::OpenAcc,
     &java::Java,
     &mpi::Mpi,
     &ga::GlobalArrays,
