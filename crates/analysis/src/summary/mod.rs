@@ -67,6 +67,7 @@ impl Summary {
             let function = profile.tree[id].function;
             profile.tree[id].own.is_timed
                 && function != FunctionId::ASLEEP
+                && !profile.run.functions[function].name.starts_with("omp ")
                 && !places::is_call(&profile.run.functions[function])
         };
         let has_events = profile.tree.ids().any(is_instrumented);

@@ -35,6 +35,8 @@ static void share_a_barrier(void) {
     pthread_barrierattr_init(&attributes);
     pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_barrier_init(barrier, &attributes, 2);
+    // A parent that does no work would be left out of the report.
+    burn_ms(50);
     if (fork() == 0) {
         usleep(300000);
     }
