@@ -10,7 +10,7 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The libraries, and every crate of the workspace that they use.
-const CRATES: [&str; 10] = [
+const CRATES: [&str; 13] = [
     "runtime",
     "recorder",
     "unwind",
@@ -19,6 +19,9 @@ const CRATES: [&str; 10] = [
     "papi",
     "counters",
     "cupti",
+    "acc",
+    "acc-c",
+    "acc-hook",
     "wrap-io",
     "wrap-memory",
 ];
@@ -32,6 +35,8 @@ fn main() {
     // One at a time, so that the features of the one do not reach the other.
     build("skewline-runtime", "libskewline_runtime.so", "RUNTIME_PATH");
     build("skewline-papi", "libpapi.so", "PAPI_PATH");
+    build("skewline-acc-c", "libskewline_acc_c.so", "ACC_PATH");
+    build("skewline-acc-hook", "libskewline_acc_hook.so", "ACC_HOOK_PATH");
     build("skewline-wrap-io", "libskewline_wrap_io.so", "WRAP_IO_PATH");
     build("skewline-wrap-memory", "libskewline_wrap_memory.so", "WRAP_MEMORY_PATH");
     fs::write(output.join("f77papi.h"), fortran_include()).expect("OUT_DIR is writable");
@@ -42,6 +47,7 @@ fn main() {
     }
     println!("cargo::rerun-if-changed=../runtime/build.rs");
     println!("cargo::rerun-if-changed=../papi/build.rs");
+    println!("cargo::rerun-if-changed=../acc-c/build.rs");
     println!("cargo::rerun-if-changed=../../Cargo.toml");
 }
 

@@ -32,7 +32,7 @@ pub use flat::{FlatRow, flat};
 pub use profile::{Profile, ThreadTotals};
 pub use selection::Selection;
 pub use tallies::{
-    ArrayRow, ArraySite, FileRow, Heap, Metric, Tallies, Traffic, array_rows, file_rows,
-    latency_period,
+    ArrayRow, ArraySite, FileRow, Heap, Metric, OpenAccRow, Tallies, Traffic, array_rows,
+    file_rows, latency_period, openacc_rows,
 };
 pub use tree::{Measures, NodeId, Tree};

@@ -18,6 +18,9 @@ pub const FILTER_HELPER: &str = "filter-helper";
 /// One pattern of the filter, for Java methods: `+` or `-`, `r` for regions or `f` for files, and
 /// the pattern.
 pub const FILTER_RULE: &str = "filter-rule";
+/// One library of `--acc-tool`.
+pub const ACC_TOOL: &str = "acc-tool";
+pub const MAX_ACC_TOOLS: usize = 8;
 /// Present with `-v`.
 pub const VERBOSE: &str = "verbose";
 /// Present with `--keep-all`.

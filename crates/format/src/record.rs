@@ -229,6 +229,9 @@ records! {
     165 GpuCounter { id: u32, name: &'a [u8] }
     /// What it has counted in the kernel that the open call has launched, as an `f64`.
     166 KernelCount { name: u32, counter: u32, bits: Wide }
+
+    /// In the definitions lane: where an OpenACC runtime says that a call region is in the source.
+    176 Directive { region: u32, line: u32, file: &'a [u8] }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

@@ -4,6 +4,7 @@
 mod arrays;
 mod files;
 mod heap;
+mod openacc;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ use crate::{NodeId, Selection, Tree};
 pub use arrays::{ArrayRow, ArraySite, Traffic, array_rows, latency_period};
 pub use files::{FileRow, file_rows};
 pub use heap::Heap;
+pub use openacc::{OpenAccRow, openacc_rows};
 
 /// In the order of a family's metrics.
 pub(crate) type Values = [i64; 8];

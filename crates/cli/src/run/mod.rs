@@ -5,6 +5,7 @@ mod directory;
 mod gpu;
 mod job;
 mod launch;
+mod openacc;
 mod plugins;
 mod program;
 mod sources;
@@ -40,6 +41,9 @@ pub struct Options {
     /// Exclude instrumented functions, by a file in Score-P's filter syntax
     #[arg(long, value_name = "FILE")]
     pub filter: Option<PathBuf>,
+    /// Pass OpenACC's events on to another tool's library too
+    #[arg(long, value_name = "LIBRARY")]
+    pub acc_tool: Vec<PathBuf>,
     /// Record every call, however hot
     #[arg(long)]
     pub keep_all: bool,
@@ -96,6 +100,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         manifest.extend(filter::for_java(rules, &requests));
     }
     manifest.extend(gpu.manifest_lines());
+    manifest.extend(openacc::tool_lines(&options.acc_tool, &requests)?);
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
     if let Some((bytes, _)) = rules {
@@ -114,6 +119,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         &options.command,
         &runtime.path,
         &wrappers,
+        openacc::variable(&runtime.path, &requests),
         &directory.path,
         is_first && has_plugins,
         gpu.injects,

@@ -98,6 +98,7 @@ fn records() {
         "0a00 a4ff 7f 03 02 03 04 05 06 07 08 09 0000",
         "0400 a5ff 7f 01 0161",
         "0b00 a6ff 7f 01 02 0300000000000000 00",
+        "0500 b0ff 7f 01 02 0161 000000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {

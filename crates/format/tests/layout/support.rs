@@ -156,6 +156,7 @@ impl Values {
             },
             GpuCounter { id: narrow[0], name: text[0] },
             KernelCount { name: narrow[0], counter: narrow[1], bits: Wide(wide[2]) },
+            Directive { region: narrow[0], line: narrow[1], file: text[0] },
         ]
     }
 }

@@ -9,6 +9,7 @@ mod io;
 mod java;
 mod memory;
 mod mpi;
+mod openacc;
 mod openmp;
 mod plugin;
 mod pthreads;
@@ -28,6 +29,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &cpu::Cpu,
     &pthreads::Pthreads,
     &openmp::OpenMp,
+    &openacc::OpenAcc,
     &java::Java,
     &mpi::Mpi,
     &cuda::Cuda,

@@ -10,6 +10,7 @@ mod lanes;
 mod measures;
 mod messages;
 mod mpi;
+mod openacc;
 mod openmp;
 mod resources;
 mod summary;
@@ -46,6 +47,8 @@ pub(super) enum View {
     Mpi,
     /// Time, each thread's share, imbalance and serial time by parallel region
     Openmp,
+    /// Calls, time and bytes of each OpenACC event, by queue and by variable or kernel
+    Openacc,
     /// Operations, bytes and latency by global array and line
     Arrays,
     /// The readings of each counter
@@ -71,6 +74,7 @@ impl View {
                 | View::Files
                 | View::Kernels
                 | View::Copies
+                | View::Openacc
         ) {
             profile.add_waits(selection);
         }
@@ -88,6 +92,7 @@ impl View {
             View::CriticalPath => critical_path::table(profile),
             View::Mpi => mpi::table(profile),
             View::Openmp => openmp::table(profile),
+            View::Openacc => openacc::table(profile),
             View::Arrays => arrays::table(profile),
             View::Counters => counters::table(profile),
             View::Files => files::table(profile),
@@ -109,6 +114,7 @@ impl View {
             (View::Openmp, _) => {
                 openmp::write_text(&profile.synchronisation.regions, functions, page)
             }
+            (View::Openacc, _) => openacc::write_text(profile, page),
             (View::Files, _) => files::write_text(profile, page),
             (View::Arrays, _) => arrays::write_text(profile, page),
             (View::Kernels, _) => gpu::write_kernels(profile, page),

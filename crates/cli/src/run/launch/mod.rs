@@ -28,6 +28,7 @@ pub(super) fn run_to_end(
     words: &[OsString],
     library: &Path,
     wrappers: &[PathBuf],
+    variable: Option<(&str, OsString)>,
     directory: &Path,
     prints_warnings: bool,
     traces_cuda: bool,
@@ -35,6 +36,7 @@ pub(super) fn run_to_end(
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
+        .envs(variable)
         .env(DIRECTORY_VARIABLE, directory)
         .env("LD_PRELOAD", preload(library, wrappers));
     // AddressSanitizer otherwise refuses to start behind a preloaded library. Later options win.
