@@ -140,7 +140,7 @@ proptest! {
 
 #[test]
 fn the_tests_know_every_kind() {
-    let values = Values { numbers: [0; 11], texts: Default::default(), ids: Vec::new() };
+    let values = Values { numbers: [0; _], texts: Default::default(), ids: Vec::new() };
     let tested: Vec<u8> =
         values.records().iter().map(|record| kind_and_body(&encoded(record, 0)).0).collect();
     assert_eq!(tested, (0..=u8::MAX).filter(|&kind| is_known(kind)).collect::<Vec<_>>());
