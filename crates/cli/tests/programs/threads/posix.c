@@ -71,7 +71,7 @@ NOINLINE void held_for_reading(int self) {
 }
 
 NOINLINE void late_signal(int self) {
-    static int is_set;
+    static atomic_int is_set;
     if (self == LATE) {
         delay();
     }

@@ -142,8 +142,8 @@ impl<'a> Arguments<'a> {
         let index = |point: usize, place: usize| match (self.style, list) {
             (Style::Fortran2d, _) => self.read(self.words[(2 + place).min(3)], point),
             (_, List::Flat) => self.read(self.words[2], point * array.rank + place),
-            // SAFETY: see `new`.
             (_, List::OfPointers) => {
+                // SAFETY: see `new`.
                 self.read(unsafe { *(self.words[2] as *const usize).add(point) }, place)
             }
         };

@@ -188,7 +188,10 @@ extern "C" fn sync_region_wait(
         TASKGROUP => constructs::enter_wait(TASKGROUP_NAME, from),
         _ if *task == 0 => None,
         _ if !is_closing => constructs::enter_wait(BARRIER_NAME, from),
-        _ if *task == WORKER => return leave_if_worker(task),
+        _ if *task == WORKER => {
+            leave_if_worker(task);
+            None
+        }
         _ => constructs::enter_closing_barrier(),
     };
 }
