@@ -8,8 +8,10 @@
 mod annotations;
 mod calls;
 mod clock;
+mod contents;
 mod directory;
 pub mod disk;
+mod family;
 mod fate;
 mod finish;
 mod functions;

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::bench::{self, Bench, Report, SKEWLINE};
 use crate::command::{Finished, run};
-use crate::mpi::launch;
+use crate::mpi::launch_on;
 use crate::series::Series;
 use crate::table::{Row, print_title};
 
@@ -17,7 +17,7 @@ pub fn measure(bench: &Bench) {
     let program = bench.compile("mpicc.openmpi", "gets", &flags).display().to_string();
     let round = || {
         let folder = bench.folder();
-        let finished = bench::record(folder.path(), &["-x", "mpi"], &launch(&[&program]));
+        let finished = bench::record(folder.path(), &["-x", "mpi"], &launch_on(1, &[&program]));
         assert_eq!(Report::of(folder.path(), "arrays").sum("operations"), 400_000);
         finished
     };

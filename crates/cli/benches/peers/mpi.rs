@@ -8,14 +8,22 @@ use crate::command::{Finished, run};
 use crate::series::Series;
 use crate::table::{Row, print_title};
 
-/// Two ranks, each on a core of its own, and on loopback.
-const LAUNCHER: &str = "mpirun.openmpi --allow-run-as-root -n 2 --bind-to hwthread --use-hwthread-cpus \
+/// Each rank on a core of its own, and on loopback.
+const LAUNCHER: &str = "mpirun.openmpi --allow-run-as-root --bind-to hwthread --use-hwthread-cpus \
     --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo";
 const ROUND_TRIPS: u64 = 500_000;
 const CALLS_PER_TRIP: f64 = 4.0;
 
-pub fn launch(words: &[&str]) -> Vec<String> {
-    LAUNCHER.split_whitespace().chain(words.iter().copied()).map(str::to_owned).collect()
+fn launch(words: &[&str]) -> Vec<String> {
+    launch_on(2, words)
+}
+
+pub fn launch_on(ranks: u32, words: &[&str]) -> Vec<String> {
+    format!("{LAUNCHER} -n {ranks}")
+        .split_whitespace()
+        .chain(words.iter().copied())
+        .map(str::to_owned)
+        .collect()
 }
 
 fn run_in(directory: &Path, command: &[String]) -> Finished {

@@ -111,6 +111,11 @@ impl Thread {
         self.id.get()
     }
 
+    /// If so, it has been registered from its very start.
+    pub fn has_parent(&self) -> bool {
+        self.parent.get() != 0
+    }
+
     /// The kernel's id.
     pub fn tid(&self) -> u32 {
         self.tid.get()

@@ -4,7 +4,7 @@ use core::ptr::NonNull;
 
 use skewline_sys::clock::CpuClock;
 use skewline_sys::file::File;
-use skewline_sys::{Result, memory, process, syscall};
+use skewline_sys::{Result, memory, syscall};
 
 use crate::interrupts::{self, COOKIE, SIGNAL};
 
@@ -13,7 +13,7 @@ use crate::interrupts::{self, COOKIE, SIGNAL};
 pub(super) struct Timer(usize);
 
 impl Timer {
-    pub(super) fn create() -> Result<Timer> {
+    pub(super) fn create(tid: u32) -> Result<Timer> {
         let mut id = 0i32;
         // SAFETY: the event is plain data, and both pointers are valid.
         unsafe {
@@ -21,7 +21,7 @@ impl Timer {
             event.sigev_value.sival_ptr = COOKIE as *mut _;
             event.sigev_signo = SIGNAL;
             event.sigev_notify = libc::SIGEV_THREAD_ID;
-            event.sigev_notify_thread_id = process::tid() as i32;
+            event.sigev_notify_thread_id = tid as i32;
             syscall!(libc::SYS_timer_create, CpuClock::Exact.of(0), &raw const event, &raw mut id)?;
         }
         Ok(Timer(id as usize + 1))

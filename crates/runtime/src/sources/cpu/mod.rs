@@ -101,7 +101,7 @@ impl Source for Cpu {
 
     fn start_thread(&self, thread: &'static Thread) {
         let Some(state) = STATE.of(thread) else { return };
-        let Ok(timer) = Timer::create().inspect_err(|errno| {
+        let Ok(timer) = Timer::create(thread.tid()).inspect_err(|errno| {
             let message = format_args!(
                 "threads were not sampled: no timer could be created (errno {})",
                 errno.0
@@ -110,7 +110,8 @@ impl Source for Cpu {
         }) else {
             return;
         };
-        let (period_ns, now_ns) = (PERIOD_NS.load(Relaxed), cpu_ns());
+        let (period_ns, now_ns) =
+            (PERIOD_NS.load(Relaxed), if thread.has_parent() { 0 } else { cpu_ns() });
         // A new thread's clocks start at 0; those of a first thread go on from before `exec`.
         let is_fresh = now_ns < 1_000_000;
         let ticked = if is_fresh { Ticked::default() } else { Ticked::read() };

@@ -1,5 +1,6 @@
 //! Where every wrapper leads.
 
+use core::ffi::CStr;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -99,14 +100,38 @@ impl State {
 /// `words` are the arguments of the program's call of `function`, in the wrapper's frame.
 #[inline(never)]
 pub unsafe fn intercept(function: &'static Function, words: &Words) -> usize {
-    let real = function.real.address();
+    /// Each copy of this is for one style of plain get, put and accumulate, or for all the rest.
+    #[inline(never)]
+    unsafe fn specialised<const STYLE: usize>(function: &'static Function, words: &Words) -> usize {
+        let real = function.real.address();
+        let form = STYLES
+            .get(STYLE)
+            .map_or((function.style, function.kind), |&style| (style, Kind::Patch(Shape::Whole)));
+        // SAFETY: see above.
+        unsafe {
+            measure(function.real.name(), form, real, words).unwrap_or_else(|| forward(real, words))
+        }
+    }
+    const STYLES: [Style; 3] = [Style::C, Style::Fortran, Style::Fortran2d];
     // SAFETY: see above.
-    unsafe { measure(function, real, words).unwrap_or_else(|| forward(real, words)) }
+    unsafe {
+        match (function.kind, function.style) {
+            (Kind::Patch(Shape::Whole), Style::C) => specialised::<0>(function, words),
+            (Kind::Patch(Shape::Whole), Style::Fortran) => specialised::<1>(function, words),
+            (Kind::Patch(Shape::Whole), Style::Fortran2d) => specialised::<2>(function, words),
+            _ => specialised::<3>(function, words),
+        }
+    }
 }
 
 /// `None` if the call is not to be recorded, and has not been made.
 #[inline(always)]
-unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Option<usize> {
+unsafe fn measure(
+    name: &'static CStr,
+    (style, kind): (Style, Kind),
+    real: usize,
+    words: &Words,
+) -> Option<usize> {
     let period = PERIOD.load(Relaxed);
     let thread = Thread::registered_quickly().or_else(Thread::current)?;
     let (process, anchor) = (thread.process, words.as_ptr() as usize);
@@ -121,13 +146,13 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
         result
     };
     // SAFETY: as above.
-    let arguments = unsafe { Arguments::new(words, function.style, state.integer_bytes) };
+    let arguments = unsafe { Arguments::new(words, style, state.integer_bytes) };
     // SAFETY: the library is present.
     let array = |place| unsafe { (*pointer).arrays.get(process, arguments.number(place) as i32) };
     let transfer = |array: &Array, [all, local]: [i64; 2]| {
         (array.subject, [all, local].map(|count| count.wrapping_mul(array.element_bytes)))
     };
-    let (mut subject, [bytes, local_bytes]) = match function.kind {
+    let (mut subject, [bytes, local_bytes]) = match kind {
         Kind::Patch(shape) => {
             array(0).map(|array| transfer(array, arguments.patch(array, shape)))?
         }
@@ -167,19 +192,14 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
             return Some(result);
         }
     };
-    let is_collective =
-        matches!(function.kind, Kind::Collective(..) | Kind::Create(_) | Kind::Destroy);
+    let is_collective = matches!(kind, Kind::Collective(..) | Kind::Create(_) | Kind::Destroy);
     let weight = if is_collective || bytes >= ALWAYS_TIMED_BYTES { 1 } else { state.weight() };
     let is_traced = is_collective || period == 1;
 
     let mut recording = thread.try_record().or_else(Recording::for_event)?;
     // SAFETY: the anchor lies in the wrapper's frame.
     let region = unsafe {
-        recording.construct_region(
-            function.real.name(),
-            anchor,
-            Construct { flags: CONSTRUCT, place: 0 },
-        )
+        recording.construct_region(name, anchor, Construct { flags: CONSTRUCT, place: 0 })
     }?;
     if is_traced {
         recording.enter_call(region, anchor);
@@ -191,7 +211,7 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
         (result, start_ticks, ticks())
     });
 
-    match function.kind {
+    match kind {
         Kind::Started(place) => {
             // SAFETY: the call is over.
             arguments.ticket(place.into()).inspect(|&ticket| unsafe {
@@ -201,8 +221,7 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
         Kind::Create(place) => {
             arrays::forget();
             // Fortran's result is a logical, of which only the low bits count.
-            let is_made =
-                if function.style == Style::C { result as i32 != 0 } else { result as u8 != 0 };
+            let is_made = if style == Style::C { result as i32 != 0 } else { result as u8 != 0 };
             let handle =
                 || place.map_or(result as i32, |place| arguments.number(place.into()) as i32);
             // SAFETY: the library is present.
@@ -214,11 +233,6 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
         Kind::Destroy => arrays::forget(),
         _ => {}
     }
-    let mut amounts = [0; ga::VALUES];
-    amounts[if is_collective { ga::COLLECTIVE_OPS } else { ga::ONE_SIDED_OPS }] = 1;
-    (amounts[ga::BYTES], amounts[ga::LOCAL_BYTES]) = (bytes, local_bytes);
-    amounts[ga::LATENCY] = weight * end_ticks.saturating_sub(start_ticks) as i64;
-    amounts[ga::WAITS] = matches!(function.kind, Kind::Wait).into();
     if let Some(mut recording) = thread.try_record() {
         if is_traced {
             recording.exit_call();
@@ -226,7 +240,14 @@ unsafe fn measure(function: &'static Function, real: usize, words: &Words) -> Op
         recording.update_tally(
             Tally { family: &FAMILY, region, subject, ticks: end_ticks },
             |values: &mut [i64; ga::VALUES]| {
-                *values = core::array::from_fn(|place| values[place].wrapping_add(amounts[place]))
+                let mut add =
+                    |place: usize, amount: i64| values[place] = values[place].wrapping_add(amount);
+                add(ga::ONE_SIDED_OPS, (!is_collective).into());
+                add(ga::COLLECTIVE_OPS, is_collective.into());
+                add(ga::BYTES, bytes);
+                add(ga::LOCAL_BYTES, local_bytes);
+                add(ga::LATENCY, weight * end_ticks.saturating_sub(start_ticks) as i64);
+                add(ga::WAITS, matches!(kind, Kind::Wait).into());
             },
         );
     }

@@ -1,16 +1,17 @@
 //! One screen that says where the time goes.
 
-use std::collections::HashSet;
+mod sources;
+mod whereabouts;
+
 use std::io;
 
 use serde_json::json;
+use skewline_analysis::Profile;
 use skewline_analysis::mpi::{Communication, Load};
-use skewline_analysis::summary::{Activity, Basis, Spot, Summary, Worker, blocked_groups};
-use skewline_analysis::units::{amount, counted, duration, percent, share};
-use skewline_analysis::{CounterRow, Profile, counter_rows, flat};
+use skewline_analysis::summary::{Activity, Basis, Spot, Summary, Worker};
+use skewline_analysis::units::{counted, duration, percent, share};
 
 use super::lanes::{self, Lane};
-use super::openmp;
 use crate::report::table::Table;
 use crate::report::text::{self, Page, bar, shortened};
 
@@ -218,83 +219,6 @@ impl Screen<'_, '_> {
         self.page.paragraph("  ", &text)
     }
 
-    fn arrays(&mut self) -> io::Result<()> {
-        let rows = skewline_analysis::array_rows(self.profile);
-        if rows.is_empty() {
-            return Ok(());
-        }
-        self.section("Global Arrays")?;
-        super::arrays::write_grid(self.profile, &rows, [2, 1], self.page)
-    }
-
-    /// The program's own regions that took the longest.
-    fn regions(&mut self) -> io::Result<()> {
-        let (run, tree) = (self.profile.run, &self.profile.tree);
-        if !run.functions.has_regions() {
-            return Ok(());
-        }
-        let mut rows = flat(tree, run);
-        rows.retain(|row| run.functions[row.function].is_region() && row.total.timed_ns > 0);
-        rows.sort_by_key(|row| std::cmp::Reverse(row.total.timed_ns));
-        for (index, row) in rows.iter().take(self.page.limit(rows.len(), 4)).enumerate() {
-            if index == 0 {
-                self.section("Regions, by elapsed time in all threads")?;
-            }
-            let cpu = match row.total.cpu_ns {
-                0 => String::new(),
-                cpu_ns => format!(", {} of CPU time", duration(cpu_ns)),
-            };
-            let name = shortened(&run.functions[row.function].name, self.page.width / 2);
-            let (time, calls) = (duration(row.total.timed_ns), counted(row.own.calls, "call"));
-            self.page.line(format!("{time:>9}  {name}  ({calls}{cpu})"))?;
-        }
-        Ok(())
-    }
-
-    fn parallel_regions(&mut self) -> io::Result<()> {
-        let regions = &self.profile.synchronisation.regions;
-        if regions.is_empty() {
-            return Ok(());
-        }
-        self.section("Parallel regions")?;
-        openmp::write_grid(regions, &self.profile.run.functions, 3, self.page)
-    }
-
-    /// Each counter's total, and the function that has the most of it.
-    fn counters(&mut self) -> io::Result<()> {
-        let (run, rows) = (self.profile.run, counter_rows(self.profile));
-        if rows.is_empty() {
-            return Ok(());
-        }
-        self.section("Counters")?;
-        let functions = flat(&self.profile.tree, run);
-        for (index, CounterRow { counter, values, .. }) in rows.into_iter().enumerate() {
-            let most = functions
-                .iter()
-                .map(|row| (row.counts[index][0], row.function))
-                .max()
-                .filter(|&(count, _)| count > 0);
-            let place = match (values, most) {
-                (Some([.., total]), Some((count, function))) => {
-                    format!(
-                        ", {} of it in {}",
-                        percent(count as u64, total.max(count) as u64),
-                        run.functions[function].name
-                    )
-                }
-                (Some([.., total]), None) if total > 0 && !counter.is_sampled => {
-                    "; to see where, sample it with @PERIOD".to_owned()
-                }
-                _ => String::new(),
-            };
-            let total = values.map_or("not read".to_owned(), |[.., total]| {
-                amount(total, counter.unit.as_deref())
-            });
-            self.page.paragraph("  ", &format!("{}: {total}{place}", counter.name))?;
-        }
-        Ok(())
-    }
-
     fn findings(&mut self) -> io::Result<()> {
         // The next section says the same, with whole paths.
         let findings: Vec<_> =
@@ -309,72 +233,5 @@ impl Screen<'_, '_> {
             )?;
         }
         Ok(())
-    }
-
-    /// Where the threads of a killed or hung program are. Threads on one path share a line.
-    fn whereabouts(&mut self) -> io::Result<()> {
-        let blocked = self
-            .profile
-            .communication
-            .as_ref()
-            .map_or(&[][..], |communication| &communication.blocked);
-        let mut named: HashSet<_> =
-            blocked.iter().map(|call| (Some(call.rank), call.thread)).collect();
-        let mut groups = Vec::<(&[_], String, u64)>::new();
-        for (who, what, calls) in blocked_groups(blocked) {
-            // It is 0 where nothing says when the rank was killed.
-            let time = match calls[0].blocked_ns {
-                0 => String::new(),
-                blocked_ns => format!(", for {}", duration(blocked_ns)),
-            };
-            groups.push((&calls[0].path, format!("{who}{what}{time}"), 0));
-        }
-        for call in &self.profile.synchronisation.blocked {
-            if let Some(holder) = call.holder {
-                let (process, thread) = (call.process, call.thread.number);
-                let label = format!(
-                    "{}, thread {thread}, waiting for thread {}",
-                    process.label(),
-                    holder.number
-                );
-                groups.push((&call.path, label, 0));
-                named.insert((process.rank, thread));
-            }
-        }
-        let first_free = groups.len();
-        for (process, thread, totals) in &self.profile.threads {
-            let path = totals.last_path();
-            // An MPI library's own threads do next to nothing.
-            let is_helper = process.mpi.is_some() && totals.events == 0 && totals.samples < 10;
-            let is_elsewhere = is_helper || named.contains(&(process.rank, thread.number));
-            if process.fate.is_cut_short()
-                && thread.end_ticks.is_none()
-                && !path.is_empty()
-                && !is_elsewhere
-            {
-                match groups[first_free..].iter_mut().find(|(other, ..)| *other == path) {
-                    Some((.., others)) => *others += 1,
-                    None => groups.push((
-                        path,
-                        format!("{}, thread {}", process.label(), thread.number),
-                        0,
-                    )),
-                }
-            }
-        }
-        let shown = self.page.limit(groups.len(), 8);
-        for (index, (path, label, others)) in groups[..shown].iter().enumerate() {
-            if index == 0 {
-                self.section("Last seen")?;
-            }
-            let others = if *others > 0 {
-                format!(" and {}", counted(*others, "other"))
-            } else {
-                String::new()
-            };
-            let path = text::path(path, &self.profile.run.functions, self.page.width);
-            self.page.paragraph("  - ", &format!("{label}{others}: {path}"))?;
-        }
-        self.page.note_hidden(groups.len() - shown, "paths")
     }
 }

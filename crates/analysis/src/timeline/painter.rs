@@ -1,0 +1,166 @@
+//! Filling a timeline from a thread's calls and samples.
+
+use rustc_hash::FxHashMap;
+use skewline_format::record::Record;
+use skewline_format::stream::Event;
+use skewline_store::{FunctionId, Functions, Process};
+
+use super::{Grid, Timeline};
+use crate::NodeId;
+use crate::events::Events;
+use crate::stacks::call_path;
+
+pub(super) struct Painter<'a> {
+    pub process: &'a Process,
+    pub functions: &'a Functions,
+    pub grid: Grid,
+    pub end_ns: u64,
+    pub is_sampled: bool,
+    /// How far from its own time a sample speaks for the thread.
+    pub reach_ns: u64,
+    /// Those from the start of the gap on.
+    pub samples: &'a [(u64, NodeId)],
+    pub timeline: Timeline,
+    /// The node of each wrapped call and construct that has been needed.
+    pub nodes: FxHashMap<u32, NodeId>,
+    /// The latest sample from a gap before each call. It stands in for gaps too short to have one.
+    pub habits: FxHashMap<u32, NodeId>,
+    /// When the thread last left a wrapped call, and which.
+    pub gap_start_ns: u64,
+    pub last_call: Option<u32>,
+}
+
+impl Painter<'_> {
+    pub fn paint(&mut self, mut events: Events) {
+        let (mut open, mut in_call) = (Vec::<u32>::new(), None::<(usize, u32)>);
+        let mut suspended = Vec::new();
+        while let Some(event) = events.next() {
+            let now_ns = self.process.clock.time_ns(events.ticks);
+            self.fill(now_ns, &open, in_call.map(|(_, region)| region));
+            match event {
+                Event::Enter(region) => {
+                    // A task is work, even if it runs inside a wait.
+                    if let Some(call) = in_call.take_if(|_| self.process.is_construct(region)) {
+                        suspended.push((open.len(), call));
+                        self.gap_start_ns = now_ns;
+                    }
+                    if in_call.is_none() && self.process.is_call(region) {
+                        self.close_gap(now_ns, Some(region));
+                        in_call = Some((open.len(), region));
+                    }
+                    open.push(region);
+                }
+                Event::Exit => {
+                    open.pop();
+                    if in_call.take_if(|(depth, _)| *depth >= open.len()).is_some() {
+                        self.gap_start_ns = now_ns;
+                    }
+                    if let Some((_, call)) = suspended.pop_if(|(depth, _)| *depth >= open.len()) {
+                        self.close_gap(now_ns, Some(call.1));
+                        in_call = Some(call);
+                    }
+                }
+                Event::Record(Record::Polls {
+                    region,
+                    inside_ticks,
+                    spin_ticks,
+                    span_ticks,
+                    ..
+                }) if in_call.is_none()
+                    && inside_ticks.0.saturating_add(spin_ticks.0) > span_ticks.0 / 2 =>
+                {
+                    self.close_gap(now_ns, Some(region));
+                    self.gap_start_ns =
+                        now_ns.saturating_add(self.process.clock.duration_ns(span_ticks.0));
+                    self.fill(self.gap_start_ns, &open, Some(region));
+                }
+                Event::Record(_) => {}
+            }
+        }
+        self.fill(events.end_ns(), &open, in_call.map(|(_, region)| region));
+        if in_call.is_none() {
+            self.close_gap(events.end_ns(), None);
+        }
+    }
+
+    fn path_node(&mut self, region: u32) -> NodeId {
+        *self.nodes.entry(region).or_insert_with(|| {
+            self.timeline
+                .tree
+                .descend(NodeId::ROOT, &call_path(self.process, self.functions, region))
+        })
+    }
+
+    /// Gives the moments up to `until_ns` to the wrapped call, or for now to the instrumented ones.
+    #[inline]
+    fn fill(&mut self, until_ns: u64, open: &[u32], call: Option<u32>) {
+        let Timeline { first, ref moments, .. } = self.timeline;
+        if until_ns.min(self.end_ns) > (first + moments.len()) as u64 * self.grid.0 {
+            let node = call.map(|region| self.path_node(region)).unwrap_or_else(|| {
+                let start = open.iter().rposition(|&region| self.process.is_construct(region));
+                let base = start.map_or(NodeId::ROOT, |start| self.path_node(open[start]));
+                open[start.map_or(0, |start| start + 1)..].iter().fold(base, |node, &region| {
+                    self.timeline.tree.child(node, self.process.function_of(region))
+                })
+            });
+            self.timeline
+                .moments
+                .resize(self.grid.moments(0..until_ns.min(self.end_ns)).end - first, node);
+        }
+    }
+
+    /// Lets the samples say what happened between two wrapped calls.
+    fn close_gap(&mut self, end_ns: u64, next_call: Option<u32>) {
+        let (start_ns, last_call) =
+            (self.gap_start_ns, std::mem::replace(&mut self.last_call, next_call));
+        let skip = |samples: &[(u64, NodeId)], until_ns| {
+            samples.iter().take_while(|sample| sample.0 < until_ns).count()
+        };
+        let later = &self.samples[skip(self.samples, start_ns)..];
+        let inside;
+        (inside, self.samples) = later.split_at(skip(later, end_ns));
+        if let (Some(region), Some(&(_, node))) = (next_call, inside.last()) {
+            self.habits.insert(region, node);
+        }
+        let moments = self.grid.moments(start_ns..end_ns.min(self.end_ns));
+        if moments.is_empty() {
+            return;
+        }
+        let is_short = end_ns - start_ns < self.reach_ns;
+        let habit =
+            next_call.filter(|_| is_short).and_then(|region| self.habits.get(&region).copied());
+        // The thread is sure to have stayed only in what the calls on both sides have in common.
+        let [before, after] = [last_call.or(next_call), next_call.or(last_call)]
+            .map(|call| call.map_or(NodeId::ROOT, |region| self.path_node(region)));
+        let Timeline { tree, moments: nodes, first, .. } = &mut self.timeline;
+        let caller = tree.common_ancestor(tree[before].parent, tree[after].parent);
+        // Where `caller` is used, no construct is open.
+        let ancestors = std::iter::successors(Some(caller), |&node| {
+            (node != NodeId::ROOT).then(|| tree[node].parent)
+        });
+        let construct = ancestors
+            .filter(|&node| self.functions[tree[node].function].name.starts_with("omp "))
+            .last();
+        let caller = construct.map_or(caller, |construct| tree[construct].parent);
+        let would_be_sampled = self.is_sampled && !is_short;
+        let mut unseen = |instrumented: NodeId| match (instrumented, would_be_sampled) {
+            (NodeId::ROOT, true) => tree.child(caller, FunctionId::ASLEEP),
+            (NodeId::ROOT, false) => tree.child(caller, FunctionId::NOT_SAMPLED),
+            (_, true) => tree.child(instrumented, FunctionId::ASLEEP),
+            (_, false) => instrumented,
+        };
+        for (moment, node) in
+            moments.clone().zip(nodes.iter_mut().skip(moments.start.saturating_sub(*first)))
+        {
+            let time_ns = moment as u64 * self.grid.0;
+            let after = inside.partition_point(|sample| sample.0 < time_ns);
+            let around = &inside[after.saturating_sub(1)..inside.len().min(after + 1)];
+            let nearest =
+                around.iter().map(|&(sample_ns, node)| (sample_ns.abs_diff(time_ns), node)).min();
+            let sampled = nearest
+                .filter(|&(distance_ns, _)| distance_ns <= self.reach_ns)
+                .map(|(_, node)| node);
+            *node = sampled.or(habit).unwrap_or_else(|| unseen(*node));
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Making a process of an image, with what the other images know about it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use skewline_format::live::state;
+use skewline_sys::process::Machine;
+
+use crate::contents::Contents;
+use crate::fate::Reaping;
+use crate::image::{Identity, Image};
+use crate::roles::Evidence;
+use crate::{Clock, Fate, Gaps, Mpi, Process};
+
+type Pid = (String, u32);
+/// Boot, namespace, pid and birth.
+type Lineage = (String, u64, u32, u64);
+
+fn lineage(identity: &Identity) -> Lineage {
+    (identity.boot_id.clone(), identity.pid_namespace, identity.pid, identity.birth)
+}
+
+/// What the images of a run know about one another.
+pub(crate) struct Family {
+    images: FxHashSet<(Pid, u64, u32)>,
+    /// The wall clock at each process's last `exec`, across which its host's name may change.
+    latest_starts: FxHashMap<Lineage, u64>,
+    machine: Machine,
+    parents: FxHashSet<Pid>,
+    reapings: FxHashMap<Pid, Vec<Reaping>>,
+}
+
+impl Family {
+    pub(crate) fn new(images: &[Image], all: Vec<Reaping>, machine: Machine) -> Family {
+        let identities = || images.iter().map(|image| &image.identity);
+        let mut reapings = FxHashMap::<Pid, Vec<Reaping>>::default();
+        all.into_iter().for_each(|reaping| {
+            reapings.entry((reaping.host_key.clone(), reaping.pid)).or_default().push(reaping)
+        });
+        let mut latest_starts = FxHashMap::<Lineage, u64>::default();
+        for identity in identities() {
+            let latest_ns = latest_starts.entry(lineage(identity)).or_default();
+            *latest_ns = identity.realtime_ns.max(*latest_ns);
+        }
+        Family {
+            latest_starts,
+            machine,
+            images: identities()
+                .map(|id| ((id.host_key.clone(), id.pid), id.birth, id.image))
+                .collect(),
+            parents: identities().map(|id| (id.host_key.clone(), id.parent_pid)).collect(),
+            reapings,
+        }
+    }
+
+    /// A pid may have been used again, so this is the first note after the image started.
+    fn reaping(&self, image: &Image) -> Option<&Reaping> {
+        let start_ns = image.identity.start.map_or(0, |start| start.monotonic_ns);
+        let notes = self.reapings.get(&(image.identity.host_key.clone(), image.identity.pid))?;
+        notes
+            .iter()
+            .filter(|note| note.monotonic_ns >= start_ns)
+            .min_by_key(|note| note.monotonic_ns)
+    }
+
+    pub(crate) fn report_unmeasured(&self, gaps: &mut Gaps) {
+        let measured: FxHashSet<&Pid> = self.images.iter().map(|(pid, ..)| pid).collect();
+        // These are the statuses of a child whose `exec` failed.
+        let has_run = |note: &Reaping| !matches!(note.fate(), Fate::Exited(126 | 127 | 255));
+        let count = self
+            .reapings
+            .iter()
+            .filter(|(pid, notes)| !measured.contains(pid) && notes.iter().any(has_run))
+            .count();
+        if count > 0 {
+            let message = "processes ran but left no record: they are static or set-user-id, or could not write here";
+            gaps.add("unmeasured-process", count as u64, message);
+        }
+    }
+}
+
+pub(crate) fn assemble(
+    image: Image,
+    contents: Contents,
+    clock: Clock,
+    family: &Family,
+    gaps: &mut Gaps,
+) -> (Process, Evidence) {
+    let (identity, outcome) = (&image.identity, image.outcome);
+    let pid = (identity.host_key.clone(), identity.pid);
+    let has_successor =
+        family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)))
+            || outcome.state == state::REPLACED
+                && family.latest_starts[&lineage(identity)] > identity.realtime_ns;
+    let reaping = family.reaping(&image);
+    let fate = Fate::of(&image, has_successor, reaping);
+    let threads: Vec<_> = contents.threads.into_values().collect();
+    let first_ticks = threads.iter().map(|thread| thread.start_ticks).min();
+    let start_ticks =
+        identity.start.map(|start| start.ticks).or(first_ticks).unwrap_or(clock.ticks(0));
+    let chunks = threads
+        .iter()
+        .flat_map(|thread| thread.events.last().into_iter().chain(thread.samples.last()));
+    let seen = chunks
+        .map(|chunk| chunk.header.last_ticks)
+        .chain(threads.iter().map(|thread| thread.end_ticks.unwrap_or(thread.start_ticks)));
+    let told_ns = match fate {
+        Fate::Running => image
+            .shares_clock_with(&family.machine)
+            .then(|| skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
+        _ => reaping
+            .filter(|_| outcome.state == state::RUNNING && !has_successor)
+            .map(|reaping| reaping.monotonic_ns),
+    };
+    let end_ticks = seen
+        .chain([start_ticks, outcome.end_ticks])
+        .chain(told_ns.map(|ns| clock.ticks_at_monotonic(ns)))
+        .max()
+        .unwrap_or(start_ticks);
+    let is_starter = fate == Fate::Replaced || family.parents.contains(&pid);
+    let mpi = Some(Mpi { parent_pid: identity.parent_pid, ..contents.mpi })
+        .filter(|mpi| mpi.rank < mpi.ranks);
+    let process = Process {
+        host: identity.host.clone(),
+        pid: identity.pid,
+        rank: mpi.as_ref().map(|mpi| mpi.rank).or(identity.rank),
+        mpi,
+        annotations: contents.annotations,
+        program: identity.program.clone(),
+        fate,
+        clock,
+        start_ticks,
+        end_ticks,
+        is_recorded_to_end: outcome.failure == 0,
+        threads,
+        tallies: contents.tallies,
+        subjects: contents.subjects,
+        file_name: image.file_name(),
+        code: contents.code,
+        source: image.source,
+    };
+    gaps.merge(&image.gaps);
+    gaps.merge(&contents.gaps);
+    if outcome.state == state::REPLACED && !has_successor {
+        let message = format!(
+            "{} ran unmeasured: it is static or set-user-id, or it ended as it started",
+            contents.exec_path
+        );
+        gaps.add("unmeasured-process", 1, message);
+    }
+    report_losses(&process, &outcome, gaps);
+    (process, Evidence { cpu_ns: outcome.cpu_ns, is_starter })
+}
+
+fn report_losses(process: &Process, outcome: &skewline_format::live::HeaderCopy, gaps: &mut Gaps) {
+    if outcome.failure != 0 {
+        let (cause, seconds) = (
+            std::io::Error::from_raw_os_error(outcome.failure as i32),
+            process.clock.time_ns(outcome.failure_ticks) as f64 / 1e9,
+        );
+        gaps.add(
+            "lost-events",
+            1,
+            format!("{} stopped recording at {seconds:.3} s: {cause}", process.label()),
+        );
+    }
+    if outcome.lost_events > 0 {
+        gaps.add("lost-events", outcome.lost_events, "events were dropped: they came in a signal handler that interrupted another event, or in a thread without buffers");
+    }
+    if outcome.unmatched_exits > 0 {
+        gaps.add("unmatched-exits", outcome.unmatched_exits, "functions returned that were not open, as happens with coroutines; call paths around them are wrong");
+    }
+    // Threads that are running when the process ends have each used a little since their last sample.
+    let unseen_ns = outcome.used_cpu_ns.saturating_sub(outcome.cpu_ns);
+    if unseen_ns > (outcome.used_cpu_ns / 10).max(50_000_000) {
+        gaps.add(
+            "unsampled-time",
+            1,
+            format!(
+                "{} used {:.2} s of CPU time in threads that were not being sampled",
+                process.label(),
+                unseen_ns as f64 / 1e9
+            ),
+        );
+    }
+}
