@@ -203,10 +203,10 @@ fn counts_and_times_the_pauses_as_the_jvm_does() {
         assert_ms(pauses, "total_ns", ms);
         let (mut waits, threads) = (lab.report("waits"), lab.report("threads"));
         waits.rows.retain(|row| row.key().ends_with("[garbage collection]"));
-        for wait in &waits.rows {
-            let [main, collector] = ["main", "VM Thread"].map(|name| &threads.row(name)["thread"]);
-            assert_eq!([&wait["thread"], &wait["cause_thread"]], [main, collector]);
-        }
+        let [main, collector] = ["main", "VM Thread"].map(|name| &threads.row(name)["thread"]);
+        assert!(waits.rows.iter().all(|wait| wait["cause_thread"] == *collector), "{waits:#?}");
+        // The JDK's own threads wake after a collection, and may be sampled.
+        waits.rows.retain(|wait| wait["thread"] == *main);
         // On a busy machine a thread may be without a core for long enough to seem asleep.
         let waited_ns = waits.sum("wait_ns");
         assert!(waited_ns > 0 && waited_ns <= pauses.number("total_ns") + 1000, "{waits:#?}");
