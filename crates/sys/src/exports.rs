@@ -50,18 +50,41 @@ pub(crate) fn is_absent(mut name: &CStr) -> bool {
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut name).cast()) == 0 }
 }
 
-/// Whether the library that holds `address` exports the function `name`.
-pub fn is_beside(address: usize, name: &CStr) -> bool {
+/// The function `name` of the library that holds `address`.
+pub fn lookup_beside(address: usize, name: &CStr) -> Option<usize> {
     unsafe extern "C" fn visit(library: *mut dl_phdr_info, _: usize, pair: *mut c_void) -> c_int {
         // SAFETY: the loader keeps the library mapped meanwhile, and `pair` is the one below.
         unsafe {
-            let (address, name) = *pair.cast();
-            (holds(&*library, address) && matches!(definition(&*library, name), Ok(Some(_)))).into()
+            let (address, search) = &mut *pair.cast::<(usize, Search)>();
+            let is_holder = holds(&*library, *address);
+            if is_holder {
+                search.found = definition(&*library, search.name).ok().flatten();
+            }
+            is_holder.into()
         }
     }
-    let mut pair: (usize, &CStr) = (address, name);
+    let mut pair = (address, Search { name, found: None });
     // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut pair).cast()) != 0 }
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut pair).cast()) };
+    pair.1.found
+}
+
+pub fn is_beside(address: usize, name: &CStr) -> bool {
+    lookup_beside(address, name).is_some()
+}
+
+/// Whether `address` lies in the executable, which is the first module.
+pub fn is_in_program(mut address: usize) -> bool {
+    unsafe extern "C" fn visit(
+        library: *mut dl_phdr_info,
+        _: usize,
+        address: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader keeps the library mapped meanwhile, and `address` is the one below.
+        if unsafe { holds(&*library, *address.cast()) } { 1 } else { -1 }
+    }
+    // SAFETY: the callback fits its argument.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut address).cast()) == 1 }
 }
 
 /// # Safety

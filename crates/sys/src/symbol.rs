@@ -6,8 +6,8 @@ use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::exports::is_absent;
-pub use crate::exports::is_beside;
 pub use crate::exports::sole_definition;
+pub use crate::exports::{is_beside, is_in_program, lookup_beside};
 use crate::keeping_errno;
 use crate::memory::Vector;
 
@@ -176,28 +176,35 @@ impl Bindings {
     /// `name` is the same in every call.
     #[inline(always)]
     pub fn address_for(&self, name: &CStr, caller: usize) -> usize {
+        // The loader is asked last: a constructor may hold its lock while it waits for this thread.
+        self.remembered(caller, move || {
+            sole_definition(name)
+                .or_else(|| lookup_next(name))
+                .or_else(|| lookup_from(caller, name))
+                .or_else(|| lookup_anywhere(name))
+        })
+    }
+
+    /// What `find` gives for `caller`, or 0. It is asked again after any library is unloaded.
+    #[inline(always)]
+    pub fn remembered(&self, caller: usize, find: impl FnOnce() -> Option<usize>) -> usize {
         let is_current = self.unloads.load(Acquire) == UNLOADS.load(Acquire);
         let known = self.callers[caller % 251].load(Acquire);
         if is_current && known != 0 && known / Self::DEFINITIONS == caller {
             return self.definitions[known % Self::DEFINITIONS].load(Relaxed);
         }
-        self.look_up(name, caller)
+        self.look_up(caller, find)
     }
 
     #[cold]
-    fn look_up(&self, name: &CStr, caller: usize) -> usize {
+    fn look_up(&self, caller: usize, find: impl FnOnce() -> Option<usize>) -> usize {
         let unloads = UNLOADS.load(Acquire);
         if self.unloads.load(Acquire) != unloads {
             self.callers.iter().for_each(|place| place.store(0, Relaxed));
             self.unloads.store(unloads, Release);
         }
         let place = &self.callers[caller % 251];
-        // The loader is asked last: a constructor may hold its lock while it waits for this thread.
-        let address = sole_definition(name)
-            .or_else(|| lookup_next(name))
-            .or_else(|| lookup_from(caller, name))
-            .or_else(|| lookup_anywhere(name))
-            .unwrap_or(0);
+        let address = find().unwrap_or(0);
         let claim = |slot: &AtomicUsize| {
             slot.compare_exchange(0, address, Relaxed, Relaxed)
                 .err()

@@ -5,17 +5,25 @@ use core::mem::{offset_of, transmute};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use skewline_acc::abi::{Arguments, DEVICE_HOST, Info, event, valid};
-use skewline_sys::symbol::{Scoped, is_beside};
+use skewline_sys::symbol::{Bindings, is_beside, is_in_program, lookup_beside};
 
-const THREAD_STATE: &str = "GOMP_PLUGIN_goacc_thread\0";
+const THREAD_STATE: &core::ffi::CStr = c"GOMP_PLUGIN_goacc_thread";
 
-/// An address in libgomp, or 0.
-static LIBRARY: AtomicUsize = AtomicUsize::new(0);
+/// An address in each copy of libgomp, such as Python's wheels bring; then zeros.
+static LIBRARIES: [AtomicUsize; 16] = [const { AtomicUsize::new(0) }; _];
 
-pub fn note_runtime(address: usize) {
-    if is_beside(address, crate::real::c_name(THREAD_STATE)) {
-        LIBRARY.store(address, Relaxed);
+/// False if the runtime at `address` may be a libgomp that cannot be kept from aborting.
+pub fn admit_runtime(address: usize) -> bool {
+    if !is_beside(address, THREAD_STATE) {
+        return !is_in_program(address);
     }
+    let claim = |place: &AtomicUsize| {
+        place
+            .compare_exchange(0, address, Relaxed, Relaxed)
+            .err()
+            .is_none_or(|other| other == address)
+    };
+    LIBRARIES.iter().any(claim)
 }
 
 /// What libgomp asserts on is a pair of pointers to the outer event, which only a device's plugin
@@ -26,21 +34,24 @@ pub fn note_runtime(address: usize) {
 pub unsafe fn allow_nesting(kind: i32, Arguments { info, api, .. }: Arguments) {
     /// The state has had at least this many words since the interface came with GCC 9.
     const WORDS: usize = 8;
-    static FUNCTION: Scoped = Scoped::new(THREAD_STATE);
-    let library = LIBRARY.load(Relaxed);
+    static FUNCTIONS: Bindings = Bindings::NONE;
     // SAFETY: the function takes nothing and returns null or the calling thread's own state.
     unsafe {
         let device = valid::<_, i32>(info, offset_of!(Info, device_type)).map(|field| *field);
-        if kind != event::COMPUTE || library == 0 || device != Some(DEVICE_HOST) {
+        if kind != event::COMPUTE || device != Some(DEVICE_HOST) {
             return;
         }
-        let function: Option<unsafe extern "C" fn() -> *mut [usize; WORDS]> =
-            transmute(FUNCTION.address_for(library));
-        if let Some(words) = function.and_then(|function| function().as_mut())
-            && let Some(place) =
-                words.windows(2).position(|pair| pair == [info as usize, api as usize])
+        for library in
+            LIBRARIES.iter().map(|place| place.load(Relaxed)).take_while(|&library| library != 0)
         {
-            words[place..][..2].fill(0);
+            let function: Option<unsafe extern "C" fn() -> *mut [usize; WORDS]> =
+                transmute(FUNCTIONS.remembered(library, || lookup_beside(library, THREAD_STATE)));
+            if let Some(words) = function.and_then(|function| function().as_mut())
+                && let Some(place) =
+                    words.windows(2).position(|pair| pair == [info as usize, api as usize])
+            {
+                words[place..][..2].fill(0);
+            }
         }
     }
 }

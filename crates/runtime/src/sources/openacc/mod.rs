@@ -49,7 +49,11 @@ unsafe extern "C" fn skewline_openacc_attach(
 ) {
     crate::start::ensure_started();
     let Some(process) = Process::current().filter(|_| IS_ON.load(Relaxed)) else { return };
-    libgomp::note_runtime(register as usize);
+    if !libgomp::admit_runtime(register as usize) {
+        return process
+            .config
+            .note(format_args!("the OpenACC runtime is linked in, and is left alone"));
+    }
     keeping_errno(|| {
         // SAFETY: the callback takes any event.
         (1..LAST).for_each(|kind| unsafe { register(kind, Some(on_event), request::REFERENCE) });
