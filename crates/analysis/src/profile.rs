@@ -13,7 +13,7 @@ use crate::counters::Tracks;
 use crate::gpu::{self, Gpu};
 use crate::mpi::Communication;
 use crate::selection::overlap;
-use crate::threads::Synchronisation;
+use crate::threads::{Detail, Synchronisation};
 use crate::{Measures, Selection, Tallies, Tree, calls, samples, units};
 
 /// CPU time by function, file and line.
@@ -156,8 +156,8 @@ impl<'a> Profile<'a> {
     }
 
     /// Follows the messages of ranks and the waits of threads. Each is a pass of its own.
-    pub fn add_waits(&mut self, selection: &Selection) {
-        self.synchronisation = Synchronisation::new(self.run, selection, &mut self.gaps);
+    pub fn add_waits(&mut self, selection: &Selection, detail: Detail) {
+        self.synchronisation = Synchronisation::new(self.run, selection, detail, &mut self.gaps);
         self.communication = Communication::new(self.run, selection, &mut self.gaps);
     }
 

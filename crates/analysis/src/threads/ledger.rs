@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use skewline_store::{FunctionId, Functions, Process, Run};
 
 use super::barriers::Round;
-use super::{ParallelRegion, Serial, Synchronisation, Wait, WaitKind, accumulate};
+use super::{Detail, ParallelRegion, Serial, Synchronisation, Wait, WaitKind, accumulate};
 use crate::Selection;
 use crate::critical::{self, Chain};
 use crate::events::Events;
@@ -46,6 +46,7 @@ pub(super) struct Ledger<'a> {
     run: &'a Run,
     process: &'a Process,
     window_ns: Range<u64>,
+    detail: Detail,
     grid: Grid,
     /// These three are by thread.
     is_selected: Vec<bool>,
@@ -57,12 +58,18 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(run: &'a Run, process: &'a Process, selection: &Selection) -> Ledger<'a> {
+    pub fn new(
+        run: &'a Run,
+        process: &'a Process,
+        selection: &Selection,
+        detail: Detail,
+    ) -> Ledger<'a> {
         let threads = &process.threads;
         Ledger {
             run,
             process,
             window_ns: selection.window_ns(),
+            detail,
             grid: Grid::new(threads.iter().map(|thread| process.life_ns_of(thread))),
             is_selected: threads.iter().map(|thread| selection.admits(process, thread)).collect(),
             timelines: threads.iter().map(|_| OnceCell::new()).collect(),
@@ -132,7 +139,7 @@ impl<'a> Ledger<'a> {
             let mut waits = self.waits.remove(&key).unwrap_or_default();
             waits.count = (waits.count + u64::from(is_new)).max(1);
             accumulate(&mut waits.wait_ns, wait_ns);
-            if let Some(cause) = cause {
+            if let Some(cause) = cause.filter(|_| self.follows(waiter.kind)) {
                 self.timeline(cause.thread).observe(span_ns, &mut waits.meanwhile);
                 accumulate(waits.endings.entry(cause.region).or_default(), wait_ns);
             }
@@ -187,6 +194,11 @@ impl<'a> Ledger<'a> {
             self.serial.insert(thread, (sum_ns.saturating_add(length_ns), meanwhile));
         }
         length_ns
+    }
+
+    /// Whether what the cause was doing is asked for.
+    fn follows(&self, kind: WaitKind) -> bool {
+        self.detail == Detail::Full || kind != WaitKind::Join
     }
 
     fn cause_path(&self, kind: WaitKind, cause: usize, waits: &Waits) -> Vec<FunctionId> {
@@ -266,17 +278,18 @@ impl<'a> Ledger<'a> {
             }
         };
         // A process ends with its first thread, as a rule.
-        let critical_path = self.chains.first().map(|chain| {
-            let track = |thread: usize| {
-                (process.rank, process.threads[thread].number, self.timeline(thread))
-            };
-            critical::stretches(
-                (chain, process.end_ns_of(&process.threads[0])),
-                track,
-                &self.window_ns,
-                &self.is_selected,
-            )
-        });
+        let critical_path =
+            self.chains.first().filter(|_| self.detail == Detail::Full).map(|chain| {
+                let track = |thread: usize| {
+                    (process.rank, process.threads[thread].number, self.timeline(thread))
+                };
+                critical::stretches(
+                    (chain, process.end_ns_of(&process.threads[0])),
+                    track,
+                    &self.window_ns,
+                    &self.is_selected,
+                )
+            });
         Synchronisation {
             waits: self.wait_rows(),
             serial: self.serial.iter().map(serial).collect(),

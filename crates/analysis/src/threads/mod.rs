@@ -34,6 +34,14 @@ impl WaitKind {
     }
 }
 
+/// Knowing what a thread was doing takes another pass over its events.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// Without the critical path, and without the `cause_path` of a join.
+    ForFindings,
+    Full,
+}
+
 pub struct Wait<'a> {
     pub kind: WaitKind,
     pub process: &'a Process,
@@ -95,7 +103,12 @@ pub struct Synchronisation<'a> {
 }
 
 impl<'a> Synchronisation<'a> {
-    pub(crate) fn new(run: &'a Run, selection: &Selection, gaps: &mut Gaps) -> Synchronisation<'a> {
+    pub(crate) fn new(
+        run: &'a Run,
+        selection: &Selection,
+        detail: Detail,
+        gaps: &mut Gaps,
+    ) -> Synchronisation<'a> {
         let is_wanted = |process: &&Process| {
             let is_ours = |region| {
                 let function = &run.functions[process.function_of(region)];
@@ -106,8 +119,10 @@ impl<'a> Synchronisation<'a> {
         };
         let mut processes: Vec<&Process> = run.processes.iter().filter(is_wanted).collect();
         processes.sort_by_key(|process| process.clock.time_ns(process.end_ticks));
-        let parts: Vec<_> =
-            processes.par_iter().map(|process| replay::replay(run, process, selection)).collect();
+        let parts: Vec<_> = processes
+            .par_iter()
+            .map(|process| replay::replay(run, process, selection, detail))
+            .collect();
         let (mut all, mut regions) =
             (Synchronisation::default(), BTreeMap::<_, ParallelRegion>::new());
         for (process, (part, is_whole)) in processes.iter().zip(parts) {

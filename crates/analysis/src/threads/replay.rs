@@ -11,7 +11,7 @@ use super::barriers::Round;
 use super::ledger::{Cause, Ledger, Waiter};
 use super::steps::{Step, Steps};
 use super::strand::{Barrier, Frame, Seat, Share, Strand, Waiting};
-use super::{Blocked, Synchronisation, WaitKind};
+use super::{Blocked, Detail, Synchronisation, WaitKind};
 use crate::Selection;
 use crate::events::Events;
 use crate::stacks::call_path;
@@ -36,6 +36,7 @@ pub(super) fn replay<'a>(
     run: &'a Run,
     process: &'a Process,
     selection: &Selection,
+    detail: Detail,
 ) -> (Synchronisation<'a>, bool) {
     let mut replay = Replay {
         process,
@@ -45,7 +46,7 @@ pub(super) fn replay<'a>(
         rounds: FxHashMap::default(),
         last_round: 0,
         teams: FxHashMap::default(),
-        ledger: Ledger::new(run, process, selection),
+        ledger: Ledger::new(run, process, selection, detail),
         blocked: Vec::new(),
     };
     let starts = process.threads.iter().map(|thread| process.clock.time_ns(thread.start_ticks));

@@ -26,7 +26,7 @@ fn aligned(cluster: &Cluster, is_killed: bool) -> (TempDir, Run) {
 
 fn communication(run: &Run) -> Communication {
     let mut profile = Profile::new(run, &Selection::default());
-    profile.add_waits(&Selection::default());
+    profile.add_waits(&Selection::default(), skewline_analysis::threads::Detail::Full);
     assert!(profile.gaps.iter().all(|gap| gap.kind != "unmatched-messages"), "{:?}", profile.gaps);
     profile.communication.unwrap()
 }

@@ -21,6 +21,7 @@ mod waits;
 use std::io;
 
 use serde_json::Value;
+use skewline_analysis::threads::Detail;
 use skewline_analysis::{Profile, Selection};
 use skewline_store::{FunctionId, Functions, Run};
 
@@ -76,7 +77,8 @@ impl View {
                 | View::Copies
                 | View::Openacc
         ) {
-            profile.add_waits(selection);
+            let is_full = matches!(self, View::Waits | View::CriticalPath);
+            profile.add_waits(selection, if is_full { Detail::Full } else { Detail::ForFindings });
         }
         profile
     }
