@@ -248,6 +248,7 @@ impl<'a> Ledger<'a> {
                 wait_ns: waits.wait_ns,
                 cause: cause.map(|cause| &process.threads[cause]),
                 cause_path: cause
+                    .filter(|_| self.follows(kind))
                     .map(|cause| self.cause_path(kind, cause, &waits))
                     .unwrap_or_default(),
             };
