@@ -26,6 +26,8 @@ const MAX_RATE_HZ: u64 = 10_000;
 const YOUTH_NS: u64 = 8_000_000;
 
 static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
+/// Ticks fall unevenly on threads that share a core, so a rate that was asked for does not use them.
+static USES_TICKS: AtomicBool = AtomicBool::new(false);
 static PROCESS_START_CPU_NS: AtomicU64 = AtomicU64::new(0);
 static HAS_REPORTED_DENIAL: AtomicBool = AtomicBool::new(false);
 
@@ -94,6 +96,7 @@ impl Source for Cpu {
     ) -> Result<(), &'static str> {
         PERIOD_NS.store(period_ns(settings)?, Relaxed);
         PROCESS_START_CPU_NS.store(clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID), Relaxed);
+        USES_TICKS.store(settings.is_empty(), Relaxed);
         HAS_REPORTED_DENIAL.store(false, Relaxed);
         STATE.reserve()?;
         interrupts::install()
@@ -192,7 +195,9 @@ fn open_perf(thread: &Thread, state: &mut State, blocked: &Blocked) {
     // The shorter step lets the timer look at every tick by itself.
     let step_ns = (period_ns / 2).max(1_000_000);
     let tick_ns = clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
-    match PerfClock::open(state.ledger.share_with_timer(step_ns.max(tick_ns))) {
+    let shared_ns =
+        USES_TICKS.load(Relaxed).then(|| state.ledger.share_with_timer(step_ns.max(tick_ns)));
+    match PerfClock::open(shared_ns.unwrap_or(period_ns)) {
         Ok(perf) => {
             state.perf = perf;
             state.timer.arm(step_ns, step_ns);

@@ -6,7 +6,7 @@
 //! signal was blocked, gets no weight: the report shows it as not sampled.
 //!
 //! An interrupt of its own is most of a sample's cost, and ticks come anyway. So up to half the
-//! samples in user mode are taken at ticks, with weight that the others have left for them.
+//! samples in user mode may be taken at ticks, with weight that the others have left for them.
 
 use skewline_recorder::Sample;
 use skewline_sys::clock::{self, CpuClock};
@@ -55,7 +55,7 @@ impl Ledger {
         Ledger {
             period_ns,
             perf_period_ns: period_ns,
-            stride: 0,
+            stride: 1,
             signals: 0,
             spare_ns: 0,
             recorded_ns: now_ns,
