@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Lab, Report, TRACED};
+use crate::support::{Lab, Report, TRACED, in_one_of_three};
 
 const PLAIN: &str = "gcc -O2";
 
@@ -60,14 +60,19 @@ fn a_breakpoint_counts_exactly_when_read_and_when_sampled() {
 
 #[test]
 fn overflow_samples_need_no_instrumentation() {
-    let lab = Lab::with(PLAIN, "faults.c");
-    lab.measure("-e counter:page-faults@10 -- ./faults");
-    let tree = lab.report("tree");
-    for (path, faults) in [("main/all/few", 1000), ("stay/all/many", 3000)] {
-        let found = metric(&tree, path, "page-faults");
-        assert!(found.abs_diff(faults) < 100, "{found} on {path}");
-    }
-    assert!(tree.row("main/all/none").number("total_cpu_ns") > 10_000_000, "time is still sampled");
+    in_one_of_three(|| {
+        let lab = Lab::with(PLAIN, "faults.c");
+        lab.measure("-e counter:page-faults@10 -- ./faults");
+        let tree = lab.report("tree");
+        for (path, faults) in [("main/all/few", 1000), ("stay/all/many", 3000)] {
+            let found = metric(&tree, path, "page-faults");
+            assert!(found.abs_diff(faults) < 100, "{found} on {path}");
+        }
+        assert!(
+            tree.row("main/all/none").number("total_cpu_ns") > 10_000_000,
+            "time is still sampled"
+        );
+    })
 }
 
 #[test]

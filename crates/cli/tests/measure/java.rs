@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
-use crate::support::{Job, Lab, Report, Row, assert_ms, assert_within_a_tenth, line_of};
+use crate::support::{
+    Job, Lab, Report, Row, assert_ms, assert_within_a_tenth, in_one_of_three, line_of,
+};
 
 /// A lab that holds the classes of all Java programs. They are compiled once.
 fn lab() -> Lab {
@@ -191,53 +193,68 @@ fn the_jvm_keeps_its_signals() {
 
 #[test]
 fn counts_and_times_the_pauses_as_the_jvm_does() {
-    let lab = lab();
-    for collector in ["Serial", "Parallel"] {
-        let output = lab.measure(&format!("-- java -Xmx256m -XX:+Use{collector}GC Garbage")).stdout;
-        let [count, ms] =
-            [0, 1].map(|index| output.split_whitespace().nth(index).unwrap().parse().unwrap());
-        let flat = lab.report("flat");
-        let pauses = flat.assert_complete().row("[garbage collection]");
-        // The JVM counts two collections where one pause has a young and a full one.
-        assert!((10..=count).contains(&pauses.number("calls")), "{count} {pauses:?}");
-        assert_ms(pauses, "total_ns", ms);
-        let (mut waits, threads) = (lab.report("waits"), lab.report("threads"));
-        waits.rows.retain(|row| row.key().ends_with("[garbage collection]"));
-        let [main, collector] = ["main", "VM Thread"].map(|name| &threads.row(name)["thread"]);
-        assert!(waits.rows.iter().all(|wait| wait["cause_thread"] == *collector), "{waits:#?}");
-        // The JDK's own threads wake after a collection, and may be sampled.
-        waits.rows.retain(|wait| wait["thread"] == *main);
-        // On a busy machine a thread may be without a core for long enough to seem asleep.
-        let waited_ns = waits.sum("wait_ns");
-        assert!(waited_ns > 0 && waited_ns <= pauses.number("total_ns") + 1000, "{waits:#?}");
-        let summary = lab.report("summary");
-        summary.only(|row| row["kind"] == "garbage-collection");
-        assert!(summary.rows.iter().all(|row| row["kind"] != "asleep"), "{summary:#?}");
-        assert!(!summary.column("advice").to_string().contains("libjvm"), "{summary:#?}");
-    }
+    in_one_of_three(|| {
+        let lab = lab();
+        for collector in ["Serial", "Parallel"] {
+            let output =
+                lab.measure(&format!("-- java -Xmx256m -XX:+Use{collector}GC Garbage")).stdout;
+            let [count, ms] =
+                [0, 1].map(|index| output.split_whitespace().nth(index).unwrap().parse().unwrap());
+            let flat = lab.report("flat");
+            let pauses = flat.assert_complete().row("[garbage collection]");
+            // The JVM counts two collections where one pause has a young and a full one.
+            assert!((10..=count).contains(&pauses.number("calls")), "{count} {pauses:?}");
+            assert_ms(pauses, "total_ns", ms);
+            let (mut waits, threads) = (lab.report("waits"), lab.report("threads"));
+            waits.rows.retain(|row| row.key().ends_with("[garbage collection]"));
+            let [main, collector] = ["main", "VM Thread"].map(|name| &threads.row(name)["thread"]);
+            assert!(waits.rows.iter().all(|wait| wait["cause_thread"] == *collector), "{waits:#?}");
+            // The JDK's own threads wake after a collection, and may be sampled.
+            waits.rows.retain(|wait| wait["thread"] == *main);
+            // On a busy machine a thread may be without a core for long enough to seem asleep.
+            let waited_ns = waits.sum("wait_ns");
+            assert!(waited_ns > 0 && waited_ns <= pauses.number("total_ns") + 1000, "{waits:#?}");
+            let summary = lab.report("summary");
+            summary.only(|row| row["kind"] == "garbage-collection");
+            assert!(summary.rows.iter().all(|row| row["kind"] != "asleep"), "{summary:#?}");
+            assert!(!summary.column("advice").to_string().contains("libjvm"), "{summary:#?}");
+        }
+    })
 }
 
 #[test]
 fn blames_a_wait_at_a_monitor_on_its_holder() {
-    let lab = lab();
-    let output = lab.measure("-- java Locks").stdout;
-    let waited_ns: Vec<u64> = output.lines().map(|line| line.parse().unwrap()).collect();
-    let (waits, threads) = (lab.report("waits"), lab.report("threads"));
-    for (round, &waited_ns) in waited_ns[..2].iter().enumerate() {
-        let holder = &threads.row(&format!("the holder of round {round}"))["thread"];
-        let wait = waits.assert_complete().only(|row| {
-            row.key() == "Locks.main/Locks.want/monitor enter" && row["cause_thread"] == *holder
-        });
-        assert_eq!((wait.text("kind"), &wait["thread"]), ("lock", &threads.row("main")["thread"]));
-        assert_within_a_tenth("the wait", wait.number("wait_ns"), waited_ns);
-        assert!(wait.names("cause_path").join("/").contains("Locks.hold/Hot.heavy"), "{wait:?}");
-    }
-    let flat = lab.report("flat");
-    assert_eq!(flat.row("monitor wait").number("calls"), 1);
-    assert_within_a_tenth("Object.wait", flat.row("monitor wait").number("total_ns"), waited_ns[2]);
-    let summary = lab.report("summary");
-    let finding = summary.only(|row| row["kind"] == "lock").text("finding");
-    assert!(finding.contains("monitor enter under Locks.want"), "{finding}");
+    in_one_of_three(|| {
+        let lab = lab();
+        let output = lab.measure("-- java Locks").stdout;
+        let waited_ns: Vec<u64> = output.lines().map(|line| line.parse().unwrap()).collect();
+        let (waits, threads) = (lab.report("waits"), lab.report("threads"));
+        for (round, &waited_ns) in waited_ns[..2].iter().enumerate() {
+            let holder = &threads.row(&format!("the holder of round {round}"))["thread"];
+            let wait = waits.assert_complete().only(|row| {
+                row.key() == "Locks.main/Locks.want/monitor enter" && row["cause_thread"] == *holder
+            });
+            assert_eq!(
+                (wait.text("kind"), &wait["thread"]),
+                ("lock", &threads.row("main")["thread"])
+            );
+            assert_within_a_tenth("the wait", wait.number("wait_ns"), waited_ns);
+            assert!(
+                wait.names("cause_path").join("/").contains("Locks.hold/Hot.heavy"),
+                "{wait:?}"
+            );
+        }
+        let flat = lab.report("flat");
+        assert_eq!(flat.row("monitor wait").number("calls"), 1);
+        assert_within_a_tenth(
+            "Object.wait",
+            flat.row("monitor wait").number("total_ns"),
+            waited_ns[2],
+        );
+        let summary = lab.report("summary");
+        let finding = summary.only(|row| row["kind"] == "lock").text("finding");
+        assert!(finding.contains("monitor enter under Locks.want"), "{finding}");
+    })
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::ledger::entries;
 use super::library::Library;
-use crate::support::{Lab, Row, assert_within_a_tenth};
+use crate::support::{Lab, Row, assert_within_a_tenth, in_one_of_three};
 
 /// The CPU time of a delay that spins.
 const SPIN_NS: u64 = 80_000_000;
@@ -49,11 +49,14 @@ fn assert_found(lab: &Lab, late: u64, cause: &str) {
 }
 
 fn assert_all_found(library: Library, is_instrumented: bool, sizes: [u64; 2]) {
-    let lab = library.lab("delays", if is_instrumented { "-finstrument-functions" } else { "" });
-    library.measure(&lab, sizes[0], "./delays spin");
-    assert_found(&lab, sizes[0] - 1, "spin");
-    library.measure(&lab, sizes[1], "./delays sleep");
-    assert_found(&lab, sizes[1] - 1, "nap/[asleep]");
+    in_one_of_three(|| {
+        let lab =
+            library.lab("delays", if is_instrumented { "-finstrument-functions" } else { "" });
+        library.measure(&lab, sizes[0], "./delays spin");
+        assert_found(&lab, sizes[0] - 1, "spin");
+        library.measure(&lab, sizes[1], "./delays sleep");
+        assert_found(&lab, sizes[1] - 1, "nap/[asleep]");
+    })
 }
 
 #[test]

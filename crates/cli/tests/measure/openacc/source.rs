@@ -165,10 +165,10 @@ fn every_kind_of_event_is_recorded_as_far_as_it_is_valid() {
 fn nesting_survives_a_static_and_a_second_libgomp() {
     let lab = Lab::new();
     let file = |name| lab.stdout(&format!("gcc -print-file-name={name}")).trim().to_owned();
-    lab.build(&format!("gcc -O2 -fopenacc {}", file("libgomp.a")), "openacc/hazards.c");
+    lab.build(&format!("gcc -O2 -fopenacc -fopenmp {}", file("libgomp.a")), "openacc/hazards.c");
     lab.measure("-- ./hazards nested");
 
-    lab.build_as("gcc -O2 -fopenacc -shared -fPIC", "openacc/hazards.c", "hazards.so");
+    lab.build_as("gcc -O2 -fopenacc -fopenmp -shared -fPIC", "openacc/hazards.c", "hazards.so");
     std::fs::copy(file("libgomp.so"), lab.path("libgomp-copy.so")).unwrap();
     let script = "import ctypes\nfirst = ctypes.CDLL('./hazards.so')\nctypes.CDLL('./libgomp-copy.so')\n\
         first.main(2, (ctypes.c_char_p * 3)(b'hazards', b'nested', None))\n";

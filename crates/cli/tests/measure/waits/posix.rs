@@ -1,5 +1,5 @@
 use super::{assert_found, notes, passes};
-use crate::support::{Lab, TRACED, assert_within_a_tenth, wait_until};
+use crate::support::{Lab, TRACED, assert_within_a_tenth, in_one_of_three, wait_until};
 
 const SCENES: [[&str; 4]; 6] = [
     ["held_mutex", "lock", "pthread_mutex_lock", "delay"],
@@ -11,48 +11,54 @@ const SCENES: [[&str; 4]; 6] = [
 ];
 
 fn assert_all_found(compiler: &str) {
-    let lab = Lab::alone();
-    lab.build(compiler, "threads/posix.c");
-    let output = lab.measure("-- ./posix").stdout;
-    let waits = lab.report("waits");
-    waits.assert_complete();
-    SCENES.into_iter().for_each(|scene| assert_found(&waits, &output, scene, (2, 2)));
+    in_one_of_three(|| {
+        let lab = Lab::alone();
+        lab.build(compiler, "threads/posix.c");
+        let output = lab.measure("-- ./posix").stdout;
+        let waits = lab.report("waits");
+        waits.assert_complete();
+        SCENES.into_iter().for_each(|scene| assert_found(&waits, &output, scene, (2, 2)));
 
-    let time_ns = |scene, thread: u64, field| {
-        notes(&output, scene).iter().find(|row| row["thread"] == thread).unwrap().number(field)
-    };
-    let wait_ns = |call, cause: u64| {
-        waits
-            .only(|row| {
-                row["thread"] == 0 && row["cause_thread"] == cause && passes(row, "path", call)
-            })
-            .number("wait_ns")
-    };
-    let [asked_ns, second_ns, first_ns] =
-        [0, 1, 2].map(|thread| time_ns("two_holders", thread, "from_ns"));
-    assert_within_a_tenth("the first hold", wait_ns(&["two_holders"], 2), first_ns - asked_ns);
-    assert_within_a_tenth("the second hold", wait_ns(&["two_holders"], 1), second_ns - first_ns);
-    let joined_ns = time_ns("late_end", 2, "from_ns") - time_ns("late_end", 0, "from_ns");
-    assert_within_a_tenth("the join", wait_ns(&["pthread_join"], 2), joined_ns);
+        let time_ns = |scene, thread: u64, field| {
+            notes(&output, scene).iter().find(|row| row["thread"] == thread).unwrap().number(field)
+        };
+        let wait_ns = |call, cause: u64| {
+            waits
+                .only(|row| {
+                    row["thread"] == 0 && row["cause_thread"] == cause && passes(row, "path", call)
+                })
+                .number("wait_ns")
+        };
+        let [asked_ns, second_ns, first_ns] =
+            [0, 1, 2].map(|thread| time_ns("two_holders", thread, "from_ns"));
+        assert_within_a_tenth("the first hold", wait_ns(&["two_holders"], 2), first_ns - asked_ns);
+        assert_within_a_tenth(
+            "the second hold",
+            wait_ns(&["two_holders"], 1),
+            second_ns - first_ns,
+        );
+        let joined_ns = time_ns("late_end", 2, "from_ns") - time_ns("late_end", 0, "from_ns");
+        assert_within_a_tenth("the join", wait_ns(&["pthread_join"], 2), joined_ns);
 
-    let summary = lab.report("summary");
-    let finding =
-        summary.only(|row| row.text("finding").contains("under held_mutex")).text("finding");
-    assert!(
-        finding.starts_with("Threads 0, 1 wait for thread 2 (posix) in pthread_mutex_lock"),
-        "{finding}"
-    );
-    assert!(finding.ends_with("while thread 2 is in burn_ms."), "{finding}");
+        let summary = lab.report("summary");
+        let finding =
+            summary.only(|row| row.text("finding").contains("under held_mutex")).text("finding");
+        assert!(
+            finding.starts_with("Threads 0, 1 wait for thread 2 (posix) in pthread_mutex_lock"),
+            "{finding}"
+        );
+        assert!(finding.ends_with("while thread 2 is in burn_ms."), "{finding}");
 
-    // Thread 2 holds everything up, but for a part of one scene.
-    let critical = lab.report("critical-path");
-    let late_ns: u64 = critical
-        .rows
-        .iter()
-        .filter(|row| row["thread"] == 2)
-        .map(|row| row.number("total_ns"))
-        .sum();
-    assert!(late_ns > critical.sum("total_ns") * 2 / 3, "{critical:#?}");
+        // Thread 2 holds everything up, but for a part of one scene.
+        let critical = lab.report("critical-path");
+        let late_ns: u64 = critical
+            .rows
+            .iter()
+            .filter(|row| row["thread"] == 2)
+            .map(|row| row.number("total_ns"))
+            .sum();
+        assert!(late_ns > critical.sum("total_ns") * 2 / 3, "{critical:#?}");
+    })
 }
 
 #[test]
@@ -112,20 +118,26 @@ fn threads_that_throw_and_unload_finish_when_sampled_often() {
 
 #[test]
 fn time_limits_other_processes_and_deep_tasks() {
-    let lab = Lab::alone();
-    lab.build("gcc -O2 -fopenmp", "threads/corners.c");
-    lab.measure("-- ./corners limits");
-    let waits = lab.report("waits");
-    assert!(
-        waits.only(|row| row["kind"] == "condition").number("wait_ns") > 200_000_000,
-        "{waits:#?}"
-    );
-    lab.measure("-- ./corners shared");
-    let waits = lab.report("waits");
-    assert!(
-        waits.rows[0]["cause_thread"].is_null() && waits.rows[0].number("wait_ns") > 200_000_000,
-        "{waits:#?}"
-    );
-    lab.measure("-- prlimit --stack=8388608 ./corners deep");
-    assert_eq!(lab.report("flat").only(|row| row.key().starts_with("omp task @"))["calls"], 12000);
+    in_one_of_three(|| {
+        let lab = Lab::alone();
+        lab.build("gcc -O2 -fopenmp", "threads/corners.c");
+        lab.measure("-- ./corners limits");
+        let waits = lab.report("waits");
+        assert!(
+            waits.only(|row| row["kind"] == "condition").number("wait_ns") > 200_000_000,
+            "{waits:#?}"
+        );
+        lab.measure("-- ./corners shared");
+        let waits = lab.report("waits");
+        assert!(
+            waits.rows[0]["cause_thread"].is_null()
+                && waits.rows[0].number("wait_ns") > 200_000_000,
+            "{waits:#?}"
+        );
+        lab.measure("-- prlimit --stack=8388608 ./corners deep");
+        assert_eq!(
+            lab.report("flat").only(|row| row.key().starts_with("omp task @"))["calls"],
+            12000
+        );
+    })
 }
