@@ -11,24 +11,24 @@ pub type Strings = *const *const c_char;
 
 /// The arguments of any call that passes only words. A function ignores those beyond its own.
 pub type Words = [usize; 11];
+pub type OfWords = unsafe extern "C" fn(
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+) -> usize;
 
 #[inline(always)]
 pub unsafe fn forward(real: usize, &[a, b, c, d, e, f, g, h, i, j, k]: &Words) -> usize {
-    type Real = unsafe extern "C" fn(
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-    ) -> usize;
     // SAFETY: the caller vouches for the function and its arguments.
-    unsafe { core::mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j, k) }
+    unsafe { core::mem::transmute::<usize, OfWords>(real)(a, b, c, d, e, f, g, h, i, j, k) }
 }
 
 /// `name` ends in its only NUL.

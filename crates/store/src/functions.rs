@@ -110,6 +110,11 @@ impl Function {
             && (is_fortran() || ["GA_", "NGA_"].iter().any(|start| self.name.starts_with(start)))
     }
 
+    /// Such as `omp parallel @heat.c:12`, or a wait like `omp barrier`.
+    pub fn is_openmp_construct(&self) -> bool {
+        self.name.starts_with("omp ")
+    }
+
     /// Its clocks and queries are calls like any other.
     pub fn is_openmp_runtime(&self) -> bool {
         let is_runtime = |module: &String| {
@@ -168,7 +173,7 @@ impl Functions {
         }
         let key = if is_cuda
             || function.is_mpi()
-            || function.is_synchronisation() && !function.name.starts_with("omp ")
+            || function.is_synchronisation() && !function.is_openmp_construct()
         {
             function.signature.clone_from(&function.name);
             (String::new(), function.name.clone(), None)

@@ -69,7 +69,7 @@ impl Summary {
             profile.tree[id].own.is_timed
                 && function != FunctionId::ASLEEP
                 && !profile.run.functions.is_cuda(function)
-                && !profile.run.functions[function].name.starts_with("omp ")
+                && !profile.run.functions[function].is_openmp_construct()
                 && !places::is_call(&profile.run.functions[function])
         };
         let has_events = profile.tree.ids().any(is_instrumented);

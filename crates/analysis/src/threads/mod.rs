@@ -112,7 +112,7 @@ impl<'a> Synchronisation<'a> {
         let is_wanted = |process: &&Process| {
             let is_ours = |region| {
                 let function = &run.functions[process.function_of(region)];
-                function.is_synchronisation() || function.name.starts_with("omp ")
+                function.is_synchronisation() || function.is_openmp_construct()
             };
             process.call_regions().any(is_ours)
                 && process.threads.iter().any(|thread| selection.admits(process, thread))

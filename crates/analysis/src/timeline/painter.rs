@@ -139,7 +139,7 @@ impl Painter<'_> {
             (node != NodeId::ROOT).then(|| tree[node].parent)
         });
         let construct = ancestors
-            .filter(|&node| self.functions[tree[node].function].name.starts_with("omp "))
+            .filter(|&node| self.functions[tree[node].function].is_openmp_construct())
             .last();
         let caller = construct.map_or(caller, |construct| tree[construct].parent);
         let would_be_sampled = self.is_sampled && !is_short;

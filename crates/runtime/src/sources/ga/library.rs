@@ -16,7 +16,7 @@ use super::intercept::Kind::{
     self, Collective, Create, Destroy, Element, Opaque, Patch, Points, Register, Started, Wait,
 };
 use super::intercept::intercept;
-use crate::real::{Words, forward};
+use crate::real::{OfWords, Words, forward};
 
 pub struct Real {
     shared: Anywhere,
@@ -54,25 +54,11 @@ impl Real {
 pub struct Function {
     /// Where the exported function jumps to; see [`choose`].
     target: AtomicUsize,
-    wrapper: Wrapper,
+    wrapper: OfWords,
     pub real: Real,
     pub style: Style,
     pub kind: Kind,
 }
-
-type Wrapper = unsafe extern "C" fn(
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-) -> usize;
 
 /// Another library may have a function of one of these names, with any arguments and result. So
 /// unless Global Arrays is there and is measured, a call jumps past the wrapper.
