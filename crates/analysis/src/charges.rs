@@ -1,11 +1,12 @@
 //! Who a summary holds responsible for the time on a path.
 
+use serde::{Deserialize, Serialize};
 use skewline_format::gpu::{self, call_flags};
 use skewline_store::{Function, FunctionId, Functions};
 
 use crate::{NodeId, Tree};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Activity {
     Compute,
     /// In the kernel, for the function that is charged.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use skewline_store::Counter;
 
 use crate::Profile;
 
 /// Readings, as counts since the start of the selected time.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Track {
     readings: u64,
     min: i64,
@@ -32,7 +33,7 @@ impl Track {
 }
 
 /// One thread's, by counter.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Tracks(BTreeMap<usize, Track>);
 
 impl Tracks {

@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
 use skewline_store::FunctionId;
 
 use crate::timeline::{Counts, Grid, Timeline};
 
 /// Time on the critical path.
+#[derive(Serialize, Deserialize)]
 pub struct Stretch {
     pub rank: Option<u32>,
     pub thread: u32,
@@ -69,21 +71,31 @@ pub(crate) fn stretches<'a>(
         }
         end_ns = end_ns.min(link.from_ns);
     }
-    let mut all = Vec::new();
-    for (index, counts) in counts {
-        let (rank, thread, timeline) = track(index);
-        let stretch = |(node, count)| Stretch {
-            rank,
-            thread,
-            path: timeline.tree.path(node),
-            total_ns: count * timeline.grid.0,
-        };
-        all.extend(counts.into_iter().map(stretch));
-    }
+    let mut all = Vec::from_iter(
+        counts.into_iter().flat_map(|(index, counts)| of_thread(track(index), counts)),
+    );
+    sort(&mut all);
+    all
+}
+
+/// The paths on which a thread had these moments.
+pub(crate) fn of_thread(
+    (rank, thread, timeline): (Option<u32>, u32, &Timeline),
+    counts: Counts,
+) -> impl Iterator<Item = Stretch> {
+    counts.into_iter().map(move |(node, count)| Stretch {
+        rank,
+        thread,
+        path: timeline.tree.path(node),
+        total_ns: count * timeline.grid.0,
+    })
+}
+
+/// The longest first.
+pub(crate) fn sort(all: &mut [Stretch]) {
     all.sort_by(|first, second| {
         let key =
             |stretch: &Stretch| (std::cmp::Reverse(stretch.total_ns), stretch.rank, stretch.thread);
         key(first).cmp(&key(second)).then_with(|| first.path.cmp(&second.path))
     });
-    all
 }

@@ -9,7 +9,7 @@ use skewline_store::{Process, Thread};
 pub(crate) struct Events<'a> {
     process: &'a Process,
     end_ns: u64,
-    chunks: Box<dyn Iterator<Item = Chunk> + 'a>,
+    chunks: Box<dyn Iterator<Item = Chunk> + Send + 'a>,
     next_chunk: usize,
     payload: Vec<u8>,
     offset: usize,

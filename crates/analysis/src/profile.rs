@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_store::disk::{BUNDLE_CHUNKS, Chunk};
 use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
@@ -19,7 +20,7 @@ use crate::{Measures, Selection, Tallies, Tree, calls, samples, units};
 /// CPU time by function, file and line.
 pub(crate) type Lines = FxHashMap<(FunctionId, (Arc<str>, u32)), u64>;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ThreadTotals {
     /// Enters and exits.
     pub events: u64,
@@ -78,6 +79,32 @@ pub(crate) struct Part {
     pub(crate) gaps: Gaps,
 }
 
+/// What the threads of some workers add up to.
+#[derive(Serialize, Deserialize)]
+struct Share {
+    /// With their indices in the profile.
+    threads: Vec<(usize, ThreadTotals)>,
+    tree: Tree,
+    lines: Lines,
+    gaps: Gaps,
+}
+
+impl Share {
+    fn merge(&mut self, other: Share) {
+        self.threads.extend(other.threads);
+        self.tree.merge(&other.tree);
+        add_lines(&mut self.lines, other.lines);
+        self.gaps.merge(&other.gaps);
+    }
+}
+
+fn add_lines(all: &mut Lines, more: Lines) {
+    for (line, cpu_ns) in more {
+        let total_ns = all.entry(line).or_default();
+        *total_ns = total_ns.saturating_add(cpu_ns);
+    }
+}
+
 pub struct Profile<'a> {
     pub run: &'a Run,
     pub tree: Tree,
@@ -117,6 +144,7 @@ impl<'a> Profile<'a> {
         let work: Vec<_> = threads
             .iter()
             .enumerate()
+            .filter(|(_, (process, ..))| run.holds(process))
             .flat_map(|(index, (process, thread, _))| {
                 divide(thread, &selection.ticks(process)).map(move |work| (index, work))
             })
@@ -125,7 +153,7 @@ impl<'a> Profile<'a> {
             run,
             tree: Tree::default(),
             threads,
-            gaps: run.gaps.clone(),
+            gaps: Gaps::default(),
             communication: None,
             synchronisation: Synchronisation::default(),
             tallies: Tallies::default(),
@@ -142,23 +170,36 @@ impl<'a> Profile<'a> {
                 profile.tree.merge(&part.tree);
                 profile.threads[*index].2.merge(part.totals);
                 profile.gaps.merge(&part.gaps);
-                for (line, cpu_ns) in part.lines {
-                    let total_ns = profile.lines.entry(line).or_default();
-                    *total_ns = total_ns.saturating_add(cpu_ns);
-                }
+                add_lines(&mut profile.lines, part.lines);
             }
         }
+        profile.report_unended_regions();
+        profile.gather();
         profile.tallies = Tallies::new(run, selection, &mut profile.tree, &mut profile.gaps);
         gpu::add_to(&mut profile);
         profile.report_sampling_gaps();
-        profile.report_unended_regions();
         profile
+    }
+
+    /// Gives the lead what all workers have found in their own threads.
+    fn gather(&mut self) {
+        let rows = self.threads.iter_mut().enumerate().filter(|(_, row)| self.run.holds(row.0));
+        let own = Share {
+            threads: rows.map(|(index, row)| (index, std::mem::take(&mut row.2))).collect(),
+            tree: std::mem::take(&mut self.tree),
+            lines: std::mem::take(&mut self.lines),
+            gaps: std::mem::take(&mut self.gaps),
+        };
+        let Some(all) = self.run.crew.reduce(own, Share::merge) else { return };
+        all.threads.into_iter().for_each(|(index, totals)| self.threads[index].2 = totals);
+        (self.tree, self.lines, self.gaps) = (all.tree.renumbered(), all.lines, all.gaps);
+        self.gaps.merge(&self.run.gaps);
     }
 
     /// Follows the messages of ranks and the waits of threads. Each is a pass of its own.
     pub fn add_waits(&mut self, selection: &Selection, detail: Detail) {
         self.synchronisation = Synchronisation::new(self.run, selection, detail, &mut self.gaps);
-        self.communication = Communication::new(self.run, selection, &mut self.gaps);
+        self.communication = Communication::new(self.run, selection, detail, &mut self.gaps);
     }
 
     fn part(&self, index: usize, work: &Work, selection: &Selection) -> Part {

@@ -1,11 +1,13 @@
 //! Call paths, with what was measured on each.
 
+use std::collections::VecDeque;
 use std::ops::AddAssign;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_store::{FunctionId, Functions};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(u32);
 
 impl NodeId {
@@ -17,7 +19,7 @@ impl NodeId {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Measures {
     /// Whether enter and exit events were seen; if not, `calls` and `timed_ns` mean nothing.
     pub is_timed: bool,
@@ -37,6 +39,7 @@ impl AddAssign for Measures {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Node {
     pub parent: NodeId,
     pub function: FunctionId,
@@ -45,6 +48,7 @@ pub struct Node {
 }
 
 /// A node always comes after its parent.
+#[derive(Serialize, Deserialize)]
 pub struct Tree {
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, FunctionId), NodeId>,
@@ -135,6 +139,25 @@ impl Tree {
             .counts
             .iter()
             .for_each(|(&(node, counter), &count)| self.count(ours[node.index()], counter, count));
+    }
+
+    /// The same with ids that follow from its paths alone, whatever order they were added in.
+    pub(crate) fn renumbered(self) -> Tree {
+        let mut sorted: Vec<NodeId> = self.ids().collect();
+        sorted.sort_unstable_by_key(|&id| (self[id].parent, self[id].function));
+        let (mut tree, mut ids) = (Tree::default(), vec![NodeId::ROOT; self.nodes.len()]);
+        let mut pending = VecDeque::from([NodeId::ROOT]);
+        while let Some(parent) = pending.pop_front() {
+            let later = &sorted[sorted.partition_point(|&id| self[id].parent < parent)..];
+            for &id in later.iter().take_while(|&&id| self[id].parent == parent) {
+                ids[id.index()] = tree.child(ids[parent.index()], self[id].function);
+                tree.add(ids[id.index()], self[id].own);
+                pending.push_back(id);
+            }
+        }
+        let moved =
+            |((node, counter), count): ((NodeId, _), _)| ((ids[node.index()], counter), count);
+        Tree { counts: self.counts.into_iter().map(moved).collect(), columns: self.columns, ..tree }
     }
 
     pub(crate) fn common_ancestor(&self, mut first: NodeId, mut second: NodeId) -> NodeId {

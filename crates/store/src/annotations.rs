@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use skewline_format::annotation::scope;
 use skewline_format::plugin::{self, Request};
 use skewline_format::record::Record;
@@ -11,7 +12,7 @@ use crate::{Gaps, Process, text};
 
 /// A counter whose values come from the program or a plugin. Equal ones of different processes are
 /// the same counter. The numbers are those of [`skewline_format::annotation`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Series {
     pub group: String,
     pub name: String,
@@ -21,11 +22,12 @@ pub struct Series {
     pub exponent: i64,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Annotations {
     /// By id.
     pub series: BTreeMap<u32, Series>,
     /// The chunks of the definitions lane, which also hold values. Empty without any series.
+    #[serde(skip)]
     pub chunks: Vec<Chunk>,
 }
 

@@ -4,6 +4,7 @@
 //! times compare exactly. Hosts are placed by their wall clocks, until messages correct that.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::SyncPoint;
 use skewline_sys::process::Machine;
 use skewline_sys::{arch, clock};
@@ -21,7 +22,7 @@ pub struct Clock {
 }
 
 /// Moves each time `t` to `t + offset_ns + drift * t`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Correction {
     pub offset_ns: f64,
     pub drift: f64,
@@ -93,7 +94,7 @@ pub(crate) fn reading_now(image: &Image, machine: &Machine) -> Option<SyncPoint>
 }
 
 /// A clock for each image.
-pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
+pub(crate) fn align(images: &[Image]) -> Vec<Clock> {
     struct Host {
         domain: usize,
         first: SyncPoint,
@@ -111,8 +112,8 @@ pub(crate) fn align(images: &[Image], machine: &Machine) -> Vec<Clock> {
     };
     let mut hosts = FxHashMap::<_, Host>::default();
     for image in images {
-        let now = if image.is_finished() { None } else { reading_now(image, machine) };
-        for sync in image.sync_points().chain(now) {
+        for &(ticks, monotonic_ns) in &image.readings {
+            let sync = SyncPoint { ticks, monotonic_ns };
             let domain = hosts.len();
             let host = hosts.entry(key(image)).or_insert(Host {
                 domain,

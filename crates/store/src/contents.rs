@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::chunk::Lane;
 use skewline_format::gpu;
 use skewline_format::record::Record;
@@ -20,26 +21,34 @@ use crate::process::Code;
 use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, text};
 use crate::{Counter, Frame, Thread};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Contents {
     pub(crate) threads: BTreeMap<u32, Thread>,
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
     pub(crate) annotations: Annotations,
     pub(crate) counters: Vec<Counter>,
+    #[serde(with = "crate::outline::last_chunk")]
     pub(crate) tallies: Vec<Chunk>,
+    #[serde(skip)]
     pub(crate) subjects: FxHashMap<(u32, u32), (u32, String)>,
     pub(crate) reapings: Vec<Reaping>,
     /// The last program that it tried to `exec`.
     pub(crate) exec_path: String,
     pub(crate) gaps: Gaps,
     /// Regions whose names are yet to get their places in the source.
+    #[serde(skip)]
     constructs: Vec<(u32, String)>,
     /// The file and line of a region, where an OpenACC runtime has given them.
+    #[serde(skip)]
     directives: FxHashMap<u32, (Arc<str>, u32)>,
+    #[serde(skip)]
     module_paths: FxHashMap<u32, String>,
+    #[serde(skip)]
     files: FxHashMap<u32, Arc<str>>,
+    #[serde(skip)]
     symbols: FxHashMap<u32, FunctionId>,
+    #[serde(skip)]
     methods: java::Methods,
 }
 
@@ -61,6 +70,8 @@ impl Contents {
         for (region, name) in std::mem::take(&mut contents.constructs) {
             contents.name_construct(region, name, functions);
         }
+        contents.code.has_own_regions =
+            contents.code.regions.values().any(|&id| !functions[id].is_synchronisation());
         let file_name = image.file_name();
         let mut expected = None;
         for chunk in std::mem::take(&mut image.chunks) {

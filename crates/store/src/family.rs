@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use skewline_format::live::state;
-use skewline_sys::process::Machine;
 
 use crate::contents::Contents;
 use crate::fate::Reaping;
@@ -23,13 +22,12 @@ pub(crate) struct Family {
     images: FxHashSet<(Pid, u64, u32)>,
     /// The wall clock at each process's last `exec`, across which its host's name may change.
     latest_starts: FxHashMap<Lineage, u64>,
-    machine: Machine,
     parents: FxHashSet<Pid>,
     reapings: FxHashMap<Pid, Vec<Reaping>>,
 }
 
 impl Family {
-    pub(crate) fn new(images: &[Image], all: Vec<Reaping>, machine: Machine) -> Family {
+    pub(crate) fn new(images: &[Image], all: Vec<Reaping>) -> Family {
         let identities = || images.iter().map(|image| &image.identity);
         let mut reapings = FxHashMap::<Pid, Vec<Reaping>>::default();
         all.into_iter().for_each(|reaping| {
@@ -42,7 +40,6 @@ impl Family {
         }
         Family {
             latest_starts,
-            machine,
             images: identities()
                 .map(|id| ((id.host_key.clone(), id.pid), id.birth, id.image))
                 .collect(),
@@ -103,9 +100,7 @@ pub(crate) fn assemble(
         .map(|chunk| chunk.header.last_ticks)
         .chain(threads.iter().map(|thread| thread.end_ticks.unwrap_or(thread.start_ticks)));
     let told_ns = match fate {
-        Fate::Running => image
-            .shares_clock_with(&family.machine)
-            .then(|| skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC)),
+        Fate::Running => image.now_ns,
         _ => reaping
             .filter(|_| outcome.state == state::RUNNING && !has_successor)
             .map(|reaping| reaping.monotonic_ns),
@@ -134,6 +129,7 @@ pub(crate) fn assemble(
         tallies: contents.tallies,
         subjects: contents.subjects,
         file_name: image.file_name(),
+        worker: image.worker,
         code: contents.code,
         source: image.source,
     };

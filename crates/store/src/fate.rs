@@ -1,5 +1,6 @@
 //! How a program image ended.
 
+use serde::{Deserialize, Serialize};
 use skewline_format::live::state;
 use skewline_format::record::Record;
 
@@ -18,6 +19,7 @@ pub enum Fate {
 }
 
 /// A parent's note that a child has ended.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Reaping {
     pub(crate) host_key: String,
     pub(crate) pid: u32,

@@ -1,6 +1,7 @@
 //! Finishing: the log and live file of a process that has ended become one compressed file with
 //! names and an index, which needs no other file to be read.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use rayon::prelude::*;
@@ -23,12 +24,13 @@ impl Directory {
     /// Finishes every process that has ended and whose rank is wanted. It may be interrupted,
     /// repeated, and run by several readers at once. After an error the run still reads.
     pub fn finish(&self, is_wanted: impl Fn(Option<u32>) -> bool + Sync) -> io::Result<()> {
-        self.finish_with(&Namer::default(), is_wanted)
+        self.finish_with(&Namer::default(), &self.unfinished_stems(), is_wanted)
     }
 
     pub(crate) fn finish_with(
         &self,
         namer: &Namer,
+        stems: &BTreeSet<String>,
         is_wanted: impl Fn(Option<u32>) -> bool + Sync,
     ) -> io::Result<()> {
         let machine = Machine::this();
@@ -48,7 +50,6 @@ impl Directory {
             }
             Ok(Some(stem.clone()))
         };
-        let stems = self.unfinished_stems();
         let finished = stems.par_iter().map(finish).filter_map(Result::transpose);
         self.write_roster(&finished.collect::<io::Result<Vec<_>>>()?)
     }

@@ -1,11 +1,12 @@
 //! The functions of a whole run.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use skewline_format::gpu;
 
 use crate::naming::{RUNTIME, UNKNOWN};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FunctionId(pub u32);
 
 /// Stand-ins that every run has.
@@ -43,7 +44,7 @@ const STAND_INS: [&str; 8] = [
     "[paused]",
 ];
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Function {
     /// Without parameters, unless the run has overloads that only they tell apart.
     pub name: String,
@@ -137,10 +138,13 @@ impl Function {
     }
 }
 
+/// The module's path, the signature and the file.
+type Key = (String, String, Option<String>);
+
+#[derive(Serialize, Deserialize)]
 pub struct Functions {
     all: Vec<Function>,
-    /// By the module's path, the signature and the file.
-    ids: FxHashMap<(String, String, Option<String>), FunctionId>,
+    ids: FxHashMap<Key, FunctionId>,
     /// Those that were recorded as calls of CUDA.
     cuda_calls: FxHashSet<FunctionId>,
 }
@@ -180,6 +184,10 @@ impl Functions {
         } else {
             (module_path.to_owned(), function.signature.clone(), function.file.clone())
         };
+        self.insert(key, function)
+    }
+
+    fn insert(&mut self, key: Key, function: Function) -> FunctionId {
         let id = *self.ids.entry(key).or_insert(FunctionId(self.all.len() as u32));
         match self.all.get_mut(id.0 as usize) {
             Some(known) if known.module.is_none() => *known = function,
@@ -187,6 +195,17 @@ impl Functions {
             None => self.all.push(function),
         }
         id
+    }
+
+    /// Takes in another table, as if its functions had been interned here. Returns their new ids.
+    pub(crate) fn absorb(&mut self, other: Functions) -> Vec<FunctionId> {
+        let mut keys: Vec<_> = other.ids.into_iter().collect();
+        keys.sort_unstable_by_key(|&(_, id)| id);
+        let mut ids: Vec<_> = (0..STAND_INS.len() as u32).map(FunctionId).collect();
+        let named = other.all.into_iter().skip(STAND_INS.len());
+        ids.extend(keys.into_iter().zip(named).map(|((key, _), named)| self.insert(key, named)));
+        self.cuda_calls.extend(other.cuda_calls.iter().map(|call| ids[call.0 as usize]));
+        ids
     }
 
     pub(crate) fn intern_kernel(&mut self, symbol: &str) -> FunctionId {

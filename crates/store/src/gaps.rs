@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gap {
     pub kind: String,
@@ -10,7 +12,7 @@ pub struct Gap {
 }
 
 /// Gaps with the same kind and message are one, with the sum of their counts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Gaps(BTreeMap<(String, String), u64>);
 
 impl Gaps {

@@ -1,9 +1,11 @@
 //! The chunks of one program image, whether its process is finished, dead or still running.
 
 use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use skewline_format::SyncPoint;
 use skewline_format::chunk::{Header, Lane};
 use skewline_format::files::{LIVE_SUFFIX, LOG_SUFFIX, Stem, TRACE_SUFFIX};
@@ -15,7 +17,7 @@ use skewline_sys::process::{Machine, Status};
 use crate::disk::{self, Chunk, Place, Reader, Scan, Snapshot};
 use crate::{Directory, Gaps, text};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Identity {
     /// As it is in file names.
     pub(crate) host_key: String,
@@ -32,10 +34,11 @@ pub(crate) struct Identity {
     pub(crate) counts_cycles: bool,
     pub(crate) realtime_ns: u64,
     /// `None` if the chunk with the identity is lost; the file's name then gave what it could.
+    #[serde(with = "crate::outline::sync_point")]
     pub(crate) start: Option<SyncPoint>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Liveness {
     Running,
     Ended,
@@ -45,29 +48,47 @@ pub(crate) enum Liveness {
 
 /// Where an image's chunks are. A finished file is opened for each use, so that a run of many
 /// ranks does not need a descriptor for each; a log is held open, since finishing removes it.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Source {
-    Trace(PathBuf),
-    Log(Option<Arc<File>>),
+    Trace(#[serde(skip)] PathBuf),
+    Log(#[serde(skip)] Option<Arc<File>>),
+    /// A log for which no descriptor could be spared.
+    ClosedLog(#[serde(skip)] PathBuf),
 }
 
 impl Source {
     pub(crate) fn reader(&self) -> Reader {
         Reader::new(match self {
-            Source::Trace(path) => File::open(path).ok().map(Arc::new),
+            Source::Trace(path) | Source::ClosedLog(path) => File::open(path).ok().map(Arc::new),
             Source::Log(file) => file.clone(),
         })
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Image {
     pub(crate) stem: String,
     pub(crate) source: Source,
     /// Sorted by lane, thread and sequence, each once.
+    #[serde(skip)]
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) identity: Identity,
+    #[serde(with = "crate::outline::Outcome")]
     pub(crate) outcome: HeaderCopy,
     pub(crate) liveness: Liveness,
     pub(crate) gaps: Gaps,
+    /// The rest is for readers, and not for finishing.
+    pub(crate) worker: usize,
+    /// Ticks and nanoseconds of the moments that its host's clock is drawn through.
+    pub(crate) readings: Vec<(u64, u64)>,
+    /// Its own monotonic clock as it was read, if that is this machine's.
+    pub(crate) now_ns: Option<u64>,
+}
+
+/// Descriptors are given out lowest first, so a high one says that few are left.
+fn is_scarce(file: &File) -> bool {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.is_some_and(|limit| file.as_raw_fd() as u64 > limit / 2)
 }
 
 fn key(header: &Header) -> (Lane, u32, u32) {
@@ -84,6 +105,9 @@ impl Image {
             outcome: HeaderCopy::default(),
             liveness: Liveness::Ended,
             gaps: Gaps::default(),
+            worker: 0,
+            readings: Vec::new(),
+            now_ns: None,
         };
         let name = Stem::parse(stem).expect("stems come from the directory");
         let host = text(name.host);
@@ -119,6 +143,23 @@ impl Image {
             image.liveness = image.liveness(machine, is_running_here);
         }
         image
+    }
+
+    /// Notes what depends on the reader's machine and moment, so that a whole crew agrees on it.
+    pub(crate) fn read_clocks(&mut self, machine: &Machine) {
+        let now = if self.is_finished() { None } else { crate::clock::reading_now(self, machine) };
+        let readings = self.sync_points().chain(now).map(|sync| (sync.ticks, sync.monotonic_ns));
+        self.readings = readings.collect();
+        self.now_ns = self
+            .shares_clock_with(machine)
+            .then(|| skewline_sys::clock::read_ns(libc::CLOCK_MONOTONIC));
+    }
+
+    /// A run may have more unfinished processes than a reader has descriptors.
+    pub(crate) fn spare_descriptor(&mut self, directory: &Directory) {
+        if matches!(&self.source, Source::Log(Some(file)) if is_scarce(file)) {
+            self.source = Source::ClosedLog(directory.file(&self.stem, LOG_SUFFIX));
+        }
     }
 
     pub(crate) fn is_finished(&self) -> bool {

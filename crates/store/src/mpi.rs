@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use skewline_format::record::Record;
 
 use crate::text;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Mpi {
     pub rank: u32,
     pub ranks: u32,
@@ -18,7 +19,7 @@ pub struct Mpi {
     pub communicators: BTreeMap<u32, Communicator>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Communicator {
     pub parent: u32,
     pub tag: i64,

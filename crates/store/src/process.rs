@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::threads::region_flags;
 
 use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::image::Source;
-use crate::{Annotations, Clock, Fate, FunctionId, Functions, Mpi};
+use crate::{Annotations, Clock, Fate, FunctionId, Mpi};
 
 pub struct Process {
     pub host: String,
@@ -34,11 +35,13 @@ pub struct Process {
     pub subjects: FxHashMap<(u32, u32), (u32, String)>,
     /// The file that damage is blamed on.
     pub file_name: String,
+    /// Who in the run's crew reads it. The others know neither its code nor its events.
+    pub worker: usize,
     pub(crate) code: Code,
     pub(crate) source: Source,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Thread {
     /// From 0 in the order of creation.
     pub number: u32,
@@ -54,14 +57,16 @@ pub struct Thread {
     pub handle: u64,
     pub last_cpu_ns: u64,
     /// These two may hold bundles.
+    #[serde(with = "crate::outline::last_chunk")]
     pub events: Vec<Chunk>,
+    #[serde(with = "crate::outline::last_chunk")]
     pub samples: Vec<Chunk>,
     /// By index among the run's counters: the ticks of the last total, and that total.
     pub counter_totals: BTreeMap<usize, (u64, i64)>,
 }
 
 /// All processes of a run have the same counters under the same ids.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Counter {
     /// As it was typed.
     pub name: String,
@@ -77,14 +82,30 @@ pub struct Frame {
     pub position: Option<(Arc<str>, u32)>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Code {
+    #[serde(skip)]
     pub(crate) regions: FxHashMap<u32, FunctionId>,
+    #[serde(skip)]
     pub(crate) sites: FxHashMap<u32, Box<[Frame]>>,
+    #[serde(skip)]
     pub(crate) calls: Calls,
+    #[serde(skip)]
     pub(crate) kernels: FxHashMap<u32, FunctionId>,
     pub(crate) gpu_counters: BTreeMap<u32, String>,
     pub(crate) runs_java: bool,
+    /// Some region is more than the making or a wait of a thread.
+    pub(crate) has_own_regions: bool,
+}
+
+impl Code {
+    /// `ids` has the new id of each function.
+    pub(crate) fn renumber(&mut self, ids: &[FunctionId]) {
+        let frames = self.sites.values_mut().flatten().map(|frame| &mut frame.function);
+        for function in frames.chain(self.regions.values_mut()).chain(self.kernels.values_mut()) {
+            *function = ids[function.0 as usize];
+        }
+    }
 }
 
 impl Process {
@@ -154,9 +175,13 @@ impl Process {
     }
 
     /// Whether it has recorded more than the making and the waits of threads.
-    pub(crate) fn has_own_events(&self, functions: &Functions) -> bool {
-        self.threads.iter().any(|thread| !thread.events.is_empty())
-            && self.code.regions.values().any(|&function| !functions[function].is_synchronisation())
+    pub(crate) fn has_own_events(&self) -> bool {
+        self.threads.iter().any(|thread| !thread.events.is_empty()) && self.code.has_own_regions
+    }
+
+    /// The process must have that thread.
+    pub fn thread_numbered(&self, number: u32) -> &Thread {
+        &self.threads[self.threads.partition_point(|thread| thread.number < number)]
     }
 
     pub fn end_ns_of(&self, thread: &Thread) -> u64 {

@@ -2,7 +2,7 @@
 
 use skewline_format::programs;
 
-use crate::{Fate, Functions, Process};
+use crate::{Fate, Process};
 
 pub(crate) struct Evidence {
     pub(crate) cpu_ns: u64,
@@ -15,11 +15,7 @@ pub(crate) fn is_launcher(process: &Process) -> bool {
 }
 
 /// For each process, whether a report shows it. At least one is shown.
-pub(crate) fn workers(
-    processes: &[Process],
-    evidence: &[Evidence],
-    functions: &Functions,
-) -> Vec<bool> {
+pub(crate) fn workers(processes: &[Process], evidence: &[Evidence]) -> Vec<bool> {
     /// A starter may use this much, or a fiftieth of the run's CPU time, and still count as idle.
     const STARTING_NS: u64 = 20_000_000;
     /// A helper such as `uname` in a wrapper script is over within this time.
@@ -27,7 +23,7 @@ pub(crate) fn workers(
     let total_ns =
         evidence.iter().fold(0u64, |total, evidence| total.saturating_add(evidence.cpu_ns));
     let works = |(process, evidence): (&Process, &Evidence)| {
-        if process.has_own_events(functions) || process.fate.is_crash() {
+        if process.has_own_events() || process.fate.is_crash() {
             true
         } else if evidence.is_starter {
             !is_launcher(process) && evidence.cpu_ns > STARTING_NS.max(total_ns / 50)

@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use skewline_format::manifest;
 use skewline_sys::process::Machine;
 
 use crate::annotations::{report_idle_plugins, report_uncovered_work};
-use crate::contents::Contents;
 use crate::family::{Family, assemble};
-use crate::image::{Image, Source};
-use crate::naming::Namer;
+use crate::image::Source;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, OpenError, Process, clock,
-    signal_name,
+    Clock, Correction, Counter, Crew, Directory, Fate, Functions, Gaps, OpenError, Process, clock,
+    outline, signal_name,
 };
 
 pub struct Run {
@@ -37,6 +34,7 @@ pub struct Run {
     pub functions: Functions,
     pub counters: Vec<Counter>,
     pub gaps: Gaps,
+    pub crew: Crew,
     /// Of every process, those that are left out too.
     ends: Vec<(Clock, u64)>,
 }
@@ -44,11 +42,16 @@ pub struct Run {
 impl Run {
     /// Finishes what can be finished; where the directory is read-only, reads it as it is.
     pub fn open(path: &Path) -> Result<Run, OpenError> {
-        let (directory, namer, machine) =
-            (Directory::open(path)?, Namer::default(), Machine::this());
-        let _ = directory.finish_with(&namer, |_| true);
+        Ok(Run::open_with(&Directory::open(path)?, Crew::default()))
+    }
+
+    /// The same for a crew, all of whose workers call this. Every analysis of the run is then
+    /// collective too, and only the lead's result is whole.
+    pub fn open_with(directory: &Directory, crew: Crew) -> Run {
+        let (images, mut contents, functions) =
+            outline::read_all(directory, &Machine::this(), &crew);
         let mut run = Run {
-            path: path.to_owned(),
+            path: directory.path.clone(),
             command: directory.values(manifest::COMMAND),
             sources: directory.values(manifest::SOURCE),
             processes: Vec::new(),
@@ -56,9 +59,10 @@ impl Run {
             helpers: Vec::new(),
             duration_ns: 0,
             clock_error_ns: None,
-            functions: Functions::default(),
+            functions,
             counters: Vec::new(),
             gaps: Gaps::default(),
+            crew,
             ends: Vec::new(),
         };
         if !directory.has_manifest() {
@@ -67,16 +71,7 @@ impl Run {
                 "it is missing or damaged, so the command is not known",
             );
         }
-        let mut images: Vec<Image> = directory
-            .expected_stems()
-            .par_iter()
-            .map(|stem| Image::load(&directory, stem, &machine))
-            .collect();
-        let clocks = clock::align(&images, &machine);
-        let mut contents: Vec<Contents> = images
-            .iter_mut()
-            .map(|image| Contents::read(image, &namer, &mut run.functions))
-            .collect();
+        let clocks = clock::align(&images);
         run.functions.tell_overloads_apart();
         run.counters = contents
             .iter()
@@ -89,25 +84,28 @@ impl Run {
         {
             run.gaps.add(kind, 1, message);
         }
-        let mut reapings = directory.noted_exits(&mut run.gaps);
+        let (mut reapings, unread) = run.crew.broadcast(Crew::LEAD, || {
+            let mut gaps = Gaps::default();
+            (directory.noted_exits(&mut gaps), gaps)
+        });
+        run.gaps.merge(&unread);
         reapings.extend(
             contents.iter_mut().flat_map(|contents| std::mem::take(&mut contents.reapings)),
         );
-        let family = Family::new(&images, reapings, machine);
+        let family = Family::new(&images, reapings);
         family.report_unmeasured(&mut run.gaps);
         let assemble =
             |((image, contents), clock)| assemble(image, contents, clock, &family, &mut run.gaps);
         // Of a file that is lost altogether there is only its gap; how its process ended is not known.
         let is_known = |(process, _): &(Process, Evidence)| {
-            !process.threads.is_empty() || matches!(process.source, Source::Log(_))
+            !process.threads.is_empty() || !matches!(process.source, Source::Trace(_))
         };
         let (processes, evidence): (Vec<_>, Vec<_>) =
             images.into_iter().zip(contents).zip(clocks).map(assemble).filter(is_known).unzip();
         run.ends = processes.iter().map(|process| (process.clock, process.end_ticks)).collect();
         run.measure_duration();
         report_idle_plugins(&run.sources, &processes, &mut run.gaps);
-        for (is_shown, process) in
-            roles::workers(&processes, &evidence, &run.functions).into_iter().zip(processes)
+        for (is_shown, process) in roles::workers(&processes, &evidence).into_iter().zip(processes)
         {
             if is_shown {
                 run.processes.push(process);
@@ -129,7 +127,12 @@ impl Run {
         });
         report_uncovered_work(&run.processes, &run.helpers, &mut run.gaps);
         run.report_fates();
-        Ok(run)
+        run
+    }
+
+    /// Whether this worker can read the process's code and events.
+    pub fn holds(&self, process: &Process) -> bool {
+        process.worker == self.crew.index()
     }
 
     fn measure_duration(&mut self) {

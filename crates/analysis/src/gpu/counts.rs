@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Values {
     launches: u64,
     sum: f64,
@@ -11,7 +13,7 @@ struct Values {
 }
 
 /// By the counter's name.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Counts(BTreeMap<String, Values>);
 
 impl Counts {

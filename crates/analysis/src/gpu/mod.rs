@@ -5,6 +5,7 @@
 //! in the order of time. Both remember a bounded stretch of the run.
 
 mod counts;
+mod parcel;
 mod replay;
 mod steps;
 mod sweep;
@@ -12,18 +13,19 @@ mod sweep;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use skewline_format::tally::Unit;
 use skewline_store::{FunctionId, Process, Run, Thread};
 
 use crate::timeline::Grid;
 use crate::{NodeId, Profile};
 pub use counts::Counts;
+use parcel::Parcel;
 
 type Path = Vec<FunctionId>;
 
 /// How a kernel was launched.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -34,7 +36,7 @@ pub struct Shape {
     pub local_bytes: u32,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Amount {
     pub calls: u64,
     pub total_ns: u64,
@@ -108,20 +110,18 @@ pub(crate) fn add_to(profile: &mut Profile) {
         process.call_regions().any(|region| run.functions.is_cuda(process.function_of(region)))
             && process.threads.iter().any(|thread| selection.admits(process, thread))
     };
-    let processes: Vec<&Process> = run.processes.iter().filter(is_wanted).collect();
+    let (everyone, worker_of) = (Vec::from_iter(&run.processes), |it: &Process| it.worker);
+    let processes = run.crew.select(&everyone, worker_of, |process| is_wanted(&process));
     let counters = processes.first().map(|process| process.gpu_counters().values());
     profile.gpu.counters = counters.into_iter().flatten().map(String::as_str).collect();
     let lives = processes
         .iter()
         .flat_map(|process| process.threads.iter().map(|thread| process.life_ns_of(thread)));
     let (grid, mut merger) = (Grid::new(lives), Merger::default());
-    for batch in processes.chunks(rayon::current_num_threads()) {
-        let parts: Vec<_> = batch
-            .par_iter()
-            .map(|process| replay::replay(run, process, &selection, grid))
-            .collect();
-        parts.into_iter().for_each(|part| merger.merge(part, profile));
-    }
+    let part = |process| Parcel::pack(replay::replay(run, process, &selection, grid));
+    run.crew.merge_in_order(&processes, worker_of, part, |process, parcel| {
+        merger.merge(parcel.unpack(process), profile)
+    });
     merger.finish(run, profile);
 }
 

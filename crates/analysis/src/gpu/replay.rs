@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::gpu::{PAGEABLE, call_flags};
 use skewline_format::record::Record;
 use skewline_store::{FunctionId, Gaps, Process, Run};
@@ -20,7 +21,7 @@ use crate::{NodeId, Selection, Tree};
 const REMEMBERED_CALLS: usize = 1 << 20;
 
 /// What one process adds up to. The nodes are those of `tree`.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Part<'a> {
     pub tree: Tree,
     pub launches: BTreeMap<(FunctionId, NodeId), Amount>,
@@ -28,7 +29,9 @@ pub(super) struct Part<'a> {
     pub counts: BTreeMap<FunctionId, Counts>,
     /// By kind, whether the memory is pageable, and path.
     pub copies: BTreeMap<(u32, bool, NodeId), Amount>,
+    #[serde(skip)]
     pub devices: Vec<Device<'a>>,
+    #[serde(skip)]
     pub waits: Vec<Wait<'a>>,
     pub gaps: Gaps,
 }

@@ -12,6 +12,7 @@ use skewline_store::{Fate, Mpi, Process, Run, Thread};
 
 use super::Rank;
 use crate::events::Events;
+use crate::timeline::Grid;
 
 /// A rank of any of the run's worlds: the start of its world's range, plus its rank there.
 pub(super) type Peer = u32;
@@ -55,6 +56,9 @@ pub(super) struct Job<'a> {
     /// Those that have events, each with the index of its member.
     pub threads: Vec<(usize, &'a Thread)>,
     pub groups: Vec<Group>,
+    pub has_windows: bool,
+    /// How far times on different hosts may be off.
+    pub tolerance_ns: u64,
     /// The start of each world's range, and last the end of all.
     starts: Vec<Peer>,
     by_peer: FxHashMap<Peer, usize>,
@@ -88,6 +92,8 @@ impl<'a> Job<'a> {
             members: Vec::new(),
             threads: Vec::new(),
             groups: Vec::new(),
+            has_windows: false,
+            tolerance_ns: run.clock_error_ns.map_or(0, |error_ns| error_ns.saturating_mul(2)),
             starts: vec![0],
             by_peer: FxHashMap::default(),
         };
@@ -129,6 +135,7 @@ impl<'a> Job<'a> {
             job.starts.push(end);
             start = end;
         }
+        job.has_windows = job.groups.iter().any(|group| group.is_window);
         (!job.members.is_empty()).then_some(job)
     }
 
@@ -152,6 +159,14 @@ impl<'a> Job<'a> {
             .ok()
             .filter(|&rank| rank < ranks)
             .map_or(FOREIGN, |rank| member.peer - member.rank + rank)
+    }
+
+    pub fn peer_of(&self, thread: usize) -> Peer {
+        self.members[self.threads[thread].0].peer
+    }
+
+    pub fn grid(&self) -> Grid {
+        Grid::new(self.threads.iter().map(|_| 0..self.run.duration_ns))
     }
 
     pub fn process_of(&self, thread: usize) -> &'a Process {

@@ -2,16 +2,19 @@
 //!
 //! `job` finds the ranks and their communicators. `read` turns each rank's events into visits to
 //! MPI, `replay` runs all ranks side by side and matches their operations, and `tally` adds up
-//! what comes of that. `clocks` uses the same replay to put the hosts on one time scale.
+//! what comes of that; `handovers` has the critical path. `clocks` uses the same replay to put the hosts on one time scale.
 
 mod clocks;
+mod handovers;
 mod job;
 mod read;
 mod replay;
 mod tally;
 
+use serde::{Deserialize, Serialize};
 use skewline_store::{FunctionId, Gaps, Run};
 
+use crate::threads::Detail;
 use crate::{Selection, Stretch};
 pub use clocks::align_clocks;
 use job::Job;
@@ -19,7 +22,7 @@ use job::Job;
 /// A rank, as reports name it.
 pub type Rank = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum WaitKind {
     LateSender,
     LateReceiver,
@@ -58,7 +61,7 @@ pub struct Wait {
 }
 
 /// What the calls of one MPI function add up to.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub calls: u64,
     pub total_ns: u64,
@@ -119,7 +122,12 @@ pub struct Communication {
 
 impl Communication {
     /// `None` if the run has no MPI calls.
-    pub(crate) fn new(run: &Run, selection: &Selection, gaps: &mut Gaps) -> Option<Communication> {
-        Job::new(run).map(|job| tally::add_up(&job, selection, gaps))
+    pub(crate) fn new(
+        run: &Run,
+        selection: &Selection,
+        detail: Detail,
+        gaps: &mut Gaps,
+    ) -> Option<Communication> {
+        Job::new(run).map(|job| tally::add_up(&job, selection, detail == Detail::Full, gaps))
     }
 }

@@ -7,12 +7,11 @@ mod track;
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use skewline_format::annotation::scope;
 use skewline_format::annotation::series_flags::{
     ACCUMULATED, FROM_START, SIGNED, SINCE_LAST, UNTIL_NEXT,
 };
-use skewline_store::Series;
+use skewline_store::{Process, Series};
 
 use crate::{CounterRow, Heap, Profile, counter_rows};
 pub use number::Number;
@@ -42,7 +41,8 @@ struct Merged {
     courses: Courses,
 }
 
-/// The run's counters in their order, the heap, then all others by group and name.
+/// The run's counters in their order, the heap, then all others by group and name. It reads the
+/// events, so all of a crew must call it.
 pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
     let (run, axis) = (profile.run, Axis::new(profile.run, &profile.selection));
     let shown = run.processes.iter().map(|process| (process, true));
@@ -52,31 +52,31 @@ pub fn series_rows(profile: &Profile) -> Vec<SeriesRow> {
         .collect();
     let mut counters: Vec<Courses> = run.counters.iter().map(|_| Courses::default()).collect();
     let mut all = BTreeMap::<&Series, Merged>::new();
-    for batch in processes.chunks(2 * rayon::current_num_threads()) {
-        let read: Vec<_> = batch
-            .par_iter()
-            .map(|&(process, _)| read_process(process, &profile.selection, &axis))
-            .collect();
-        for (&(process, is_shown), threads) in batch.iter().zip(read) {
-            for (thread, tracks) in threads {
-                let end_ticks = thread.end_ticks.unwrap_or(process.end_ticks);
-                let life = axis.steps(process, thread.start_ticks..end_ticks);
-                for (index, courses) in counters.iter_mut().enumerate().filter(|_| is_shown) {
-                    if let Some(track) = tracks.0.get(&Id::Counter(index)) {
-                        courses.add(track.course(CHANGES, life.clone()));
-                    }
-                }
-                for (&id, series) in &process.annotations.series {
-                    let merged = all.entry(series).or_default();
-                    let Some(track) = tracks.0.get(&Id::Series(id)) else { continue };
-                    let totals = [merged.total, track.total(series.flags)];
-                    merged.total = totals.into_iter().flatten().reduce(Number::plus);
-                    merged.totals.merge(track.totals);
-                    merged.courses.add(track.course(series.flags, life.clone()));
+    let part = |(process, _)| {
+        let threads = read_process(process, &profile.selection, &axis).into_iter();
+        Vec::from_iter(threads.map(|(thread, tracks)| (thread.number, tracks)))
+    };
+    let worker_of = |(process, _): (&Process, bool)| process.worker;
+    run.crew.merge_in_order(&processes, worker_of, part, |(process, is_shown), threads| {
+        for (number, tracks) in threads {
+            let thread = process.thread_numbered(number);
+            let end_ticks = thread.end_ticks.unwrap_or(process.end_ticks);
+            let life = axis.steps(process, thread.start_ticks..end_ticks);
+            for (index, courses) in counters.iter_mut().enumerate().filter(|_| is_shown) {
+                if let Some(track) = tracks.0.get(&Id::Counter(index)) {
+                    courses.add(track.course(CHANGES, life.clone()));
                 }
             }
+            for (&id, series) in &process.annotations.series {
+                let merged = all.entry(series).or_default();
+                let Some(track) = tracks.0.get(&Id::Series(id)) else { continue };
+                let totals = [merged.total, track.total(series.flags)];
+                merged.total = totals.into_iter().flatten().reduce(Number::plus);
+                merged.totals.merge(track.totals);
+                merged.courses.add(track.course(series.flags, life.clone()));
+            }
         }
-    }
+    });
     let row = |(series, Merged { totals, total, courses }): (&Series, _)| SeriesRow {
         series: series.clone(),
         samples: totals.count,

@@ -1,10 +1,11 @@
 //! A counter's value. Whole ones stay exact.
 
+use serde::{Deserialize, Serialize};
 use skewline_format::annotation::series_flags::{BINARY, SIGNED, TYPE, UNSIGNED};
 use skewline_store::Series;
 
 /// All values of one counter are of one variant.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Number {
     Whole(i128),
     Real(f64),

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
 use skewline_store::disk::Chunk;
@@ -11,7 +12,7 @@ use super::Number;
 use super::track::{Axis, Track};
 use crate::Selection;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Id {
     /// By its index among the run's.
     Counter(usize),
@@ -20,7 +21,7 @@ pub(super) enum Id {
 }
 
 /// One thread's.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tracks(pub FxHashMap<Id, Track>);
 
 /// The selected threads.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use skewline_format::annotation::series_flags::{
     ACCUMULATED, INTERVAL, MODE, POINT, SINCE_LAST, UNTIL_NEXT,
 };
@@ -49,7 +50,7 @@ fn later(known: Option<Reading>, new: Reading) -> Option<Reading> {
     known.filter(|known| known.0 > new.0).or(Some(new))
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Totals {
     pub count: u64,
     /// Of the values that are numbers.
@@ -70,14 +71,14 @@ impl Totals {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Step {
     count: u64,
     sum: f64,
     last: Option<Reading>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Track {
     pub(super) totals: Totals,
     pub sum: Option<Number>,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::annotation::series_flags::UNTIL_NEXT;
 use skewline_format::tally::memory::{
     ALLOCATED_BYTES, FREED_BYTES, HIGH_BYTES, NET_AT_PEAK_BYTES, SEEN_PEAK_BYTES, VALUES,
@@ -16,7 +17,7 @@ use crate::series::{Axis, Courses, Number, Track};
 /// In the order of [`History::shares`].
 pub(super) const METRICS: [&str; 2] = ["memory.peak_bytes", "memory.unfreed_bytes"];
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Holding {
     net_bytes: i64,
     /// The highest peak that any of its tallies has seen, and the part of the net that came after.
@@ -24,7 +25,7 @@ struct Holding {
     later_bytes: i64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Period {
     first_ticks: u64,
     net_bytes: i64,
@@ -32,7 +33,7 @@ struct Period {
 }
 
 /// One process's.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
     /// By region.
     holdings: FxHashMap<u32, Holding>,

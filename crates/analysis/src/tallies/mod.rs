@@ -8,8 +8,8 @@ mod openacc;
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, Event};
 use skewline_format::tally::{self, FAMILIES, Family, Unit, ga, memory};
@@ -59,7 +59,7 @@ pub struct Tallies {
 }
 
 /// One process's.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Sums {
     /// By family, region and subject.
     selected: BTreeMap<[u32; 3], Values>,
@@ -67,6 +67,10 @@ struct Sums {
     families: u64,
     heap: heap::History,
     gaps: Gaps,
+    /// What only the process's own worker can look up: the path and the line of each region,
+    places: FxHashMap<u32, (Vec<FunctionId>, Option<Position>)>,
+    /// and the class and name of each subject, by family and id.
+    subjects: FxHashMap<(u32, u32), (u32, String)>,
 }
 
 fn add(sums: &mut Values, values: Values) {
@@ -77,7 +81,7 @@ fn family_index(id: u32) -> Option<usize> {
     FAMILIES.iter().position(|family| family.id == id)
 }
 
-fn read(process: &Process, selection: &Selection) -> Sums {
+fn read(process: &Process, selection: &Selection, paths: &Paths) -> Sums {
     let (mut sums, mut reader, window) =
         (Sums::default(), process.reader(), selection.ticks(process));
     let mut selected = FxHashMap::<[u32; 3], Values>::default();
@@ -105,10 +109,18 @@ fn read(process: &Process, selection: &Selection) -> Sums {
             sums.gaps.damaged(&process.file_name, "a chunk has a malformed record");
         }
     }
-    Sums { selected: selected.into_iter().collect(), ..sums }
+    let held = sums.heap.shares().into_keys().map(|region| (region, false));
+    let tallied = selected.keys().map(|&[family, region, _]| (region, family == ga::FAMILY.id));
+    for (region, has_line) in tallied.chain(held) {
+        let place = sums.places.entry(region).or_insert_with(|| (paths.of(process, region), None));
+        if has_line {
+            place.1 = position_of(process, &paths.run.functions, region);
+        }
+    }
+    Sums { selected: selected.into_iter().collect(), subjects: process.subjects.clone(), ..sums }
 }
 
-/// Finds the tree's node for a call.
+/// Finds the tree's path for a call.
 struct Paths<'a> {
     run: &'a Run,
     /// A wrapped function has only a name. Where samples have met it too, the two share a row.
@@ -127,13 +139,13 @@ impl<'a> Paths<'a> {
         }
     }
 
-    fn node(&self, tree: &mut Tree, process: &Process, region: u32) -> NodeId {
+    fn of(&self, process: &Process, region: u32) -> Vec<FunctionId> {
         let mut path = call_path(process, &self.run.functions, region);
         if let Some(call) = path.last_mut().filter(|_| !process.is_construct(region)) {
             *call =
                 self.sampled.get(self.run.functions[*call].name.as_str()).copied().unwrap_or(*call);
         }
-        tree.descend(NodeId::ROOT, &path)
+        path
     }
 }
 
@@ -155,13 +167,16 @@ impl Tallies {
             return tallies;
         }
         let paths = Paths::new(run);
-        for batch in processes.chunks(rayon::current_num_threads()) {
-            let all: Vec<Sums> = batch.par_iter().map(|process| read(process, selection)).collect();
-            for (process, sums) in batch.iter().zip(all) {
+        let part = |process| read(process, selection, &paths);
+        run.crew.merge_in_order(
+            &processes,
+            |it: &Process| it.worker,
+            part,
+            |process, sums: Sums| {
                 gaps.merge(&sums.gaps);
                 tallies.merge(process, sums, selection, &paths, tree);
-            }
-        }
+            },
+        );
         if tallies.metric("ga.one_sided_ops").is_some_and(|metric| metric.total != Some(0)) {
             arrays::report_estimate(run, gaps);
         }
@@ -183,7 +198,8 @@ impl Tallies {
                 metrics.iter().map(|&metric| self.place(metric, first_column, tree)).collect();
             for (&[_, region, subject], values) in sums.selected.range([*id, 0, 0]..[id + 1, 0, 0])
             {
-                let (node, mut values) = (paths.node(tree, process, region), *values);
+                let (path, position) = &sums.places[&region];
+                let (node, mut values) = (tree.descend(NodeId::ROOT, path), *values);
                 for ((&place, &(_, unit)), value) in places.iter().zip(*metrics).zip(&mut values) {
                     if unit == Unit::Ticks {
                         *value = process.clock.duration_ns((*value).max(0) as u64) as i64;
@@ -191,14 +207,14 @@ impl Tallies {
                     self.count(tree, node, place, *value);
                 }
                 if subject != 0 {
-                    let (class, name) = process
+                    let (class, name) = sums
                         .subjects
                         .get(&(*id, subject))
                         .cloned()
                         .unwrap_or((0, "[unknown]".to_owned()));
                     let subject = self.subjects.entry((*id, name)).or_default();
                     if *id == ga::FAMILY.id {
-                        let site = (node, position_of(process, &paths.run.functions, region));
+                        let site = (node, position.clone());
                         add(subject.sites.entry(site).or_default(), values);
                     }
                     // Of two things with one name, the less is known of the one of the higher class.
@@ -219,7 +235,7 @@ impl Tallies {
         );
         if selection.has_whole_processes() {
             for (region, values) in sums.heap.shares() {
-                let node = paths.node(tree, process, region);
+                let node = tree.descend(NodeId::ROOT, &sums.places[&region].0);
                 places
                     .into_iter()
                     .zip(values)

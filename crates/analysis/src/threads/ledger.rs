@@ -198,7 +198,7 @@ impl<'a> Ledger<'a> {
 
     /// Whether what the cause was doing is asked for.
     fn follows(&self, kind: WaitKind) -> bool {
-        self.detail == Detail::Full || kind != WaitKind::Join
+        self.detail != Detail::ForFindings || kind != WaitKind::Join
     }
 
     fn cause_path(&self, kind: WaitKind, cause: usize, waits: &Waits) -> Vec<FunctionId> {

@@ -5,6 +5,7 @@
 
 mod barriers;
 mod ledger;
+mod parcel;
 mod pauses;
 mod replay;
 mod steps;
@@ -13,13 +14,14 @@ mod strand;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
 use crate::Selection;
 use crate::critical::Stretch;
+use parcel::Parcel;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum WaitKind {
     Lock,
     Condition,
@@ -39,6 +41,8 @@ impl WaitKind {
 pub enum Detail {
     /// Without the critical path, and without the `cause_path` of a join.
     ForFindings,
+    /// Without the critical path.
+    ForWaits,
     Full,
 }
 
@@ -56,7 +60,7 @@ pub struct Wait<'a> {
 }
 
 /// All executions of a parallel region on one call path.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ParallelRegion {
     pub path: Vec<FunctionId>,
     pub calls: u64,
@@ -117,15 +121,17 @@ impl<'a> Synchronisation<'a> {
             process.call_regions().any(is_ours)
                 && process.threads.iter().any(|thread| selection.admits(process, thread))
         };
-        let mut processes: Vec<&Process> = run.processes.iter().filter(is_wanted).collect();
+        let (everyone, worker_of) = (Vec::from_iter(&run.processes), |it: &Process| it.worker);
+        let mut processes = run.crew.select(&everyone, worker_of, |process| is_wanted(&process));
         processes.sort_by_key(|process| process.clock.time_ns(process.end_ticks));
-        let parts: Vec<_> = processes
-            .par_iter()
-            .map(|process| replay::replay(run, process, selection, detail))
-            .collect();
         let (mut all, mut regions) =
             (Synchronisation::default(), BTreeMap::<_, ParallelRegion>::new());
-        for (process, (part, is_whole)) in processes.iter().zip(parts) {
+        let part = |process| {
+            let (part, is_whole) = replay::replay(run, process, selection, detail);
+            (Parcel::pack(part), is_whole)
+        };
+        run.crew.merge_in_order(&processes, worker_of, part, |process, (parcel, is_whole)| {
+            let part = parcel.unpack(process);
             if !is_whole {
                 let message = format!(
                     "the waits of {} are analysed only as far as its events are whole",
@@ -140,10 +146,15 @@ impl<'a> Synchronisation<'a> {
             for region in part.regions {
                 regions.entry(region.path.clone()).or_default().add(region);
             }
-        }
-        all.waits.extend(
-            run.processes.iter().flat_map(|process| pauses::waits(run, process, selection)),
-        );
+        });
+        let jvms = Vec::from_iter(everyone.into_iter().filter(|process| process.runs_java()));
+        let paused = |process| {
+            let waits = pauses::waits(run, process, selection);
+            Parcel::pack(Synchronisation { waits, ..Synchronisation::default() })
+        };
+        run.crew.merge_in_order(&jvms, worker_of, paused, |process, parcel| {
+            all.waits.extend(parcel.unpack(process).waits)
+        });
         all.regions = regions
             .into_values()
             .filter(|region| region.total_ns > 0 || region.work_ns() > 0)

@@ -50,6 +50,11 @@ impl Grid {
         Grid((all_ns / MOMENTS).max(SHORTEST_STEP_NS))
     }
 
+    #[inline]
+    pub fn has_moment(self, span_ns: &Range<u64>) -> bool {
+        span_ns.start.checked_next_multiple_of(self.0).is_some_and(|next_ns| next_ns < span_ns.end)
+    }
+
     pub fn moments(self, span_ns: Range<u64>) -> Range<usize> {
         span_ns.start.div_ceil(self.0) as usize..span_ns.end.div_ceil(self.0) as usize
     }

@@ -14,6 +14,7 @@ mod recording;
 mod regions;
 mod report;
 mod sampling;
+mod scale;
 mod series;
 mod start;
 mod table;
@@ -42,6 +43,9 @@ const BENCHMARKS: &[Benchmark] = &[
     ("ga", ga::measure),
     ("ping-pong", mpi::ping_pong),
     ("lammps", mpi::lammps),
+    ("waits", scale::waits),
+    ("growth", scale::growth),
+    ("billion", scale::billion),
 ];
 
 /// The chosen benchmarks and the number of rounds, if one is given.

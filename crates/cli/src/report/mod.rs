@@ -1,5 +1,6 @@
 //! `skewline report`. Each view gives rows for programs, and text for people.
 
+mod distributed;
 mod narrowing;
 pub mod table;
 pub mod text;
@@ -12,7 +13,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use skewline_analysis::{Selection, mpi};
 use skewline_format::files;
-use skewline_store::{Directory, Run};
+use skewline_store::{Crew, Directory, Run};
 
 use narrowing::Narrowing;
 use table::Format;
@@ -31,13 +32,26 @@ pub struct Options {
     /// Print every row as text too, not only the costliest
     #[arg(long)]
     all: bool,
+    /// Share the work with the other processes of a launch, as in `mpirun -n 8 skewline report ...`
+    #[arg(long)]
+    distributed: bool,
     #[command(flatten)]
     narrowing: Narrowing,
 }
 
 pub fn report(options: &Options) -> Result<()> {
-    let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
-    let profile = options.view.profile(&run, &options.narrowing.selection(&run)?);
+    if options.distributed {
+        return distributed::report(options);
+    }
+    print(options, &open(&options.directory.clone().map_or_else(newest_run, Ok)?)?)
+}
+
+fn print(options: &Options, run: &Run) -> Result<()> {
+    let profile = options.view.profile(run, &options.narrowing.selection(run)?);
+    if !run.crew.is_lead() {
+        options.view.assist(&profile);
+        return Ok(());
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     if options.format == Format::Text {
         let mut page = Page::new(&mut out, text::width_of(io::stdout()), options.all);
@@ -58,12 +72,16 @@ pub fn summary_text(path: &Path, width: usize) -> Result<String> {
 }
 
 fn open(path: &Path) -> Result<Run> {
+    Ok(open_with(&Directory::open(path)?, Crew::default()))
+}
+
+fn open_with(directory: &Directory, crew: Crew) -> Run {
     // The log of each process that is still running is held open.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    let mut run = Run::open(path)?;
+    let mut run = Run::open_with(directory, crew);
     mpi::align_clocks(&mut run);
-    Ok(run)
+    run
 }
 
 fn newest_run() -> Result<PathBuf> {

@@ -52,6 +52,7 @@ fn assert_exact_in_c(lab: &Lab, launcher: &str) {
     let output = lab.measure(&format!("-- {launcher} -n 2 sh ./quiet")).stdout;
     assert_eq!(output, "");
     assert_exact(lab, &std::fs::read_to_string(lab.path("ledger")).unwrap(), 1);
+    crate::scale::assert_distributes(lab, &["arrays"]);
     let tree = lab.report("tree");
     let metrics = |path, names: [&str; 2]| {
         names.map(|name| tree.row(path)["metrics"][name].as_u64().unwrap())

@@ -214,6 +214,7 @@ fn counts_and_times_the_pauses_as_the_jvm_does() {
             // On a busy machine a thread may be without a core for long enough to seem asleep.
             let waited_ns = waits.sum("wait_ns");
             assert!(waited_ns > 0 && waited_ns <= pauses.number("total_ns") + 1000, "{waits:#?}");
+            crate::scale::assert_distributes(&lab, &["waits"]);
             let summary = lab.report("summary");
             summary.only(|row| row["kind"] == "garbage-collection");
             assert!(summary.rows.iter().all(|row| row["kind"] != "asleep"), "{summary:#?}");

@@ -20,6 +20,7 @@ mod openacc;
 mod plugins;
 mod processes;
 mod regions;
+mod scale;
 mod support;
 mod threads;
 mod tools;

@@ -10,9 +10,9 @@ use proptest::test_runner::RngSeed;
 use skewline_format::chunk::{HEADER_BYTES, Header, Lane};
 use skewline_format::files::{self, LIVE_SUFFIX, LOG_SUFFIX};
 use skewline_format::record::Record;
-use skewline_format::{Ids, SyncPoint, live, stream};
+use skewline_format::{Ids, live, stream};
 use skewline_store::Run;
-use skewline_store::disk::{Payloads, plain_chunk};
+use skewline_synthetic::files::{Identity, chunk, live_header, payload, window};
 use skewline_sys::process::Machine;
 use tempfile::TempDir;
 
@@ -42,12 +42,6 @@ pub struct Synthetic {
     pub chunks: Vec<(Lane, u32, Vec<u8>)>,
 }
 
-fn payload_of(records: &[Record]) -> Vec<u8> {
-    let mut payloads = Payloads::default();
-    records.iter().for_each(|record| payloads.push(record));
-    payloads.0.concat()
-}
-
 /// Some payloads shrink and some do not, so that every codec is used.
 pub fn synthetic() -> impl Strategy<Value = Synthetic> {
     let words = |most_region: u32, most_ticks: u64| {
@@ -58,7 +52,7 @@ pub fn synthetic() -> impl Strategy<Value = Synthetic> {
     let samples = (vec(1..500u32, 0..30), 1..20usize).prop_map(|(sites, count)| {
         let sites = Ids::Plain(&sites);
         let sample = Record::Sample { flags: 0, weight_ns: 1000, excess_ns: 0, kept: 0, sites };
-        (Lane::SAMPLES, payload_of(&[sample]).repeat(count))
+        (Lane::SAMPLES, payload(&[sample]).repeat(count))
     });
     let noise = words(stream::MAX_WORD_REGION, stream::MAX_WORD_TICKS);
     let chunk = (prop_oneof![words(2, 60), noise, samples], 1..=3u32)
@@ -86,18 +80,18 @@ impl Synthetic {
     pub fn write(&self, is_appended: bool) -> Folder {
         let folder = Folder(TempDir::new().unwrap());
         let (chunks, mut log) = (self.numbered(), identity_chunk());
-        let mut live = [live::MAGIC.to_le_bytes(), pair(live::state::EXITED, EXIT_CODE)].concat();
-        live.resize(live::HEADER_BYTES, 0);
-        live.extend(window(Header { lane: Lane::DEFINITIONS, ..Header::default() }, &threads()));
+        let mut live = live_header(live::state::EXITED, EXIT_CODE, 0);
+        let definitions = Header { lane: Lane::DEFINITIONS, ..Header::default() };
+        live.extend(window(definitions, &threads(), WINDOW_CAPACITY_BYTES));
         for (index, &(header, payload)) in chunks.iter().enumerate() {
             let is_last = chunks[index + 1..]
                 .iter()
                 .all(|(later, _)| (later.lane, later.thread) != (header.lane, header.thread));
             if is_last {
-                live.extend(window(header, payload));
+                live.extend(window(header, payload, WINDOW_CAPACITY_BYTES));
             }
             if is_appended || !is_last {
-                log.extend(plain_chunk(header, payload));
+                log.extend(chunk(header, payload));
             }
         }
         let manifest = "skewline-run 1\ncommand solver\ncommand 50%25\nlater-key value\n";
@@ -110,50 +104,27 @@ impl Synthetic {
 
 fn identity_chunk() -> Vec<u8> {
     let machine = Machine::this();
-    let identity = Record::Identity {
-        host: b"node",
+    let identity = Identity {
+        host: "node",
         boot_id: machine.boot_id.as_bytes(),
         pid_namespace: machine.pid_namespace,
-        pid: PID,
-        parent_pid: 1,
-        birth: 1,
-        image: 0,
-        rank: 5,
-        program: b"solver",
-        clock: skewline_format::record::clock::MONOTONIC_NS,
-        realtime_ns: 1 << 60,
         time_namespace: machine.time_namespace,
+        pid: PID,
+        rank: 5,
+        ticks: 1,
+        realtime_ns: 1 << 60,
     };
-    let sync = SyncPoint { ticks: 1, monotonic_ns: 1 };
-    plain_chunk(Header { lane: Lane::PROCESS, sync, ..Header::default() }, &payload_of(&[identity]))
+    identity.chunk()
 }
 
 fn threads() -> Vec<u8> {
-    payload_of(&[1, 2, 3].map(|thread| Record::ThreadStart {
+    payload(&[1, 2, 3].map(|thread| Record::ThreadStart {
         thread,
         tid: PID + thread,
         parent: thread - 1,
         ticks: 1,
         name: b"worker",
     }))
-}
-
-fn pair(low: u32, high: u32) -> [u8; 8] {
-    (u64::from(high) << 32 | u64::from(low)).to_le_bytes()
-}
-
-fn window(header: Header, payload: &[u8]) -> Vec<u8> {
-    let mut bytes = [
-        pair(payload.len() as u32, WINDOW_CAPACITY_BYTES as u32),
-        pair(header.lane.0.into(), header.thread),
-        pair(header.sequence, 0),
-        header.first_ticks.to_le_bytes(),
-    ]
-    .concat();
-    bytes.resize(live::WINDOW_HEADER_BYTES, 0);
-    bytes.extend(payload);
-    bytes.resize(live::WINDOW_HEADER_BYTES + WINDOW_CAPACITY_BYTES, 0);
-    bytes
 }
 
 pub struct Folder(TempDir);

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use skewline_store::Correction;
 
 /// Real clocks are off by some millionths.
@@ -15,7 +16,7 @@ const ROUNDS: usize = 16;
 /// Departures and arrivals, by the sender's and the receiver's domain.
 type Crossings = BTreeMap<(usize, usize), Vec<(f64, f64)>>;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Fit {
     corrections: BTreeMap<usize, Correction>,
     bounded: BTreeSet<usize>,

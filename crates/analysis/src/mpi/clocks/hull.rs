@@ -1,7 +1,9 @@
 //! The quickest messages between two hosts. Only those on the lower convex hull of all pairs of
 //! departure and arrival can bound a straight line, and they are few.
 
-#[derive(Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Hull {
     points: Vec<(u64, u64)>,
     /// The length after the last reduction.
@@ -14,6 +16,11 @@ impl Hull {
         if self.points.len() > 2 * self.reduced + 64 {
             self.reduce();
         }
+    }
+
+    pub fn merge(&mut self, other: Hull) {
+        self.points.extend(other.points);
+        self.reduce();
     }
 
     fn reduce(&mut self) {

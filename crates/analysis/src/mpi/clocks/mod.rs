@@ -5,16 +5,18 @@ mod hull;
 
 use std::collections::BTreeMap;
 
-use skewline_store::{Correction, Run};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use skewline_store::{Correction, Crew, Run};
 
-use super::job::Job;
+use super::job::{Job, Member};
 use super::read::{Calls, Visit};
-use super::replay::{Cause, Observer, replay};
+use super::replay::{Cause, Observer, Outbox, Seating, replay};
 use crate::units::duration;
 use hull::Hull;
 
 /// By the sender's and the receiver's clock domain.
-type Crossings = BTreeMap<(usize, usize), Hull>;
+type Crossings = FxHashMap<(usize, usize), Hull>;
 
 struct Collector<'a> {
     job: &'a Job<'a>,
@@ -22,11 +24,10 @@ struct Collector<'a> {
 }
 
 impl Observer for Collector<'_> {
-    type Mark = ();
+    type Note = ();
+    const WANTS_BOUNDS: bool = true;
 
-    fn enter(&mut self, _visit: &Visit) {}
-
-    fn exit(&mut self, visit: &Visit, causes: &[Cause<()>]) {
+    fn exit(&mut self, visit: &Visit, causes: &[Cause], _: &mut Outbox<()>) {
         let domain = |thread| self.job.process_of(thread).clock.domain;
         for Cause { arrival, .. } in causes.iter().filter(|cause| cause.is_necessary) {
             if domain(arrival.thread) != domain(visit.thread) {
@@ -37,6 +38,20 @@ impl Observer for Collector<'_> {
             }
         }
     }
+}
+
+/// Collective; only the lead gets any.
+fn crossings(job: &Job) -> Crossings {
+    let seating = Seating::new(job, rayon::current_num_threads());
+    let collector = |_| Collector { job, crossings: Crossings::default() };
+    let mut collectors: Vec<_> = (0..seating.shards()).map(collector).collect();
+    replay(job, &seating, &mut collectors);
+    let merge = |all: &mut Crossings, more: Crossings| {
+        more.into_iter().for_each(|(pair, hull)| all.entry(pair).or_default().merge(hull))
+    };
+    let mut own = Crossings::default();
+    collectors.into_iter().for_each(|collector| merge(&mut own, collector.crossings));
+    job.run.crew.reduce(own, merge).unwrap_or_default()
 }
 
 /// Corrects each host's clock for offset and drift. A job on one host needs nothing, and costs nothing.
@@ -57,12 +72,11 @@ pub fn align_clocks(run: &mut Run) {
         drift: 0.0,
     });
     let Some(job) = Job::new(run) else { return };
-    let mut collector = Collector { job: &job, crossings: Crossings::new() };
-    replay(&job, 0, &mut collector);
-    let fit = fit::fit(
-        collector.crossings.into_iter().map(|(pair, hull)| (pair, hull.into_points())).collect(),
-        reference,
-    );
+    let fit = run.crew.broadcast(Crew::LEAD, {
+        let points = |(pair, hull): (_, Hull)| (pair, hull.into_points());
+        let crossings = crossings(&job);
+        move || fit::fit(crossings.into_iter().map(points).collect(), reference)
+    });
     let mut loose: Vec<&str> = job
         .members
         .iter()
@@ -93,14 +107,19 @@ pub fn align_clocks(run: &mut Run) {
 fn rough_offsets(job: &Job) -> BTreeMap<usize, f64> {
     const PLAUSIBLE_NS: f64 = 1e9;
     let (mut offsets, mut world_starts) = (BTreeMap::new(), BTreeMap::new());
-    for member in &job.members {
+    let first_exit_ns = |thread| {
+        let mut visit = Visit::default();
+        Calls::new(job, thread).next(&mut visit, &mut Vec::new()).map(|()| visit.exit_ns)
+    };
+    let own = job.members.par_iter().enumerate().filter(|(_, it)| job.run.holds(it.process));
+    let start = |(index, member): (usize, &Member)| {
+        Some((index, member.threads.clone().filter_map(first_exit_ns).min()?))
+    };
+    let mut starts = job.run.crew.all_gather(own.filter_map(start).collect::<Vec<_>>()).concat();
+    starts.sort_unstable();
+    for (index, start_ns) in starts {
+        let (member, start_ns) = (&job.members[index], start_ns as f64);
         let domain = member.process.clock.domain;
-        let first_exits = member
-            .threads
-            .clone()
-            .filter_map(|thread| Calls::new(job, thread).next(&mut Vec::new()))
-            .map(|visit| visit.exit_ns);
-        let Some(start_ns) = first_exits.min().map(|ns| ns as f64) else { continue };
         let known_ns = offsets.get(&domain).copied().unwrap_or(0.0);
         let offset_ns =
             *world_starts.entry(member.peer - member.rank).or_insert(start_ns + known_ns)

@@ -65,26 +65,27 @@ impl<'a> Calls<'a> {
         (visit.region, visit.since_ns, visit.enter_ns) = (region, since_ns, enter_ns);
     }
 
-    /// The next call, with its times but not yet its operations, which `details` describe.
-    pub fn next(&mut self, details: &mut Vec<Record<'static>>) -> Option<Visit> {
-        let mut visit = Visit { thread: self.thread, ..Visit::default() };
+    /// Makes `visit` the next call, with its times but not yet its operations, which `details` describe.
+    #[inline]
+    pub fn next(&mut self, visit: &mut Visit, details: &mut Vec<Record<'static>>) -> Option<()> {
+        visit.reset(self.thread);
         // Instrumented callbacks run inside MPI calls.
         let mut depth = 0u32;
         details.clear();
         while let Some(event) = self.events.next() {
             match event {
                 Event::Enter(region) if depth == 0 && self.regions.contains(&region) => {
-                    Calls::enter(&mut visit, region, self.now_ns());
+                    Calls::enter(visit, region, self.now_ns());
                     (visit.is_call, depth) = (true, 1);
                 }
                 Event::Enter(_) => depth += u32::from(depth > 0),
                 Event::Exit if depth == 1 => {
                     (visit.exit_ns, visit.has_returned) = (self.now_ns(), true);
-                    return Some(visit);
+                    return Some(());
                 }
                 Event::Exit => depth = depth.saturating_sub(1),
                 Event::Record(Record::Elapse {}) => {}
-                Event::Record(record) if depth == 0 => self.note_polls(&mut visit, record),
+                Event::Record(record) if depth == 0 => self.note_polls(visit, record),
                 Event::Record(record) => details.push(record),
             }
         }
@@ -92,16 +93,16 @@ impl<'a> Calls<'a> {
         let is_stuck = self.events.is_whole() && self.process.fate.is_cut_short();
         if visit.is_call {
             visit.exit_ns = if self.events.is_whole() { end_ns } else { visit.enter_ns };
-            return Some(visit);
+            return Some(());
         }
         let last = *visit.polls.iter().max_by_key(|polled| polled.end_ns)?;
-        Calls::enter(&mut visit, last.region, last.end_ns);
+        Calls::enter(visit, last.region, last.end_ns);
         // A thread that works between its polls is not waiting.
         let only_polls =
             last.end_ns - visit.since_ns >= last.end_ns.saturating_sub(last.start_ns) / 2;
         visit.has_returned =
             !(is_stuck && only_polls && end_ns < last.end_ns.saturating_add(RECENT_NS));
         visit.exit_ns = last.end_ns;
-        Some(visit)
+        Some(())
     }
 }

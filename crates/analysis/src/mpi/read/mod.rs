@@ -4,7 +4,10 @@ mod calls;
 mod requests;
 mod steps;
 
+use serde::{Deserialize, Serialize};
+
 use super::job::Peer;
+use super::replay::Arrival;
 pub(super) use calls::Calls;
 pub(super) use steps::Steps;
 
@@ -16,8 +19,12 @@ pub(super) fn member_with(id: OperationId) -> usize {
     (id >> SERIAL_BITS) as usize
 }
 
+pub(super) fn operations_of(member: usize) -> std::ops::Range<OperationId> {
+    (member as u64) << SERIAL_BITS..(member as u64 + 1) << SERIAL_BITS
+}
+
 /// Messages are matched in order among those with the same channel.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Channel {
     pub group: usize,
     pub class: Class,
@@ -26,7 +33,7 @@ pub(super) struct Channel {
     pub tag: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Class {
     Message,
     Partitioned,
@@ -35,7 +42,7 @@ pub(super) enum Class {
     Complete,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Operation {
     Send {
         channel: Channel,
@@ -70,7 +77,7 @@ pub(super) enum Operation {
 pub(super) type Turn = (usize, u64, u64);
 
 /// What a call does to a window that is open to passive access.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Remote {
     pub window: usize,
     /// `None` for all.
@@ -78,7 +85,7 @@ pub(super) struct Remote {
     pub deed: Deed,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Deed {
     Transfer { kind: u32, bytes: u64 },
     Lock { is_exclusive: bool },
@@ -87,7 +94,7 @@ pub(super) enum Deed {
 }
 
 /// Polls that found nothing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Polled {
     pub region: u32,
     pub count: u64,
@@ -98,7 +105,7 @@ pub(super) struct Polled {
 }
 
 /// One MPI call.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Visit {
     /// Among the job's threads.
     pub thread: usize,
@@ -122,8 +129,24 @@ pub(super) struct Visit {
     pub file_bytes: u64,
 }
 
+impl Visit {
+    pub fn arrival(&self) -> Arrival {
+        Arrival { thread: self.thread, region: self.region, time_ns: self.enter_ns }
+    }
+
+    /// Keeps the room in its lists.
+    fn reset(&mut self, thread: usize) {
+        (self.thread, self.has_returned, self.is_call, self.file_bytes) = (thread, false, false, 0);
+        self.polls.clear();
+        self.begins.clear();
+        self.ends.clear();
+        self.abandons.clear();
+        self.remotes.clear();
+    }
+}
+
 pub(super) enum Step {
-    Enter(Visit),
+    Enter(Box<Visit>),
     /// The thread leaves the call that it entered last.
     Exit(usize),
 }

@@ -118,6 +118,10 @@ impl<'a> Requests<'a> {
             *turn = self.next_turn(*group, *series);
         }
         self.last_id += 1;
+        // Most calls begin one, and the replay holds many calls.
+        if visit.begins.capacity() == 0 {
+            visit.begins.reserve_exact(1);
+        }
         visit.begins.push((self.last_id, operation));
         match request {
             0 => visit.ends.push(self.last_id),

@@ -13,7 +13,7 @@ use crate::mpi::job::Job;
 struct Strand<'a> {
     calls: Calls<'a>,
     /// The call that it enters next; `None` while it is in one.
-    upcoming: Option<Visit>,
+    upcoming: Option<Box<Visit>>,
     details: Vec<Record<'static>>,
 }
 
@@ -23,6 +23,9 @@ struct Merged<'a> {
     /// The time of each strand's next step.
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     requests: Requests<'a>,
+    /// Those that have been given back.
+    #[expect(clippy::vec_box, reason = "they are handed out as boxes")]
+    spare: Vec<Box<Visit>>,
 }
 
 impl<'a> Merged<'a> {
@@ -35,6 +38,7 @@ impl<'a> Merged<'a> {
             strands: threads.map(strand).collect(),
             queue: BinaryHeap::new(),
             requests: Requests::new(job, member),
+            spare: Vec::new(),
         };
         (0..merged.strands.len()).for_each(|index| merged.read(index));
         merged
@@ -42,7 +46,8 @@ impl<'a> Merged<'a> {
 
     fn read(&mut self, index: usize) {
         let Strand { calls, upcoming, details } = &mut self.strands[index];
-        *upcoming = calls.next(details);
+        let mut visit = self.spare.pop().unwrap_or_default();
+        *upcoming = calls.next(&mut visit, details).map(|()| visit);
         self.queue.extend(upcoming.as_ref().map(|visit| Reverse((visit.enter_ns, index))));
     }
 
@@ -113,6 +118,11 @@ impl<'a> Steps<'a> {
         Some(step)
     }
 
+    /// Spares a later visit its allocations.
+    pub fn recycle(&mut self, visit: Box<Visit>) {
+        self.merged.spare.push(visit);
+    }
+
     pub fn is_whole(&self) -> bool {
         self.merged.strands.iter().all(|strand| strand.calls.events.is_whole())
     }
@@ -172,6 +182,7 @@ impl<'a> Steps<'a> {
                     .filter(|id| sought.remove(id))
                     .map(|&id| (id, None)),
             );
+            merged.spare.push(visit);
         }
     }
 }

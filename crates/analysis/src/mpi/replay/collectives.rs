@@ -1,122 +1,208 @@
-//! Gathering the members' parts of each collective.
+//! Gathering the members' parts of each collective, at a member that hosts it.
+
+use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use skewline_format::mpi::pattern;
+use skewline_store::FunctionId;
 
-use super::{Arrival, Cause, Replay};
+use super::mail::{Note, Outbox};
+use super::progress::Progress;
+use super::{Arrival, Cause};
 use crate::mpi::WaitKind;
-use crate::mpi::job::Peer;
-use crate::mpi::read::{Operation, OperationId, Turn, Visit, member_with};
+use crate::mpi::job::{Job, Peer};
+use crate::mpi::read::{Operation, OperationId, Turn, member_with};
 
-pub(super) type Meetings<Mark> = FxHashMap<Turn, Meeting<Mark>>;
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Join {
+    pub turn: Turn,
+    pub arrival: Arrival,
+    pub function: FunctionId,
+}
 
-pub(super) struct Meeting<Mark> {
-    pub arrivals: FxHashMap<Peer, Arrival<Mark>>,
-    latest: Peer,
+/// A member asks what the call that completes its part may have waited for.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Leave {
+    pub turn: Turn,
+    pub id: OperationId,
+    pub awaited: Awaited,
+    /// The number of that call, and the times between which it waits.
+    pub call: u64,
+    pub since_ns: u64,
+    pub due_ns: u64,
+}
+
+/// Whom a member waits for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Awaited {
+    /// It cannot leave without them.
+    Everybody,
+    Root(Peer),
+    /// In the communicator with this id of its own.
+    Neighbours(u32),
+    Anybody,
+}
+
+pub(super) fn awaited(job: &Job, id: OperationId, collective: &Operation) -> Awaited {
+    let &Operation::Collective { communicator, turn, pattern, root, bytes } = collective else {
+        return Awaited::Anybody;
+    };
+    let is_root = root == Some(job.members[member_with(id)].peer);
+    match (pattern, root) {
+        (pattern::FROM_ROOT, Some(root)) if !is_root => Awaited::Root(root),
+        (pattern::NEIGHBOURS, _) => Awaited::Neighbours(communicator),
+        // The two sides of an intercommunicator each wait only for the other.
+        _ if !job.groups[turn.0].sides[1].is_empty() => Awaited::Anybody,
+        (pattern::BARRIER, _) => Awaited::Everybody,
+        (pattern::ALL, _) if bytes > 0 => Awaited::Everybody,
+        _ => Awaited::Anybody,
+    }
+}
+
+/// A group's members take turns, which spreads the work over the shards.
+pub(super) fn host(job: &Job, (group, series, count): Turn) -> usize {
+    /// A prime, so that successive turns fall into different shards.
+    const STRIDE: u64 = 1_000_003;
+    let peers = &job.groups[group].sides[0];
+    let turn = (group as u64 + series + count).wrapping_mul(STRIDE);
+    let peer = turn.checked_rem(peers.len() as u64).map(|place| peers[place as usize]);
+    peer.and_then(|peer| job.member_of(peer)).unwrap_or(0)
+}
+
+#[derive(Default)]
+struct Meeting {
+    arrivals: Vec<(Arrival, FunctionId)>,
+    /// Those that are not answered yet.
+    leaves: Vec<Leave>,
+    /// The earliest that one of those is due, unless it waits for everybody.
+    due_ns: Option<u64>,
     departures: usize,
 }
 
-/// Whom a member cannot leave without.
-pub(super) enum Awaited {
-    Everybody,
-    Root(Peer),
-    Nobody,
+/// Those that one shard hosts.
+#[derive(Default)]
+pub(super) struct Meetings(FxHashMap<Turn, Meeting>);
+
+/// Who has come to a collective, and with which function.
+pub(super) type Attendance = (Turn, Vec<(Peer, FunctionId)>);
+
+impl Meetings {
+    pub fn join(&mut self, Join { turn, arrival, function }: Join) {
+        self.0.entry(turn).or_default().arrivals.push((arrival, function));
+    }
+
+    pub fn leave(&mut self, leave: Leave) {
+        self.0.entry(leave.turn).or_default().add(leave);
+    }
+
+    /// Answers each member whose causes have all been seen.
+    pub fn release<N>(
+        &mut self,
+        job: &Job,
+        progress: &Progress,
+        wants_bounds: bool,
+        outbox: &mut Outbox<N>,
+    ) {
+        self.0.retain(|&(group, ..), meeting| {
+            let is_full = meeting.is_full(job, group, progress);
+            if is_full && !meeting.leaves.is_empty()
+                || meeting.due_ns.is_some_and(|due_ns| due_ns < progress.horizon_ns)
+            {
+                let horizon_ns = if is_full { None } else { Some(progress.horizon_ns) };
+                meeting.release(job, group, horizon_ns, wants_bounds, outbox);
+            }
+            !is_full || meeting.departures < meeting.arrivals.len()
+        });
+    }
+
+    pub fn into_attendances(self, job: &Job) -> Vec<Attendance> {
+        let who = |(arrival, function): (Arrival, _)| (job.peer_of(arrival.thread), function);
+        let each =
+            |(turn, meeting): (_, Meeting)| (turn, meeting.arrivals.into_iter().map(who).collect());
+        self.0.into_iter().map(each).collect()
+    }
 }
 
-impl<Mark: Clone> Replay<'_, Mark> {
-    pub(super) fn join(&mut self, id: OperationId, turn: Turn, arrival: &Arrival<Mark>) {
-        let peer = self.job.members[member_with(id)].peer;
-        let new = || Meeting { arrivals: FxHashMap::default(), latest: peer, departures: 0 };
-        let meeting = self.meetings.entry(turn).or_insert_with(new);
-        meeting.arrivals.insert(peer, arrival.clone());
-        if arrival.time_ns >= meeting.arrivals[&meeting.latest].time_ns {
-            meeting.latest = peer;
+impl Meeting {
+    fn add(&mut self, leave: Leave) {
+        if leave.awaited != Awaited::Everybody {
+            self.due_ns = Some(self.due_ns.map_or(leave.due_ns, |ns| ns.min(leave.due_ns)));
         }
-        if meeting.arrivals.len() == self.job.groups[turn.0].recorded {
-            let present: Vec<usize> = meeting
-                .arrivals
-                .values()
-                .map(|arrival| self.job.threads[arrival.thread].0)
-                .collect();
-            present.into_iter().for_each(|member| self.wake(member));
-        }
+        self.leaves.push(leave);
     }
 
-    pub(super) fn awaited(&self, id: OperationId, collective: &Operation) -> Awaited {
-        let &Operation::Collective { turn, pattern, root, bytes, .. } = collective else {
-            return Awaited::Nobody;
-        };
-        let is_root = root == Some(self.job.members[member_with(id)].peer);
-        match (pattern, root) {
-            (pattern::FROM_ROOT, Some(root)) if !is_root => Awaited::Root(root),
-            // The two sides of an intercommunicator each wait only for the other.
-            _ if !self.job.groups[turn.0].sides[1].is_empty() => Awaited::Nobody,
-            (pattern::BARRIER, _) => Awaited::Everybody,
-            (pattern::ALL, _) if bytes > 0 => Awaited::Everybody,
-            _ => Awaited::Nobody,
-        }
+    /// Every member has come, or has no more events.
+    fn is_full(&self, job: &Job, group: usize, progress: &Progress) -> bool {
+        let (recorded, finished) = (job.groups[group].recorded, progress.finished[group]);
+        let goes_on =
+            |(arrival, _): &&(Arrival, _)| !progress.is_finished[job.threads[arrival.thread].0];
+        self.arrivals.len() >= recorded
+            || self.arrivals.len() + finished >= recorded
+                && self.arrivals.iter().filter(goes_on).count() + finished >= recorded
     }
 
-    pub(super) fn can_leave(&self, id: OperationId, collective: &Operation) -> bool {
-        let Operation::Collective { turn, .. } = collective else { return true };
-        let is_full =
-            |meeting: &Meeting<Mark>| meeting.arrivals.len() >= self.job.groups[turn.0].recorded;
-        !matches!(self.awaited(id, collective), Awaited::Everybody)
-            || self.meetings.get(turn).is_none_or(is_full)
-    }
-
-    pub(super) fn leave(
+    /// `horizon_ns` is `None` if nobody else will come.
+    fn release<N>(
         &mut self,
-        id: OperationId,
-        collective: &Operation,
-        visit: &Visit,
-        causes: &mut Vec<Cause<Mark>>,
+        job: &Job,
+        group: usize,
+        horizon_ns: Option<u64>,
+        wants_bounds: bool,
+        outbox: &mut Outbox<N>,
     ) {
-        let &Operation::Collective { communicator, turn, pattern, .. } = collective else { return };
-        let (awaited, member, group) = (
-            self.awaited(id, collective),
-            &self.job.members[member_with(id)],
-            &self.job.groups[turn.0],
-        );
-        let Some(meeting) = self.meetings.get_mut(&turn) else { return };
+        let mut arrivals = std::mem::take(&mut self.arrivals);
+        let order = |arrival: &Arrival| (arrival.time_ns, arrival.thread);
+        arrivals.sort_unstable_by_key(|(arrival, _)| order(arrival));
+        let by_peer = LazyCell::new(|| {
+            let all = arrivals.iter().map(|&(arrival, _)| (job.peer_of(arrival.thread), arrival));
+            all.collect::<FxHashMap<_, _>>()
+        });
+        let (group, mut waiting) = (&job.groups[group], Vec::new());
         let kind = if group.is_window { WaitKind::OneSided } else { WaitKind::Collective };
-        let mut add = |peers: &[Peer], is_necessary| {
-            let arrivals = peers
-                .iter()
-                .filter(|&&peer| peer != member.peer)
-                .filter_map(|peer| meeting.arrivals.get(peer));
-            causes.extend(arrivals.map(|arrival| Cause {
-                kind,
-                arrival: arrival.clone(),
-                is_necessary,
-            }));
-        };
-        let is_late = |peer| {
-            meeting.arrivals.get(&peer).is_some_and(|arrival| arrival.time_ns > visit.since_ns)
-        };
-        match awaited {
-            // The latest is the cause. The rest tie each host's clock to that of the first member.
-            Awaited::Everybody => {
-                let members = &group.sides[0];
-                add(&[meeting.latest], true);
-                add(
-                    if members.first() == Some(&member.peer) {
-                        members
-                    } else {
-                        &members[..members.len().min(1)]
-                    },
-                    true,
-                );
+        for leave in self.leaves.drain(..) {
+            let is_necessary = leave.awaited == Awaited::Everybody;
+            if horizon_ns.is_some_and(|horizon_ns| is_necessary || leave.due_ns >= horizon_ns) {
+                waiting.push(leave);
+                continue;
             }
-            Awaited::Root(root) if is_late(root) => add(&[root], false),
-            _ if pattern == pattern::NEIGHBOURS => {
-                add(&member.communicators[&communicator].neighbours, false)
+            let (index, due_ns) = (member_with(leave.id), leave.due_ns);
+            let member = &job.members[index];
+            let seen = |peer: &Peer| by_peer.get(peer).filter(|arrival| arrival.time_ns <= due_ns);
+            let arrival = match leave.awaited {
+                Awaited::Everybody => arrivals.last().map(|(arrival, _)| arrival),
+                Awaited::Root(root)
+                    if seen(&root).is_some_and(|it| it.time_ns > leave.since_ns) =>
+                {
+                    seen(&root)
+                }
+                Awaited::Neighbours(communicator) => {
+                    let all = member.communicators[&communicator].neighbours.iter();
+                    let others = all.filter(|&&peer| peer != member.peer);
+                    others.filter_map(seen).max_by_key(|arrival| order(arrival))
+                }
+                _ => {
+                    let count = arrivals.partition_point(|(arrival, _)| arrival.time_ns <= due_ns);
+                    arrivals[..count].last().map(|(arrival, _)| arrival)
+                }
+            };
+            let cause = |&arrival: &Arrival| {
+                let is_other = !member.threads.contains(&arrival.thread);
+                is_other.then_some(Cause { kind, arrival, is_necessary })
+            };
+            outbox.post(index, Note::Released(leave.id, arrival.and_then(cause)));
+            if wants_bounds && is_necessary {
+                // These tie each host's clock to that of the first member.
+                let all = &group.sides[0];
+                let count = if all.first() == Some(&member.peer) { all.len() } else { 1 };
+                for bound in all.iter().take(count).filter_map(|peer| cause(by_peer.get(peer)?)) {
+                    outbox.post(index, Note::Also(leave.call, bound));
+                }
             }
-            _ => add(&[meeting.latest], false),
+            self.departures += 1;
         }
-        meeting.departures += 1;
-        if meeting.departures >= group.recorded {
-            self.meetings.remove(&turn);
-        }
+        drop(by_peer);
+        (self.arrivals, self.due_ns) = (arrivals, None);
+        waiting.into_iter().for_each(|leave| self.add(leave));
     }
 }

@@ -1,130 +1,228 @@
-//! Matching sends with receives: within a channel, the nth of one is the nth of the other.
+//! Matching sends with receives, at the receiver: within a channel, the nth of one is the nth of
+//! the other.
 
 use std::collections::VecDeque;
+use std::num::NonZero;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::{Arrival, Cause, Open, Replay};
+use super::mail::{Note, Outbox};
+use super::open::{Open, Opens};
+use super::{Arrival, Cause};
 use crate::mpi::WaitKind;
-use crate::mpi::read::{Channel, Class, Operation, OperationId, member_with};
+use crate::mpi::job::Job;
+use crate::mpi::read::{Channel, Class, Operation, OperationId, Visit, member_with};
 
 /// No library holds a shorter message back until both sides are in MPI.
 const EAGER_BYTES: u64 = 1024;
 
-/// An operation whose other end has not come yet.
-struct Single<Mark> {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Sent {
+    channel: Channel,
     id: OperationId,
-    operation: Operation,
-    arrival: Arrival<Mark>,
+    arrival: Arrival,
+    /// The sender wants to hear of a receive that is posted after the send and at most this much
+    /// later. `u64::MAX` is for any, also an earlier one.
+    interest_ns: u64,
+    is_long: bool,
+    /// A later call completes it.
+    is_deferred: bool,
 }
 
-pub(super) struct Channels<Mark> {
-    /// A queue has sends only, or receives and peeks only.
-    queues: FxHashMap<Channel, VecDeque<Single<Mark>>>,
+#[derive(Clone, Copy)]
+struct Posted {
+    id: OperationId,
+    arrival: Arrival,
+    is_peek: bool,
+}
+
+/// One of the two is empty.
+#[derive(Default)]
+struct Queue {
+    sends: VecDeque<Sent>,
+    receives: VecDeque<Posted>,
+}
+
+/// One rank's.
+#[derive(Default)]
+pub(super) struct Messages {
+    queues: FxHashMap<Channel, Queue>,
+    /// How many queues were in use when the empty ones were last dropped.
+    used: usize,
+    /// For each deferred long send to this rank: when its sender came back for it.
+    comebacks: FxHashMap<OperationId, Option<Arrival>>,
+    /// Exchanged with a process whose calls were not recorded.
     pub unrecorded: u64,
-}
-
-impl<Mark> Default for Channels<Mark> {
-    fn default() -> Self {
-        Channels { queues: FxHashMap::default(), unrecorded: 0 }
-    }
-}
-
-fn is_send(operation: Operation) -> bool {
-    matches!(operation, Operation::Send { .. })
-}
-
-fn is_peek(operation: Operation) -> bool {
-    matches!(operation, Operation::Receive { is_peek: true, .. })
 }
 
 fn is_message(channel: &Channel) -> bool {
     matches!(channel.class, Class::Message | Class::Partitioned)
 }
 
-impl<Mark: Clone> Replay<'_, Mark> {
-    pub(super) fn post(&mut self, id: OperationId, operation: Operation, arrival: &Arrival<Mark>) {
-        let (channel, peer) = match operation {
-            Operation::Send { channel, .. } => (channel, channel.to),
-            Operation::Receive { channel, .. } => (channel, channel.from),
-            _ => return,
-        };
-        if self.job.member_of(peer).is_none() {
-            self.channels.unrecorded += u64::from(is_message(&channel) && !is_peek(operation));
-            return;
+impl Messages {
+    /// `due_ns` is the latest arrival that `visit` can see.
+    #[inline]
+    pub fn begin<N>(
+        &mut self,
+        job: &Job,
+        (id, operation): (OperationId, &Operation),
+        (visit, due_ns): (&Visit, u64),
+        opens: &mut Opens,
+        outbox: &mut Outbox<N>,
+    ) {
+        let arrival = visit.arrival();
+        match *operation {
+            Operation::Send { channel, bytes, can_wait } => {
+                let Some(receiver) = job.member_of(channel.to) else {
+                    self.unrecorded += u64::from(is_message(&channel));
+                    return;
+                };
+                let is_deferred = !visit.ends.contains(&id);
+                let interest_ns = match can_wait {
+                    false => 0,
+                    _ if is_deferred || !visit.has_returned || !visit.polls.is_empty() => u64::MAX,
+                    _ => due_ns.saturating_sub(visit.enter_ns),
+                };
+                let is_long = bytes >= EAGER_BYTES;
+                let sent = Sent { channel, id, arrival, interest_ns, is_long, is_deferred };
+                outbox.post(receiver, Note::Sent(sent));
+            }
+            Operation::Receive { channel, is_peek, .. } => {
+                if job.member_of(channel.from).is_none() {
+                    self.unrecorded += u64::from(is_message(&channel) && !is_peek);
+                    return;
+                }
+                let (posted, queue) = (Posted { id, arrival, is_peek }, self.queue(channel));
+                let sent =
+                    if is_peek { queue.sends.front().copied() } else { queue.sends.pop_front() };
+                match sent {
+                    Some(sent) => self.introduce(&sent, &posted, opens, outbox),
+                    None => queue.receives.push_back(posted),
+                }
+            }
+            _ => {}
         }
-        let ours = Single { id, operation, arrival: arrival.clone() };
-        let mut queue = self.channels.queues.remove(&channel).unwrap_or_default();
+    }
+
+    #[inline]
+    pub fn arrive<N>(&mut self, sent: &Sent, opens: &mut Opens, outbox: &mut Outbox<N>) {
+        if sent.is_long && sent.is_deferred {
+            self.comebacks.insert(sent.id, None);
+        }
         loop {
-            let Some(theirs) =
-                queue.front().filter(|theirs| is_send(theirs.operation) != is_send(operation))
-            else {
-                queue.push_back(ours);
-                break;
+            let queue = self.queue(sent.channel);
+            let Some(posted) = queue.receives.pop_front() else {
+                return queue.sends.push_back(*sent);
             };
-            self.introduce(&ours, theirs);
-            self.introduce(theirs, &ours);
-            if is_peek(operation)
-                || queue.pop_front().is_some_and(|theirs| !is_peek(theirs.operation))
-            {
-                break;
+            self.introduce(sent, &posted, opens, outbox);
+            if !posted.is_peek {
+                return;
             }
         }
+    }
+
+    #[inline]
+    fn queue(&mut self, channel: Channel) -> &mut Queue {
         // Programs that count their tags up would otherwise leave a queue for each.
-        if !queue.is_empty() {
-            self.channels.queues.insert(channel, queue);
+        if self.queues.len() > 2 * self.used + 32 {
+            self.queues.retain(|_, queue| !queue.sends.is_empty() || !queue.receives.is_empty());
+            self.used = self.queues.len();
         }
+        self.queues.entry(channel).or_default()
     }
 
-    fn introduce(&mut self, one: &Single<Mark>, other: &Single<Mark>) {
-        if let Some(open) = self.open.get_mut(&one.id).filter(|_| !is_peek(other.operation)) {
-            open.partner = Some((other.id, other.arrival.clone()));
-            self.wake(member_with(one.id));
+    #[inline]
+    fn introduce<N>(
+        &mut self,
+        sent: &Sent,
+        posted: &Posted,
+        opens: &mut Opens,
+        outbox: &mut Outbox<N>,
+    ) {
+        let (sender, mut open) = (member_with(sent.id), opens.get_mut(posted.id));
+        if let Some(open) = &mut open {
+            let kind =
+                if is_message(&sent.channel) { WaitKind::LateSender } else { WaitKind::OneSided };
+            let is_necessary =
+                matches!(open.operation, Operation::Receive { must_match: true, .. });
+            open.cause = Some(Cause { kind, arrival: sent.arrival, is_necessary });
+            open.is_answered = true;
         }
-    }
-
-    /// A long message moves only while both sides are in MPI, so a rank that posted its end early
-    /// and comes back for it late is late all the same.
-    pub(super) fn attend(&mut self, id: OperationId, arrival: &Arrival<Mark>) {
-        let Some(&Open { operation, partner: Some((partner, _)) }) = self.open.get(&id) else {
+        if posted.is_peek {
             return;
-        };
-        let is_long = |operation| matches!(operation, Operation::Send { bytes: EAGER_BYTES.., .. });
-        if let Some(Open { operation: theirs, partner: Some((_, known)) }) =
-            self.open.get_mut(&partner)
-            && (is_long(operation) || is_long(*theirs))
-            && !is_peek(operation)
-            && arrival.time_ns > known.time_ns
-        {
-            *known = Arrival { is_return: true, ..arrival.clone() };
+        }
+        let later_ns = posted.arrival.time_ns.saturating_sub(sent.arrival.time_ns);
+        if sent.interest_ns == u64::MAX || (1..=sent.interest_ns).contains(&later_ns) {
+            outbox.post(sender, Note::Received(sent.id, posted.arrival));
+        }
+        match open.filter(|_| sent.is_long) {
+            Some(open) => {
+                open.long_send = NonZero::new(sent.id);
+                if let Some(comeback) = open.comeback {
+                    outbox.post(sender, Note::ReceiverIsBack(sent.id, comeback));
+                }
+            }
+            None if sent.is_long => _ = self.comebacks.remove(&sent.id),
+            None => {}
         }
     }
 
-    pub(super) fn end_message(open: Open<Mark>) -> Option<Cause<Mark>> {
-        let (_, arrival) = open.partner?;
-        let (kind, is_necessary) = match open.operation {
-            Operation::Send { can_wait: true, .. } => (WaitKind::LateReceiver, false),
-            Operation::Receive { channel, must_match, .. } => (
-                if is_message(&channel) { WaitKind::LateSender } else { WaitKind::OneSided },
-                must_match && !arrival.is_return,
-            ),
-            _ => return None,
+    pub fn note_comeback(&mut self, send: OperationId, arrival: Arrival) {
+        self.comebacks.entry(send).and_modify(|comeback| *comeback = Some(arrival));
+    }
+
+    /// Adds what the call that completes the message may have waited for up to `due_ns`.
+    #[inline]
+    pub fn end(&mut self, open: &Open, due_ns: u64, causes: &mut Vec<Cause>) {
+        let comeback = match open.operation {
+            Operation::Send { can_wait: true, .. } => open.comeback,
+            Operation::Receive { .. } => {
+                open.long_send.and_then(|send| self.comebacks.remove(&send.get())?)
+            }
+            _ => return,
         };
-        Some(Cause { kind, arrival, is_necessary })
+        if let Some(cause) = open.cause.filter(|it| it.is_necessary || it.arrival.time_ns <= due_ns)
+        {
+            causes.push(cause);
+        }
+        if let Some(arrival) = comeback.filter(|arrival| arrival.time_ns <= due_ns) {
+            let kind = open.cause.map_or(WaitKind::LateReceiver, |cause| cause.kind);
+            causes.push(Cause { kind, arrival, is_necessary: false });
+        }
     }
 
     /// A receive that was still waiting is no message.
-    pub(super) fn unmatched(&self) -> u64 {
-        let singles = self
-            .channels
-            .queues
-            .iter()
-            .filter(|(channel, _)| is_message(channel))
-            .flat_map(|(_, queue)| queue);
-        let is_lost = |single: &&Single<Mark>| {
-            is_send(single.operation)
-                || !is_peek(single.operation) && !self.open.contains_key(&single.id)
+    pub fn unmatched(&self, opens: &mut Opens) -> u64 {
+        let lost = |(_, queue): (_, &Queue)| {
+            let is_lost = |posted: &&Posted| !posted.is_peek && opens.get_mut(posted.id).is_none();
+            (queue.sends.len() + queue.receives.iter().filter(is_lost).count()) as u64
         };
-        singles.filter(is_lost).count() as u64
+        self.queues.iter().filter(|(channel, _)| is_message(channel)).map(lost).sum()
+    }
+}
+
+/// A long message moves only while both sides are in MPI, so a rank that posted its end early and
+/// comes back for it late is late all the same.
+#[inline]
+pub(super) fn come_back<N>(
+    job: &Job,
+    (id, open): (OperationId, &mut Open),
+    arrival: Arrival,
+    outbox: &mut Outbox<N>,
+) {
+    match open.operation {
+        Operation::Send { channel, bytes: EAGER_BYTES.., .. } => {
+            if let Some(receiver) = job.member_of(channel.to) {
+                outbox.post(receiver, Note::SenderIsBack(id, arrival));
+            }
+        }
+        Operation::Receive { is_peek: false, .. } => {
+            open.comeback = Some(arrival);
+            if let Some(send) = open.long_send.map(NonZero::get) {
+                outbox.post(member_with(send), Note::ReceiverIsBack(send, arrival));
+            }
+        }
+        _ => {}
     }
 }

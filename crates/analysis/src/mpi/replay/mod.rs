@@ -1,211 +1,120 @@
-//! Running all ranks side by side in the order of time, to find what each call waited for.
+//! Running all ranks side by side, to find what each call waited for.
 //!
-//! Memory follows the operations that are open at one moment. An exit is held back until the
-//! arrivals that it needs have been seen, so that an error in the clocks cannot hide its cause.
+//! The ranks are divided into shards, one for each thread of each worker. In a round, every rank
+//! reads a bounded number of calls ahead and sends notes of its arrivals to where they are matched:
+//! a message's receiver, or the host of a collective or a window. The answers come back in a second
+//! exchange. A call then ends once all ranks have been read beyond its exit, which is the horizon.
+//!
+//! Rounds follow from the run alone, and no result depends on the order of different ranks' notes.
+//! So any division into shards gives the same result. Memory follows the open operations.
 
 mod collectives;
+mod mail;
 mod messages;
 mod needs;
+mod open;
+mod progress;
+mod runner;
+mod shard;
 mod windows;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use skewline_store::Cargo;
 
 use super::WaitKind;
 use super::job::Job;
-use super::read::{Operation, OperationId, Step, Steps, Visit};
-pub(super) use needs::Need;
+use super::read::Visit;
+pub(super) use mail::{Outbox, Seating};
+pub(super) use needs::{Need, Remains, Stuck};
+use progress::{Progress, Status};
+use shard::Shard;
 
 /// A thread's entry to a call, for which another may have been waiting.
-#[derive(Clone)]
-pub(super) struct Arrival<Mark> {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Arrival {
     pub thread: usize,
     pub region: u32,
     pub time_ns: u64,
-    /// It came back for an operation that it had begun before.
-    pub is_return: bool,
-    pub mark: Mark,
 }
 
-pub(super) struct Cause<Mark> {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Cause {
     pub kind: WaitKind,
-    pub arrival: Arrival<Mark>,
+    pub arrival: Arrival,
     /// The call cannot have ended before it, whatever the library does.
     pub is_necessary: bool,
 }
 
+/// The arrival that a call waited for, if any. Where it both sends and receives, one late arrival
+/// is a late sender.
+pub(super) fn latest<'a>(visit: &Visit, causes: &'a [Cause]) -> Option<&'a Cause> {
+    let late = causes.iter().filter(|Cause { arrival, .. }| {
+        arrival.thread != visit.thread && arrival.time_ns > visit.since_ns
+    });
+    late.max_by_key(|Cause { kind, arrival, .. }| {
+        (arrival.time_ns, std::cmp::Reverse(*kind), arrival.thread, arrival.region)
+    })
+}
+
+/// Sees the calls of one shard: each rank's in their order, and different ranks' roughly so.
 pub(super) trait Observer {
-    /// What the observer wants back with an arrival.
-    type Mark: Clone;
+    /// What it sends to the observer of another rank.
+    type Note: Cargo + Send;
+    /// Whether it wants the arrivals that bound a collective's end, beyond the latest.
+    const WANTS_BOUNDS: bool = false;
 
-    fn enter(&mut self, visit: &Visit) -> Self::Mark;
+    fn enter(&mut self, _visit: &Visit) {}
 
-    /// `causes` are the arrivals that the call may have waited for.
-    fn exit(&mut self, visit: &Visit, causes: &[Cause<Self::Mark>]);
+    /// `causes` are the arrivals that the call may have waited for, in no order.
+    fn exit(&mut self, visit: &Visit, causes: &[Cause], outbox: &mut Outbox<Self::Note>);
+
+    fn receive(&mut self, _note: Self::Note) {}
 }
 
-/// An operation that has begun and not ended.
-struct Open<Mark> {
-    operation: Operation,
-    /// The other end of a message.
-    partner: Option<(OperationId, Arrival<Mark>)>,
+/// Collective. There is an observer for each of this worker's shards, and each has a thread.
+pub(super) fn replay<O: Observer + Send>(
+    job: &Job,
+    seating: &Seating,
+    observers: &mut [O],
+) -> Remains {
+    rounds::<O>(job, seating, |shards, phase| {
+        let mut pairs = shards.iter_mut().zip(observers.iter_mut());
+        // A crew's exchanges must stay on this thread, so it takes a share instead of waiting.
+        let own = pairs.next();
+        rayon::in_place_scope(|scope| {
+            pairs.for_each(|(shard, observer)| scope.spawn(move |_| phase(shard, observer)));
+            own.into_iter().for_each(|(shard, observer)| phase(shard, observer));
+        });
+    })
 }
 
-/// What is left when every rank's events have run out.
-pub(super) struct Remains {
-    /// The calls that never returned.
-    pub stuck: Vec<(Visit, Vec<Need>)>,
-    /// Sent and never received, or received and never sent.
-    pub unmatched: u64,
-    /// Exchanged with a process whose calls were not recorded.
-    pub unrecorded: u64,
-    /// The members whose events stop early.
-    pub cut_short: Vec<usize>,
+/// The same with one observer for all of this worker's ranks, on the calling thread.
+pub(super) fn replay_in_place<O: Observer>(job: &Job, observer: &mut O) -> Remains {
+    rounds::<O>(job, &Seating::new(job, 1), |shards, phase| phase(&mut shards[0], observer))
 }
 
-struct Replay<'a, Mark> {
+type Phase<'a, 'p, O> = &'p (dyn Fn(&mut Shard<'a, <O as Observer>::Note>, &mut O) + Sync + 'p);
+
+fn rounds<'a, O: Observer>(
     job: &'a Job<'a>,
-    /// By member.
-    steps: Vec<Steps<'a>>,
-    is_parked: Vec<bool>,
-    queue: BinaryHeap<Reverse<(u64, usize)>>,
-    /// By thread: the call that it is in.
-    visits: Vec<Option<Visit>>,
-    open: FxHashMap<OperationId, Open<Mark>>,
-    channels: messages::Channels<Mark>,
-    meetings: collectives::Meetings<Mark>,
-    windows: windows::Windows<Mark>,
-    tolerance_ns: u64,
-}
-
-/// Times on different hosts may be off by `tolerance_ns`.
-pub(super) fn replay<O: Observer>(job: &Job, tolerance_ns: u64, observer: &mut O) -> Remains {
-    let mut replay = Replay {
-        job,
-        steps: (0..job.members.len()).map(|member| Steps::new(job, member)).collect(),
-        is_parked: vec![false; job.members.len()],
-        queue: BinaryHeap::new(),
-        visits: job.threads.iter().map(|_| None).collect(),
-        open: FxHashMap::default(),
-        channels: messages::Channels::default(),
-        meetings: FxHashMap::default(),
-        windows: windows::Windows::new(job),
-        tolerance_ns,
-    };
-    (0..job.members.len()).for_each(|member| replay.schedule(member));
-    let mut causes = Vec::new();
-    while let Some(member) = replay.next_member() {
-        match replay.steps[member].next() {
-            Some(Step::Enter(visit)) => {
-                let arrival = Arrival {
-                    thread: visit.thread,
-                    region: visit.region,
-                    time_ns: visit.enter_ns,
-                    is_return: false,
-                    mark: observer.enter(&visit),
-                };
-                replay.enter(visit, &arrival);
-            }
-            Some(Step::Exit(thread)) => {
-                if let Some(visit) = replay.visits[thread].take() {
-                    replay.exit(&visit, &mut causes);
-                    observer.exit(&visit, &causes);
-                    causes.clear();
-                }
-            }
-            None => {}
+    seating: &'a Seating,
+    mut on_all: impl for<'p> FnMut(&mut [Shard<'a, O::Note>], Phase<'a, 'p, O>),
+) -> Remains {
+    let (crew, mut progress) = (&job.run.crew, Progress::new(job));
+    let mut shards: Vec<_> =
+        (0..seating.shards()).map(|shard| Shard::new(job, seating, shard)).collect();
+    loop {
+        on_all(&mut shards, &|shard, observer| shard.advance(&progress, observer));
+        let statuses = shards.iter_mut().map(|shard| std::mem::take(&mut shard.status));
+        let own = statuses.fold(Status::default(), Status::join);
+        let all = mail::carry(crew, seating, &mut shards, own);
+        let goes_on = progress.update(job, all.into_iter().fold(Status::default(), Status::join));
+        on_all(&mut shards, &|shard, observer| shard.answer(&progress, observer));
+        if !goes_on {
+            break;
         }
-        replay.schedule(member);
+        mail::carry(crew, seating, &mut shards, ());
     }
-    let stuck: Vec<Visit> = replay.visits.iter_mut().filter_map(Option::take).collect();
-    Remains {
-        stuck: replay.needs(stuck),
-        unmatched: replay.unmatched(),
-        unrecorded: replay.channels.unrecorded,
-        cut_short: (0..job.members.len())
-            .filter(|&member| !replay.steps[member].is_whole())
-            .collect(),
-    }
-}
-
-impl<Mark: Clone> Replay<'_, Mark> {
-    fn schedule(&mut self, member: usize) {
-        let Some((time_ns, exiting)) = self.steps[member].peek() else { return };
-        // A cause that the clocks place just after the end of a long call should still be seen.
-        let is_long = |thread: usize| {
-            self.visits[thread]
-                .as_ref()
-                .is_some_and(|visit| time_ns.saturating_sub(visit.since_ns) > self.tolerance_ns)
-        };
-        let delay_ns = if exiting.is_some_and(is_long) { self.tolerance_ns } else { 0 };
-        self.queue.push(Reverse((time_ns.saturating_add(delay_ns), member)));
-    }
-
-    fn wake(&mut self, member: usize) {
-        if std::mem::take(&mut self.is_parked[member]) {
-            self.schedule(member);
-        }
-    }
-
-    fn next_member(&mut self) -> Option<usize> {
-        while let Some(Reverse((_, member))) = self.queue.pop() {
-            let exiting =
-                self.steps[member].peek().and_then(|(_, thread)| self.visits[thread?].as_ref());
-            if exiting.is_none_or(|visit| visit.ends.iter().all(|id| self.can_end(*id))) {
-                return Some(member);
-            }
-            self.is_parked[member] = true;
-        }
-        // What these wait for is not in the run.
-        let parked = (0..self.steps.len()).filter(|&member| self.is_parked[member]);
-        parked
-            .min_by_key(|&member| self.steps[member].peek())
-            .inspect(|&member| self.is_parked[member] = false)
-    }
-
-    fn can_end(&self, id: OperationId) -> bool {
-        match self.open.get(&id) {
-            Some(Open {
-                operation: Operation::Receive { channel, must_match: true, .. },
-                partner: None,
-            }) => self
-                .job
-                .member_of(channel.from)
-                .is_none_or(|sender| self.steps[sender].peek().is_none()),
-            Some(Open { operation: collective @ Operation::Collective { .. }, .. }) => {
-                self.can_leave(id, collective)
-            }
-            _ => true,
-        }
-    }
-
-    fn enter(&mut self, visit: Visit, arrival: &Arrival<Mark>) {
-        for &(id, operation) in &visit.begins {
-            self.open.insert(id, Open { operation, partner: None });
-            match operation {
-                Operation::Collective { turn, .. } => self.join(id, turn, arrival),
-                _ => self.post(id, operation, arrival),
-            }
-        }
-        visit.ends.iter().for_each(|&id| self.attend(id, arrival));
-        self.windows.enter(self.job, &visit, arrival);
-        let thread = visit.thread;
-        self.visits[thread] = Some(visit);
-    }
-
-    fn exit(&mut self, visit: &Visit, causes: &mut Vec<Cause<Mark>>) {
-        for &id in &visit.ends {
-            match self.open.remove(&id) {
-                Some(Open { operation: collective @ Operation::Collective { .. }, .. }) => {
-                    self.leave(id, &collective, visit, causes)
-                }
-                Some(message) => causes.extend(Self::end_message(message)),
-                None => {}
-            }
-        }
-        visit.abandons.iter().for_each(|id| _ = self.open.remove(id));
-        self.windows.exit(self.job, visit, causes);
-    }
+    let own: Vec<_> = shards.into_iter().map(Shard::into_leftovers).collect();
+    Remains::new(job, crew.all_gather(own).into_iter().flatten())
 }

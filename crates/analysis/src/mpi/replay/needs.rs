@@ -1,16 +1,41 @@
-//! Whom a call that never returned was waiting for.
+//! What is left when every rank's events have run out, and whom a call that never returned was
+//! waiting for.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use skewline_format::mpi::pattern;
+use serde::{Deserialize, Serialize};
+use skewline_store::FunctionId;
 
-use super::collectives::Awaited;
-use super::{Arrival, Open, Replay};
+use super::collectives::{Attendance, Awaited, awaited};
+use super::windows::{Claims, rivals};
 use crate::mpi::WaitKind;
-use crate::mpi::job::Peer;
-use crate::mpi::read::{Operation, OperationId, Visit, member_with};
+use crate::mpi::job::{Job, Peer};
+use crate::mpi::read::{Operation, OperationId, Turn, Visit, member_with, operations_of};
 
 /// No library sends a longer message before its receive is posted.
 const MAX_EAGER_BYTES: u64 = 1 << 16;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Unreturned {
+    pub visit: Visit,
+    pub path: Vec<FunctionId>,
+}
+
+/// One shard's part of the [`Remains`].
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Leftovers {
+    pub unreturned: Vec<Unreturned>,
+    /// The open operations of those calls' ranks, and whether their other ends were seen.
+    pub open: BTreeMap<OperationId, (Operation, bool)>,
+    pub attendances: Vec<Attendance>,
+    pub claims: Claims,
+    pub unmatched: u64,
+    pub unrecorded: u64,
+    pub cut_short: Vec<usize>,
+    pub callers: Vec<usize>,
+}
 
 /// A call needs all its needs met, and any one of the `peers` meets this one.
 pub(in crate::mpi) struct Need {
@@ -20,78 +45,155 @@ pub(in crate::mpi) struct Need {
     pub is_certain: bool,
 }
 
-impl<Mark: Clone> Replay<'_, Mark> {
-    pub(super) fn needs(&self, stuck: Vec<Visit>) -> Vec<(Visit, Vec<Need>)> {
-        let mut pending = FxHashMap::<usize, Vec<OperationId>>::default();
-        self.open.keys().for_each(|&id| pending.entry(member_with(id)).or_default().push(id));
-        pending.values_mut().for_each(|ids| ids.sort_unstable());
-        let with_needs = |visit: Visit| {
-            let member = self.job.threads[visit.thread].0;
-            let name = self.name_of(visit.thread, visit.region);
-            // A short send may be complete with no receive, so it is blamed only if nothing else is.
-            let (short, others): (Vec<_>, Vec<_>) =
-                visit.ends.iter().partition(|id| self.is_short_send(**id));
-            let all_needs = |ids: Vec<OperationId>| {
-                Vec::from_iter(ids.into_iter().flat_map(|id| self.needs_of(id)))
-            };
-            let mut needs = all_needs(others);
-            if needs.is_empty() {
-                needs = all_needs(short);
-            }
-            // These calls do not record which requests they were given, so it may be any.
-            if ["MPI_Waitany", "MPI_Waitsome", "MPI_Test"]
-                .iter()
-                .any(|start| name.starts_with(start))
-            {
-                let all: Vec<Need> = pending
-                    .get(&member)
-                    .into_iter()
-                    .flatten()
-                    .flat_map(|&id| self.needs_of(id))
-                    .collect();
-                let peers = all.iter().flat_map(|need| need.peers.iter().copied()).collect();
-                needs.extend(all.first().map(|first| Need {
-                    kind: first.kind,
-                    peers,
-                    is_certain: false,
-                }));
-            }
-            let rivals = visit
-                .remotes
-                .iter()
-                .flat_map(|remote| self.windows.rivals(self.job.members[member].peer, remote));
-            needs.extend(rivals.map(|peer| Need {
-                kind: WaitKind::OneSided,
-                peers: vec![peer],
-                is_certain: false,
-            }));
-            (visit, needs)
+/// A call that never returned.
+pub(in crate::mpi) struct Stuck {
+    pub visit: Visit,
+    pub path: Vec<FunctionId>,
+    pub needs: Vec<Need>,
+}
+
+/// The same for every worker.
+pub(in crate::mpi) struct Remains {
+    /// By thread.
+    pub stuck: Vec<Stuck>,
+    /// Sent and never received, or received and never sent.
+    pub unmatched: u64,
+    /// Exchanged with a process whose calls were not recorded.
+    pub unrecorded: u64,
+    /// The members whose events stop early.
+    pub cut_short: Vec<usize>,
+    /// By thread.
+    pub has_called: Vec<bool>,
+}
+
+impl Remains {
+    pub(super) fn new(job: &Job, parts: impl Iterator<Item = Leftovers>) -> Remains {
+        let mut all = Leftovers::default();
+        for part in parts {
+            all.unreturned.extend(part.unreturned);
+            all.open.extend(part.open);
+            all.attendances.extend(part.attendances);
+            all.claims.extend(part.claims);
+            all.unmatched += part.unmatched;
+            all.unrecorded += part.unrecorded;
+            all.cut_short.extend(part.cut_short);
+            all.callers.extend(part.callers);
+        }
+        let mut has_called = vec![false; job.threads.len()];
+        all.callers.iter().for_each(|&thread| has_called[thread] = true);
+        let present = |(turn, who): Attendance| (turn, FxHashMap::from_iter(who));
+        let standstill = Standstill {
+            job,
+            open: all.open,
+            meetings: all.attendances.into_iter().map(present).collect(),
+            claims: all.claims,
+            absentees: RefCell::default(),
         };
-        stuck.into_iter().map(with_needs).collect()
+        all.unreturned.sort_unstable_by_key(|call| call.visit.thread);
+        let stuck = all.unreturned.into_iter().map(|call| standstill.with_needs(call)).collect();
+        let Leftovers { unmatched, unrecorded, cut_short, .. } = all;
+        Remains { stuck, unmatched, unrecorded, cut_short, has_called }
     }
 
-    fn name_of(&self, thread: usize, region: u32) -> &str {
-        &self.job.run.functions[self.job.process_of(thread).function_of(region)].name
+    /// A call that was still waiting is charged to the first thread that it lacks.
+    pub fn cause_of(&self, job: &Job, stuck: &Stuck) -> Option<(WaitKind, usize)> {
+        let thread_of = |&peer: &Peer| {
+            job.members[job.member_of(peer)?].threads.clone().find(|&at| self.has_called[at])
+        };
+        stuck
+            .needs
+            .iter()
+            .find_map(|need| Some((need.kind, need.peers.iter().find_map(thread_of)?)))
+    }
+
+    /// The thread that called MPI and ended last.
+    pub fn last_caller(&self, job: &Job) -> Option<usize> {
+        let callers = (0..job.threads.len()).filter(|&thread| self.has_called[thread]);
+        callers.max_by_key(|&thread| job.end_ns(thread))
+    }
+}
+
+struct Standstill<'a> {
+    job: &'a Job<'a>,
+    open: BTreeMap<OperationId, (Operation, bool)>,
+    meetings: FxHashMap<Turn, FxHashMap<Peer, FunctionId>>,
+    claims: Claims,
+    /// Thousands of ranks in one collective lack the same few.
+    absentees: RefCell<FxHashMap<(Turn, FunctionId), Vec<Peer>>>,
+}
+
+impl Standstill<'_> {
+    fn with_needs(&self, Unreturned { visit, path }: Unreturned) -> Stuck {
+        let member = self.job.threads[visit.thread].0;
+        let name = path.last().map_or("", |&call| &self.job.run.functions[call].name);
+        // A short send may be complete with no receive, so it is blamed only if nothing else is.
+        let (short, others): (Vec<_>, Vec<_>) =
+            visit.ends.iter().partition(|id| self.is_short_send(**id));
+        let all_needs = |ids: Vec<OperationId>| {
+            Vec::from_iter(ids.into_iter().flat_map(|id| self.needs_of(id)))
+        };
+        let mut needs = all_needs(others);
+        if needs.is_empty() {
+            needs = all_needs(short);
+        }
+        // These calls do not record which requests they were given, so it may be any.
+        if ["MPI_Waitany", "MPI_Waitsome", "MPI_Test"].iter().any(|start| name.starts_with(start)) {
+            let all =
+                all_needs(self.open.range(operations_of(member)).map(|(&id, _)| id).collect());
+            let peers = all.iter().flat_map(|need| need.peers.iter().copied()).collect();
+            needs.extend(all.first().map(|first| Need { peers, is_certain: false, ..*first }));
+        }
+        let origin = self.job.members[member].peer;
+        let rivals = visit.remotes.iter().flat_map(|remote| rivals(&self.claims, origin, remote));
+        needs.extend(rivals.map(|peer| Need {
+            kind: WaitKind::OneSided,
+            peers: vec![peer],
+            is_certain: false,
+        }));
+        Stuck { visit, path, needs }
     }
 
     fn is_short_send(&self, id: OperationId) -> bool {
-        let operation = self.open.get(&id).map(|open| open.operation);
-        matches!(operation, Some(Operation::Send { bytes: ..=MAX_EAGER_BYTES, .. }))
+        matches!(self.open.get(&id), Some((Operation::Send { bytes: ..=MAX_EAGER_BYTES, .. }, _)))
     }
 
     /// Whether two ranks came to the same turn of a communicator with different collectives.
-    fn differ(&self, arrivals: [&Arrival<Mark>; 2]) -> bool {
-        let [first, second] = arrivals.map(|arrival| {
-            self.name_of(arrival.thread, arrival.region)
-                .trim_end_matches("_c")
-                .replace("Startall", "Start")
-        });
-        first != second
+    fn differ(&self, functions: [FunctionId; 2]) -> bool {
+        let kind = |function: FunctionId| {
+            let name = &self.job.run.functions[function].name;
+            name.trim_end_matches("_c").replace("Startall", "Start")
+        };
+        functions[0] != functions[1] && kind(functions[0]) != kind(functions[1])
+    }
+
+    /// Those whom the member of `id` lacks in a collective.
+    fn absent(&self, id: OperationId, turn: Turn, awaited: Awaited) -> Vec<Peer> {
+        let member = &self.job.members[member_with(id)];
+        let Some(meeting) = self.meetings.get(&turn) else { return Vec::new() };
+        let Some(&ours) = meeting.get(&member.peer) else { return Vec::new() };
+        let is_missing =
+            |peer: &Peer| meeting.get(peer).is_none_or(|&theirs| self.differ([theirs, ours]));
+        match awaited {
+            Awaited::Root(root) if is_missing(&root) => vec![root],
+            Awaited::Neighbours(communicator) => {
+                let neighbours = &member.communicators[&communicator].neighbours;
+                neighbours.iter().copied().filter(is_missing).collect()
+            }
+            _ => {
+                let all = || self.job.groups[turn.0].sides.concat().into_iter();
+                let mut known = self.absentees.borrow_mut();
+                known
+                    .entry((turn, ours))
+                    .or_insert_with(|| all().filter(is_missing).collect())
+                    .clone()
+            }
+        }
     }
 
     fn needs_of(&self, id: OperationId) -> Vec<Need> {
-        let Some(Open { operation, partner: None }) = self.open.get(&id) else { return Vec::new() };
-        let member = &self.job.members[member_with(id)];
+        let Some((operation, false)) = self.open.get(&id) else { return Vec::new() };
+        let (member, awaited) =
+            (&self.job.members[member_with(id)], awaited(self.job, id, operation));
         let kind = |group: usize, usual| {
             if self.job.groups[group].is_window { WaitKind::OneSided } else { usual }
         };
@@ -99,9 +201,7 @@ impl<Mark: Clone> Replay<'_, Mark> {
             Operation::Send { .. } => false,
             Operation::Receive { must_match, .. } => must_match,
             Operation::Wildcard { .. } => true,
-            Operation::Collective { .. } => {
-                matches!(self.awaited(id, operation), Awaited::Everybody)
-            }
+            Operation::Collective { .. } => awaited == Awaited::Everybody,
         };
         let one = |kind, peer| Need { kind, peers: vec![peer], is_certain };
         match *operation {
@@ -121,26 +221,9 @@ impl<Mark: Clone> Replay<'_, Mark> {
                     .filter(|&peer| peer != member.peer);
                 vec![Need { kind: WaitKind::LateSender, peers: others.collect(), is_certain }]
             }
-            Operation::Collective { communicator, turn, pattern, .. } => {
-                let is_missing = |peer: &Peer| {
-                    self.meetings.get(&turn).is_some_and(|meeting| {
-                        let both =
-                            meeting.arrivals.get(peer).zip(meeting.arrivals.get(&member.peer));
-                        both.is_none_or(|(theirs, ours)| self.differ([theirs, ours]))
-                    })
-                };
-                let candidates = match self.awaited(id, operation) {
-                    Awaited::Root(root) if is_missing(&root) => vec![root],
-                    _ if pattern == pattern::NEIGHBOURS => {
-                        member.communicators[&communicator].neighbours.to_vec()
-                    }
-                    _ => self.job.groups[turn.0].sides.concat(),
-                };
-                candidates
-                    .into_iter()
-                    .filter(is_missing)
-                    .map(|peer| one(kind(turn.0, WaitKind::Collective), peer))
-                    .collect()
+            Operation::Collective { turn, .. } => {
+                let absent = self.absent(id, turn, awaited).into_iter();
+                absent.map(|peer| one(kind(turn.0, WaitKind::Collective), peer)).collect()
             }
         }
     }

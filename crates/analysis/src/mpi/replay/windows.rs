@@ -1,7 +1,13 @@
 //! Waiting in passive one-sided access: for a lock, or for a target that must be in MPI to answer.
+//!
+//! A window's locks are kept by a member that hosts it, and a target's absences by the target.
+//! Both take their deals in the order of time.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
+use super::collectives::host;
+use super::mail::{Note, Outbox};
 use super::{Arrival, Cause};
 use crate::mpi::WaitKind;
 use crate::mpi::job::{Job, Peer};
@@ -10,22 +16,106 @@ use crate::mpi::read::{Deed, Remote, Visit};
 /// A target that is away from MPI for less than this holds nobody up.
 const ABSENCE_NS: u64 = 20_000;
 
+#[derive(Serialize, Deserialize)]
+pub(super) struct Deal {
+    time_ns: u64,
+    member: u32,
+    matter: Matter,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Matter {
+    /// The member enters a call that locks or unlocks.
+    Enter(Remote, Arrival),
+    /// It leaves the call with this number, which may have waited for a lock.
+    Exit(Remote, u64),
+    /// It was away from MPI from then until this arrival.
+    Absence(u64, Arrival),
+    /// Its call may have waited for a target that has been away since before `middle_ns`.
+    Access { target: usize, call: u64, middle_ns: u64 },
+}
+
+/// One rank's part.
+#[derive(Default)]
+pub(super) struct Origin {
+    open_calls: u32,
+    last_exit_ns: u64,
+    /// By window: the targets of transfers that a flush of all has to complete.
+    unflushed: FxHashMap<usize, FxHashSet<Peer>>,
+    /// The windows on which it has ever asked for a lock.
+    locked: FxHashSet<usize>,
+}
+
+impl Origin {
+    /// `times_ns` are those at which the entry and the exit take effect.
+    pub fn enter<N>(
+        &mut self,
+        job: &Job,
+        (visit, call): (&Visit, u64),
+        [enter_ns, due_ns]: [u64; 2],
+        outbox: &mut Outbox<N>,
+    ) {
+        let member = job.threads[visit.thread].0;
+        let mut post = |to, time_ns, matter| {
+            outbox.post(to, Note::Deal(Deal { time_ns, member: member as u32, matter }))
+        };
+        if self.open_calls == 0
+            && visit.polls.is_empty()
+            && visit.enter_ns.saturating_sub(self.last_exit_ns) > ABSENCE_NS
+        {
+            post(member, visit.enter_ns, Matter::Absence(self.last_exit_ns, visit.arrival()));
+        }
+        self.open_calls += 1;
+        for &remote @ Remote { window, target, deed } in &visit.remotes {
+            let keeper = host(job, (window, 0, 0));
+            match deed {
+                Deed::Lock { .. } | Deed::Unlock => {
+                    self.locked.insert(window);
+                    post(keeper, enter_ns, Matter::Enter(remote, visit.arrival()));
+                }
+                Deed::Transfer { .. } => self.unflushed.entry(window).or_default().extend(target),
+                Deed::Flush => {}
+            }
+            if !visit.has_returned {
+                continue;
+            }
+            // A library may take a lock, or move data, as late as in the unlock.
+            if self.locked.contains(&window) {
+                post(keeper, due_ns, Matter::Exit(remote, call));
+            }
+            let all = target.is_none().then(|| self.unflushed.remove(&window)).flatten();
+            let targets = target.into_iter().chain(all.into_iter().flatten());
+            let middle_ns = visit.enter_ns.midpoint(visit.exit_ns);
+            for target in targets.filter_map(|peer| job.member_of(peer)) {
+                if target != member {
+                    post(target, due_ns, Matter::Access { target, call, middle_ns });
+                }
+            }
+        }
+    }
+
+    pub fn exit(&mut self, exit_ns: u64) {
+        (self.open_calls, self.last_exit_ns) = (self.open_calls.saturating_sub(1), exit_ns);
+    }
+}
+
 /// A lock that an origin has asked for.
-struct Claim<Mark> {
+#[derive(Serialize, Deserialize)]
+pub(super) struct Claim {
     origin: Peer,
     /// `None` for all.
     target: Option<Peer>,
     is_exclusive: bool,
     /// The latest unlock by a rival.
-    release: Option<Arrival<Mark>>,
+    release: Option<Arrival>,
 }
 
-impl<Mark> Claim<Mark> {
+impl Claim {
     fn is_for(&self, origin: Peer, target: Option<Peer>) -> bool {
         self.origin == origin && overlap(self.target, target)
     }
 
-    fn is_rival_of(&self, other: &Claim<Mark>) -> bool {
+    fn is_rival_of(&self, other: &Claim) -> bool {
         self.origin != other.origin
             && (self.is_exclusive || other.is_exclusive)
             && overlap(self.target, other.target)
@@ -36,121 +126,72 @@ fn overlap(first: Option<Peer>, second: Option<Peer>) -> bool {
     first.is_none() || second.is_none() || first == second
 }
 
-struct Presence<Mark> {
-    open_calls: u32,
-    last_exit_ns: u64,
-    /// The start and the end of its latest absence.
-    absence: Option<(u64, Arrival<Mark>)>,
+/// By window, in the order of asking.
+pub(super) type Claims = FxHashMap<usize, Vec<Claim>>;
+
+/// What one shard keeps.
+#[derive(Default)]
+pub(super) struct Windows {
+    pub deals: Vec<Deal>,
+    pub claims: Claims,
+    /// By member: the start and the end of its latest absence.
+    absences: FxHashMap<usize, (u64, Arrival)>,
 }
 
-pub(super) struct Windows<Mark> {
-    /// By window.
-    claims: FxHashMap<usize, Vec<Claim<Mark>>>,
-    /// By member; empty in a job without windows.
-    presences: Vec<Presence<Mark>>,
-    /// By origin and window: the targets of transfers that a flush of all has to complete.
-    unflushed: FxHashMap<(Peer, usize), FxHashSet<Peer>>,
-}
-
-impl<Mark: Clone> Windows<Mark> {
-    pub fn new(job: &Job) -> Self {
-        let count =
-            if job.groups.iter().any(|group| group.is_window) { job.members.len() } else { 0 };
-        let presences = (0..count)
-            .map(|_| Presence { open_calls: 0, last_exit_ns: 0, absence: None })
-            .collect();
-        Windows { claims: FxHashMap::default(), presences, unflushed: FxHashMap::default() }
-    }
-
-    pub fn enter(&mut self, job: &Job, visit: &Visit, arrival: &Arrival<Mark>) {
-        let member = job.threads[visit.thread].0;
-        let Some(presence) = self.presences.get_mut(member) else { return };
-        if presence.open_calls == 0
-            && visit.polls.is_empty()
-            && visit.enter_ns.saturating_sub(presence.last_exit_ns) > ABSENCE_NS
-        {
-            presence.absence = Some((presence.last_exit_ns, arrival.clone()));
-        }
-        presence.open_calls += 1;
-        let origin = job.members[member].peer;
-        for &Remote { window, target, deed } in &visit.remotes {
-            let claims = self.claims.entry(window).or_default();
-            match deed {
-                Deed::Lock { is_exclusive } => {
-                    claims.push(Claim { origin, target, is_exclusive, release: None })
-                }
-                Deed::Unlock => {
-                    let Some(ours) = claims.iter().position(|claim| claim.is_for(origin, target))
-                    else {
-                        continue;
-                    };
-                    for other in 0..claims.len() {
-                        if claims[other].is_rival_of(&claims[ours]) {
-                            claims[other].release = Some(arrival.clone());
+impl Windows {
+    pub fn settle<N>(&mut self, job: &Job, horizon_ns: u64, outbox: &mut Outbox<N>) {
+        let Windows { deals, claims, absences } = self;
+        deals.sort_by_key(|deal| (deal.time_ns, deal.member));
+        let count = deals.partition_point(|deal| deal.time_ns < horizon_ns);
+        for Deal { member, matter, .. } in deals.drain(..count) {
+            let (member, origin) = (member as usize, job.members[member as usize].peer);
+            let mut blame = |call, arrival| {
+                let cause = Cause { kind: WaitKind::OneSided, arrival, is_necessary: false };
+                outbox.post(member, Note::Also(call, cause));
+            };
+            match matter {
+                Matter::Enter(Remote { window, target, deed }, arrival) => {
+                    let claims = claims.entry(window).or_default();
+                    if let Deed::Lock { is_exclusive } = deed {
+                        claims.push(Claim { origin, target, is_exclusive, release: None });
+                    } else if let Some(ours) =
+                        claims.iter().position(|it| it.is_for(origin, target))
+                    {
+                        for other in 0..claims.len() {
+                            if claims[other].is_rival_of(&claims[ours]) {
+                                claims[other].release = Some(arrival);
+                            }
                         }
                     }
                 }
-                Deed::Transfer { .. } => {
-                    self.unflushed.entry((origin, window)).or_default().extend(target)
+                Matter::Exit(Remote { window, target, deed }, call) => {
+                    let claims = claims.entry(window).or_default();
+                    let ours = claims.iter().filter(|claim| claim.is_for(origin, target));
+                    ours.filter_map(|claim| claim.release).for_each(|at| blame(call, at));
+                    if deed == Deed::Unlock {
+                        claims.retain(|claim| (claim.origin, claim.target) != (origin, target));
+                    }
                 }
-                Deed::Flush => {}
-            }
-        }
-    }
-
-    /// A library may take a lock, or move data, as late as in the unlock.
-    pub fn exit(&mut self, job: &Job, visit: &Visit, causes: &mut Vec<Cause<Mark>>) {
-        let member = job.threads[visit.thread].0;
-        let Some(presence) = self.presences.get_mut(member) else { return };
-        (presence.open_calls, presence.last_exit_ns) =
-            (presence.open_calls.saturating_sub(1), visit.exit_ns);
-        let origin = job.members[member].peer;
-        let mut add = |arrival: &Arrival<Mark>| {
-            causes.push(Cause {
-                kind: WaitKind::OneSided,
-                arrival: arrival.clone(),
-                is_necessary: false,
-            })
-        };
-        for &Remote { window, target, deed } in &visit.remotes {
-            let claims = self.claims.entry(window).or_default();
-            claims
-                .iter()
-                .filter(|claim| claim.is_for(origin, target))
-                .flat_map(|claim| &claim.release)
-                .for_each(&mut add);
-            if deed == Deed::Unlock {
-                claims.retain(|claim| (claim.origin, claim.target) != (origin, target));
-            }
-            let all = target.is_none().then(|| self.unflushed.remove(&(origin, window))).flatten();
-            for target in target
-                .into_iter()
-                .chain(all.into_iter().flatten())
-                .filter(|&target| target != origin)
-            {
-                let absence = job
-                    .member_of(target)
-                    .and_then(|target| self.presences[target].absence.as_ref());
-                // It must have been away for most of the call.
-                if let Some((_, comeback)) = absence
-                    .filter(|(start_ns, _)| *start_ns < visit.enter_ns.midpoint(visit.exit_ns))
-                {
-                    add(comeback);
+                Matter::Absence(start_ns, end) => _ = absences.insert(member, (start_ns, end)),
+                Matter::Access { target, call, middle_ns } => {
+                    // It must have been away for most of the call.
+                    if let Some(&(start_ns, comeback)) = absences.get(&target)
+                        && start_ns < middle_ns
+                    {
+                        blame(call, comeback);
+                    }
                 }
             }
         }
     }
+}
 
-    /// Who holds, or is ahead for, a lock that `origin` needs.
-    pub fn rivals(&self, origin: Peer, remote: &Remote) -> Vec<Peer> {
-        let claims = self.claims.get(&remote.window).map_or(&[][..], Vec::as_slice);
-        let Some(ours) = claims.iter().position(|claim| claim.is_for(origin, remote.target)) else {
-            return Vec::new();
-        };
-        claims[..ours]
-            .iter()
-            .filter(|claim| claim.is_rival_of(&claims[ours]))
-            .map(|claim| claim.origin)
-            .collect()
-    }
+/// Who holds, or is ahead for, a lock that `origin` needs.
+pub(super) fn rivals(all: &Claims, origin: Peer, remote: &Remote) -> Vec<Peer> {
+    let claims = all.get(&remote.window).map_or(&[][..], Vec::as_slice);
+    let Some(ours) = claims.iter().position(|claim| claim.is_for(origin, remote.target)) else {
+        return Vec::new();
+    };
+    let ahead = claims[..ours].iter().filter(|claim| claim.is_rival_of(&claims[ours]));
+    ahead.map(|claim| claim.origin).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::mpi::job::Job;
 use crate::mpi::read::{Polled, Visit};
 use crate::mpi::{Efficiency, Load};
@@ -15,7 +17,7 @@ pub(super) fn prorated(value: u64, polled: &Polled, window_ns: &Range<u64>) -> u
 }
 
 /// A rank is in MPI while any of its threads is.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Clocking {
     /// The end of `MPI_Init`, and the start of `MPI_Finalize`.
     start_ns: Option<u64>,

@@ -1,110 +1,120 @@
-//! Adding up what the replay finds.
+//! Adding up what the replay finds: each shard for its ranks, and then the lead for all.
 
 mod loads;
+mod rows;
 mod stuck;
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use skewline_store::{FunctionId, Gaps};
+use serde::{Deserialize, Serialize};
+use skewline_store::Gaps;
 
+use super::handovers::Handovers;
 use super::job::{Job, Peer};
 use super::read::{Class, Deed, Operation, Visit};
-use super::replay::{Cause, Need, Observer, Remains, replay};
-use super::{Communication, Messages, Usage, Wait, WaitKind};
+use super::replay::{Cause, Observer, Outbox, Remains, Seating, latest, replay};
+use super::{Communication, Usage, WaitKind};
 use crate::Selection;
-use crate::critical::{self, Chain};
 use crate::selection::overlap;
-use crate::stacks::call_path;
 use crate::timeline::{Counts, Grid, Timeline};
 use crate::units::counted;
 use loads::{Clocking, prorated};
 
-/// A send, then the kinds of one-sided access.
-const MESSAGE_KINDS: [&str; 5] = ["send", "get", "put", "accumulate", "atomic"];
-
 /// Waits of one kind, in one call of one thread, for one other thread.
-#[derive(Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Pair {
+    waiter: u32,
+    region: u32,
+    kind: WaitKind,
+    cause: u32,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Waits {
     count: u64,
     wait_ns: u64,
-    /// Of the cause's timeline.
-    meanwhile: Counts,
     /// The call that the cause came late to.
     late_region: Option<u32>,
 }
 
-struct Tally<'a> {
+/// One rank's.
+struct Account {
+    clocking: Clocking,
+    finalize_regions: Vec<u32>,
+    /// Count and bytes, by peer and kind.
+    messages: FxHashMap<(Peer, usize), (u64, u64)>,
+    /// By region.
+    usages: FxHashMap<u32, Usage>,
+    waits: FxHashMap<Pair, Waits>,
+    /// One for each of its threads, and what they were doing while others waited for them.
+    timelines: Vec<Timeline>,
+    meanwhile: FxHashMap<Pair, Counts>,
+}
+
+/// What is the same for all shards.
+struct Scope<'a> {
     job: &'a Job<'a>,
+    seating: Seating,
     window_ns: Range<u64>,
     grid: Grid,
-    /// These four are by thread.
+    /// By thread.
     is_selected: Vec<bool>,
-    has_called: Vec<bool>,
-    timelines: Vec<Timeline>,
-    chains: Vec<Chain>,
-    /// By member.
-    clockings: Vec<Clocking>,
-    /// Count and bytes, by member, peer and kind.
-    messages: FxHashMap<(usize, Peer, usize), (u64, u64)>,
-    /// By thread, region, kind and the cause's thread.
-    waits: FxHashMap<(usize, u32, WaitKind, usize), Waits>,
-    usages: FxHashMap<FunctionId, Usage>,
 }
 
-pub(super) fn add_up(job: &Job, selection: &Selection, gaps: &mut Gaps) -> Communication {
-    let threads = 0..job.threads.len();
-    let grid = Grid::new(threads.clone().map(|_| 0..job.run.duration_ns));
-    let mut tally = Tally {
+/// One shard's.
+struct Tally<'a> {
+    scope: &'a Scope<'a>,
+    /// By seat.
+    accounts: Vec<Account>,
+    handovers: Option<Handovers>,
+}
+
+/// Collective.
+pub(super) fn add_up(
+    job: &Job,
+    selection: &Selection,
+    has_critical_path: bool,
+    gaps: &mut Gaps,
+) -> Communication {
+    let admits = |thread| selection.admits(job.process_of(thread), job.threads[thread].1);
+    let scope = &Scope {
         job,
+        seating: Seating::new(job, rayon::current_num_threads()),
         window_ns: selection.window_ns(),
-        grid,
-        is_selected: threads
-            .clone()
-            .map(|thread| selection.admits(job.process_of(thread), job.threads[thread].1))
-            .collect(),
-        has_called: vec![false; threads.len()],
-        timelines: threads
-            .clone()
-            .into_par_iter()
-            .map(|thread| {
-                Timeline::new(
-                    job.run,
-                    (job.process_of(thread), job.threads[thread].1),
-                    job.events(thread),
-                    grid,
-                )
-            })
-            .collect(),
-        chains: threads.map(|thread| first_chain(job, thread)).collect(),
-        clockings: vec![Clocking::default(); job.members.len()],
-        messages: FxHashMap::default(),
-        waits: FxHashMap::default(),
-        usages: FxHashMap::default(),
+        grid: job.grid(),
+        is_selected: (0..job.threads.len()).map(admits).collect(),
     };
-    let mut remains = replay(
-        job,
-        job.run.clock_error_ns.map_or(0, |error_ns| error_ns.saturating_mul(2)),
-        &mut tally,
-    );
+    let tally = |shard| {
+        let members = scope.seating.members_of(shard).par_iter();
+        let accounts = members.map(|&member| Account::new(scope, member)).collect();
+        Tally { scope, accounts, handovers: has_critical_path.then(|| Handovers::new(job)) }
+    };
+    let mut tallies: Vec<_> = (0..scope.seating.shards()).into_par_iter().map(tally).collect();
+    let mut remains = replay(job, &scope.seating, &mut tallies);
     report_gaps(job, &remains, gaps);
-    remains.stuck.iter().for_each(|(visit, needs)| tally.never_exit(visit, needs));
+    for stuck in &remains.stuck {
+        let (visit, cause) = (&stuck.visit, remains.cause_of(job, stuck));
+        let span_ns = scope.selected(visit.since_ns..visit.exit_ns);
+        let pair = cause.map(|(kind, cause)| Pair::new(visit, kind, cause));
+        if let Some(shard) = scope.shard_of(visit.thread) {
+            let tally = &mut tallies[shard];
+            let wait_ns = pair.map_or(0, |pair| tally.add_wait(pair, &span_ns, None));
+            tally.add_call(visit, wait_ns);
+        }
+        if let Some(pair) = pair.filter(|_| scope.is_selected[visit.thread])
+            && let Some(shard) = scope.shard_of(pair.cause as usize)
+        {
+            tallies[shard].receive((pair, span_ns));
+        }
+    }
     // A library may end a rank with `exit`, in the midst of a call, when another has died.
-    if !job.members.iter().any(|member| member.process.fate.is_cut_short()) {
+    let is_cut_short = job.members.iter().any(|member| member.process.fate.is_cut_short());
+    if !is_cut_short || remains.stuck.iter().any(|it| it.visit.exit_ns > scope.window_ns.end) {
         remains.stuck.clear();
     }
-    tally.into_communication(&remains.stuck)
-}
-
-/// A thread that started later takes up from the first one of its process.
-fn first_chain(job: &Job, thread: usize) -> Chain {
-    let (member, own) = job.threads[thread];
-    let first = job.members[member].threads.start;
-    let from_ns = job.process_of(thread).clock.time_ns(own.start_ticks);
-    critical::start(thread, from_ns, (first != thread).then(|| first_chain(job, first)))
+    rows::communication(scope, tallies, &remains)
 }
 
 fn report_gaps(job: &Job, remains: &Remains, gaps: &mut Gaps) {
@@ -135,214 +145,153 @@ fn report_gaps(job: &Job, remains: &Remains, gaps: &mut Gaps) {
     }
 }
 
-impl Observer for Tally<'_> {
-    type Mark = Chain;
+impl Pair {
+    fn new(visit: &Visit, kind: WaitKind, cause: usize) -> Pair {
+        Pair { waiter: visit.thread as u32, region: visit.region, kind, cause: cause as u32 }
+    }
+}
 
-    fn enter(&mut self, visit: &Visit) -> Chain {
-        let (member, process) =
-            (self.job.threads[visit.thread].0, self.job.process_of(visit.thread));
-        let is_finalize =
-            self.job.run.functions[process.function_of(visit.region)].name == "MPI_Finalize";
-        self.clockings[member].enter(visit, is_finalize, &self.window_ns);
-        self.has_called[visit.thread] = true;
-        self.chains[visit.thread].clone()
+impl Usage {
+    fn add(&mut self, more: Usage) {
+        *self = Usage {
+            calls: self.calls.saturating_add(more.calls),
+            total_ns: self.total_ns.saturating_add(more.total_ns),
+            wait_ns: self.wait_ns.saturating_add(more.wait_ns),
+            bytes: self.bytes.saturating_add(more.bytes),
+        };
+    }
+}
+
+impl Scope<'_> {
+    fn selected(&self, span_ns: Range<u64>) -> Range<u64> {
+        span_ns.start.max(self.window_ns.start)..span_ns.end.min(self.window_ns.end)
     }
 
-    fn exit(&mut self, visit: &Visit, causes: &[Cause<Chain>]) {
-        // Where a call both sends and receives, one late arrival is a late sender.
-        let latest = causes
-            .iter()
-            .filter(|cause| {
-                cause.arrival.thread != visit.thread && cause.arrival.time_ns > visit.since_ns
-            })
-            .max_by_key(|cause| (cause.arrival.time_ns, Reverse(cause.kind)));
-        let wait_ns = latest.map_or(0, |Cause { kind, arrival, .. }| {
+    /// The shard and the seat of one of this worker's threads, and its place among its rank's.
+    #[inline]
+    fn seat_of(&self, thread: usize) -> (usize, usize, usize) {
+        let member = self.job.threads[thread].0;
+        let (shard, seat) = self.seating.seat(member);
+        (shard, seat, thread - self.job.members[member].threads.start)
+    }
+
+    /// `None` if another worker has the thread.
+    fn shard_of(&self, thread: usize) -> Option<usize> {
+        self.job.run.holds(self.job.process_of(thread)).then(|| self.seat_of(thread).0)
+    }
+}
+
+impl Account {
+    fn new(&Scope { job, grid, .. }: &Scope, member: usize) -> Account {
+        let process = job.members[member].process;
+        let is_finalize =
+            |&region: &u32| job.run.functions[process.function_of(region)].name == "MPI_Finalize";
+        let timeline = |thread: usize| {
+            Timeline::new(job.run, (process, job.threads[thread].1), job.events(thread), grid)
+        };
+        Account {
+            clocking: Clocking::default(),
+            finalize_regions: process.call_regions().filter(is_finalize).collect(),
+            messages: FxHashMap::default(),
+            usages: FxHashMap::default(),
+            waits: FxHashMap::default(),
+            timelines: job.members[member].threads.clone().into_par_iter().map(timeline).collect(),
+            meanwhile: FxHashMap::default(),
+        }
+    }
+}
+
+impl Observer for Tally<'_> {
+    /// For the cause of a wait, whose worker has its timeline.
+    type Note = (Pair, Range<u64>);
+
+    #[inline]
+    fn enter(&mut self, visit: &Visit) {
+        let account = &mut self.accounts[self.scope.seat_of(visit.thread).1];
+        let is_finalize = account.finalize_regions.contains(&visit.region);
+        account.clocking.enter(visit, is_finalize, &self.scope.window_ns);
+    }
+
+    #[inline]
+    fn exit(&mut self, visit: &Visit, causes: &[Cause], outbox: &mut Outbox<Self::Note>) {
+        let scope = self.scope;
+        let wait_ns = latest(visit, causes).map_or(0, |&Cause { kind, arrival, .. }| {
             let until_ns = arrival.time_ns.min(visit.exit_ns);
-            self.chains[visit.thread] =
-                critical::hand_over(&arrival.mark, visit.thread, until_ns, self.grid);
-            self.add_wait(visit, *kind, (arrival.thread, Some(arrival.region)), until_ns)
+            if let Some(handovers) = &mut self.handovers {
+                handovers.add(visit.thread, until_ns, arrival.thread);
+            }
+            let (pair, span_ns) =
+                (Pair::new(visit, kind, arrival.thread), scope.selected(visit.since_ns..until_ns));
+            let wait_ns = self.add_wait(pair, &span_ns, Some(arrival.region));
+            if scope.is_selected[visit.thread] && scope.grid.has_moment(&span_ns) {
+                outbox.tell(scope.job.threads[arrival.thread].0, (pair, span_ns));
+            }
+            wait_ns
         });
         self.add_call(visit, wait_ns);
+    }
+
+    fn receive(&mut self, (pair, span_ns): Self::Note) {
+        let (_, seat, place) = self.scope.seat_of(pair.cause as usize);
+        let Account { timelines, meanwhile, .. } = &mut self.accounts[seat];
+        timelines[place].count(span_ns, meanwhile.entry(pair).or_default());
     }
 }
 
 impl Tally<'_> {
-    /// A call that was still waiting is charged to the first rank that it lacks.
-    fn never_exit(&mut self, visit: &Visit, needs: &[Need]) {
-        let job = self.job;
-        let thread_of = |&peer: &Peer| {
-            job.members[job.member_of(peer)?]
-                .threads
-                .clone()
-                .find(|&thread| self.has_called[thread])
-        };
-        let cause =
-            needs.iter().find_map(|need| Some((need.kind, need.peers.iter().find_map(thread_of)?)));
-        let wait_ns = cause
-            .map_or(0, |(kind, thread)| self.add_wait(visit, kind, (thread, None), visit.exit_ns));
-        self.add_call(visit, wait_ns);
-    }
-
-    fn add_wait(
-        &mut self,
-        visit: &Visit,
-        kind: WaitKind,
-        (cause, late_region): (usize, Option<u32>),
-        until_ns: u64,
-    ) -> u64 {
-        let span_ns = visit.since_ns.max(self.window_ns.start)..until_ns.min(self.window_ns.end);
-        let wait_ns = span_ns.end.saturating_sub(span_ns.start);
-        if wait_ns > 0 && self.is_selected[visit.thread] {
-            let waits = self.waits.entry((visit.thread, visit.region, kind, cause)).or_default();
+    #[inline]
+    fn add_wait(&mut self, pair: Pair, span_ns: &Range<u64>, late_region: Option<u32>) -> u64 {
+        let (waiter, wait_ns) = (pair.waiter as usize, span_ns.end.saturating_sub(span_ns.start));
+        if wait_ns > 0 && self.scope.is_selected[waiter] {
+            let waits = self.accounts[self.scope.seat_of(waiter).1].waits.entry(pair).or_default();
             (waits.count, waits.wait_ns) = (waits.count + 1, waits.wait_ns.saturating_add(wait_ns));
             waits.late_region = waits.late_region.or(late_region);
-            self.timelines[cause].count(span_ns, &mut waits.meanwhile);
         }
         wait_ns
     }
 
+    #[inline]
     fn add_call(&mut self, visit: &Visit, wait_ns: u64) {
-        let (member, process, window_ns) =
-            (self.job.threads[visit.thread].0, self.job.process_of(visit.thread), &self.window_ns);
-        self.clockings[member].exit(visit, wait_ns, window_ns);
-        if !self.is_selected[visit.thread] {
+        let window_ns = &self.scope.window_ns;
+        let Account { clocking, messages, usages, .. } =
+            &mut self.accounts[self.scope.seat_of(visit.thread).1];
+        clocking.exit(visit, wait_ns, window_ns);
+        if !self.scope.is_selected[visit.thread] {
             return;
         }
-        let mut add = |region, more: Usage| {
-            let usage = self.usages.entry(process.function_of(region)).or_default();
-            *usage = Usage {
-                calls: usage.calls.saturating_add(more.calls),
-                total_ns: usage.total_ns.saturating_add(more.total_ns),
-                wait_ns: usage.wait_ns.saturating_add(more.wait_ns),
-                bytes: usage.bytes.saturating_add(more.bytes),
-            };
-        };
+        let mut add = |region, more| usages.entry(region).or_default().add(more);
         for polled in &visit.polls {
             let [calls, total_ns] =
                 [polled.count, polled.busy_ns].map(|value| prorated(value, polled, window_ns));
             add(polled.region, Usage { calls, total_ns, ..Usage::default() });
         }
-        let counts = visit.is_call && window_ns.contains(&visit.enter_ns);
-        let mut all_bytes = if counts { visit.file_bytes } else { 0 };
-        let sends = visit.begins.iter().filter_map(|(_, operation)| match *operation {
-            Operation::Send { channel, bytes, .. }
-                if matches!(channel.class, Class::Message | Class::Partitioned) =>
-            {
-                Some((Some((channel.to, 0)), bytes))
+        let (counts, mut all_bytes) = (visit.is_call && window_ns.contains(&visit.enter_ns), 0);
+        if counts {
+            all_bytes = visit.file_bytes;
+            let mut moved = |message: Option<(Peer, usize)>, bytes| {
+                all_bytes = u64::saturating_add(all_bytes, bytes);
+                if let Some(totals) = message.map(|message| messages.entry(message).or_default()) {
+                    *totals = (totals.0 + 1, totals.1.saturating_add(bytes));
+                }
+            };
+            for (_, operation) in &visit.begins {
+                match *operation {
+                    Operation::Send { channel, bytes, .. }
+                        if matches!(channel.class, Class::Message | Class::Partitioned) =>
+                    {
+                        moved(Some((channel.to, 0)), bytes)
+                    }
+                    Operation::Collective { bytes, .. } => moved(None, bytes),
+                    _ => {}
+                }
             }
-            Operation::Collective { bytes, .. } => Some((None, bytes)),
-            _ => None,
-        });
-        let transfers = visit.remotes.iter().filter_map(|remote| match remote.deed {
-            Deed::Transfer { kind, bytes } => {
-                Some((remote.target.map(|target| (target, kind as usize + 1)), bytes))
-            }
-            _ => None,
-        });
-        for (message, bytes) in sends.chain(transfers).filter(|_| counts) {
-            all_bytes = all_bytes.saturating_add(bytes);
-            if let Some((peer, kind)) = message {
-                let totals = self.messages.entry((member, peer, kind)).or_default();
-                *totals = (totals.0 + 1, totals.1.saturating_add(bytes));
+            for remote in &visit.remotes {
+                if let Deed::Transfer { kind, bytes } = remote.deed {
+                    moved(remote.target.map(|target| (target, kind as usize + 1)), bytes);
+                }
             }
         }
         let total_ns = overlap(window_ns, visit.enter_ns..visit.exit_ns);
         add(visit.region, Usage { calls: counts.into(), total_ns, wait_ns, bytes: all_bytes });
-    }
-
-    fn into_communication(self, stuck: &[(Visit, Vec<Need>)]) -> Communication {
-        let job = self.job;
-        let (loads, efficiency) =
-            loads::loads(job, &self.clockings, &self.window_ns, &self.is_selected);
-        let callers = || (0..job.threads.len()).filter(|&thread| self.has_called[thread]);
-        let critical_path = callers().max_by_key(|&thread| job.end_ns(thread)).map(|last| {
-            let track = |thread| {
-                let (rank, number) = job.name_of(thread);
-                (Some(rank), number, &self.timelines[thread])
-            };
-            critical::stretches(
-                (&self.chains[last], job.end_ns(last)),
-                track,
-                &self.window_ns,
-                &self.is_selected,
-            )
-        });
-        let mut functions: Vec<_> =
-            self.usages.iter().map(|(&function, &usage)| (function, usage)).collect();
-        functions.retain(|(_, usage)| usage.calls > 0 || usage.total_ns > 0);
-        functions.sort_by_key(|&(function, usage)| {
-            (Reverse(usage.total_ns), &job.run.functions[function].name)
-        });
-        let is_at_end = |(visit, _): &(Visit, Vec<Need>)| self.window_ns.end >= visit.exit_ns;
-        let stuck = if stuck.iter().all(is_at_end) { stuck } else { &[] };
-        Communication {
-            messages: self.message_rows(),
-            waits: self.wait_rows(),
-            critical_path: critical_path.unwrap_or_default(),
-            functions,
-            loads,
-            efficiency,
-            has_all_ranks: job.unrecorded() == 0,
-            blocked: stuck.iter().map(|call| stuck::blocked(job, call)).collect(),
-            deadlock: stuck::deadlock(
-                job,
-                stuck,
-                callers().filter(|&thread| job.threads[thread].1.end_ticks.is_none()),
-            ),
-        }
-    }
-
-    fn message_rows(&self) -> Vec<Messages> {
-        let mut sums = BTreeMap::<_, (u64, u64)>::new();
-        for (&(member, peer, kind), &(count, bytes)) in &self.messages {
-            let sum = sums
-                .entry((self.job.members[member].rank, self.job.rank_of(peer), kind))
-                .or_default();
-            *sum = (sum.0 + count, sum.1.saturating_add(bytes));
-        }
-        let row = |((from, to, kind), (count, bytes))| {
-            Some(Messages { kind: MESSAGE_KINDS.get::<usize>(kind)?, from, to, count, bytes })
-        };
-        sums.into_iter().filter_map(row).collect()
-    }
-
-    /// Calls from different lines of a function have the same path, and make one row.
-    fn wait_rows(&self) -> Vec<Wait> {
-        let (job, mut sums) = (self.job, BTreeMap::<_, Waits>::new());
-        let path = |thread, region| call_path(job.process_of(thread), &job.run.functions, region);
-        for (&(thread, region, kind, cause), waits) in &self.waits {
-            let sum = sums.entry((thread, path(thread, region), kind, cause)).or_default();
-            (sum.count, sum.wait_ns) =
-                (sum.count + waits.count, sum.wait_ns.saturating_add(waits.wait_ns));
-            sum.late_region = sum.late_region.max(waits.late_region);
-            waits
-                .meanwhile
-                .iter()
-                .for_each(|(&node, count)| *sum.meanwhile.entry(node).or_default() += count);
-        }
-        let row = |((waiter, path_of_waiter, kind, cause), waits): (_, Waits)| {
-            let ((rank, thread), (cause_rank, cause_thread)) =
-                (job.name_of(waiter), job.name_of(cause));
-            let late_call = || waits.late_region.map(|region| path(cause, region));
-            let cause_path = self.timelines[cause]
-                .dominant(&waits.meanwhile)
-                .or_else(late_call)
-                .unwrap_or_default();
-            Wait {
-                kind,
-                pid: job.process_of(waiter).pid,
-                rank,
-                thread,
-                path: path_of_waiter,
-                count: waits.count,
-                wait_ns: waits.wait_ns,
-                cause_rank,
-                cause_thread,
-                cause_path,
-            }
-        };
-        let mut rows: Vec<Wait> = sums.into_iter().map(row).collect();
-        rows.sort_by_key(|wait| Reverse(wait.wait_ns));
-        rows
     }
 }

@@ -5,14 +5,12 @@ use skewline_store::Fate;
 
 use crate::mpi::Blocked;
 use crate::mpi::job::{Job, Peer};
-use crate::mpi::read::Visit;
-use crate::mpi::replay::Need;
-use crate::stacks::call_path;
+use crate::mpi::replay::{Need, Stuck};
 
 /// A call that has lasted less may simply be under way.
 const SETTLED_NS: u64 = 20_000_000;
 
-pub(super) fn blocked(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> Blocked {
+pub(super) fn blocked(job: &Job, Stuck { visit, path, needs }: &Stuck) -> Blocked {
     let (rank, thread) = job.name_of(visit.thread);
     let mut peers: Vec<_> =
         needs.iter().flat_map(|need| &need.peers).filter_map(|&peer| job.rank_of(peer)).collect();
@@ -21,7 +19,7 @@ pub(super) fn blocked(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> Blocked
     Blocked {
         rank,
         thread,
-        path: call_path(job.process_of(visit.thread), &job.run.functions, visit.region),
+        path: path.clone(),
         blocked_ns: visit.exit_ns.saturating_sub(visit.since_ns),
         needs_any: peers.len() > 1 && needs.len() == 1,
         peers,
@@ -29,7 +27,7 @@ pub(super) fn blocked(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> Blocked
 }
 
 /// The records of the dead are final: a need that is certain and unmet says enough.
-fn is_settled(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> bool {
+fn is_settled(job: &Job, Stuck { visit, needs, .. }: &Stuck) -> bool {
     let fate = job.process_of(visit.thread).fate;
     visit.exit_ns.saturating_sub(visit.since_ns) >= SETTLED_NS
         || matches!(fate, Fate::Killed(_)) && needs.iter().all(|need| need.is_certain)
@@ -39,18 +37,20 @@ fn is_settled(job: &Job, (visit, needs): &(Visit, Vec<Need>)) -> bool {
 /// made an MPI call and have not ended: a rank with one that is not stuck can still act.
 pub(super) fn deadlock(
     job: &Job,
-    stuck: &[(Visit, Vec<Need>)],
+    stuck: &[Stuck],
     callers: impl Iterator<Item = usize>,
 ) -> Vec<usize> {
-    let peer_of = |thread: usize| job.members[job.threads[thread].0].peer;
+    let peer_of = |thread: usize| job.peer_of(thread);
     let mut waiting = FxHashMap::<Peer, Vec<usize>>::default();
-    for (index, (visit, _)) in stuck.iter().enumerate().filter(|(_, call)| is_settled(job, call)) {
+    for (index, Stuck { visit, .. }) in
+        stuck.iter().enumerate().filter(|(_, call)| is_settled(job, call))
+    {
         waiting.entry(peer_of(visit.thread)).or_default().push(index);
     }
     for thread in callers {
         if waiting
             .get(&peer_of(thread))
-            .is_some_and(|calls| calls.iter().all(|&index| stuck[index].0.thread != thread))
+            .is_some_and(|calls| calls.iter().all(|&index| stuck[index].visit.thread != thread))
         {
             waiting.remove(&peer_of(thread));
         }
@@ -60,7 +60,7 @@ pub(super) fn deadlock(
         let is_hopeless = |need: &&Need| {
             !need.peers.is_empty() && need.peers.iter().all(|peer| waiting.contains_key(peer))
         };
-        stuck[index].1.iter().find(is_hopeless).map(|need| need.peers[0])
+        stuck[index].needs.iter().find(is_hopeless).map(|need| need.peers[0])
     };
     loop {
         let is_free =

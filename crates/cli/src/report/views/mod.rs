@@ -77,10 +77,21 @@ impl View {
                 | View::Copies
                 | View::Openacc
         ) {
-            let is_full = matches!(self, View::Waits | View::CriticalPath);
-            profile.add_waits(selection, if is_full { Detail::Full } else { Detail::ForFindings });
+            let detail = match self {
+                View::CriticalPath => Detail::Full,
+                View::Waits => Detail::ForWaits,
+                _ => Detail::ForFindings,
+            };
+            profile.add_waits(selection, detail);
         }
         profile
+    }
+
+    /// A worker's part in the passes that the lead makes as it prints.
+    pub(super) fn assist(self, profile: &Profile) {
+        if matches!(self, View::Counters) {
+            skewline_analysis::series::series_rows(profile);
+        }
     }
 
     pub(super) fn table<'a>(self, profile: &'a Profile) -> Table<'a> {

@@ -57,6 +57,7 @@ fn a_whole_run_with_cuda_13() {
     let run = measure(&lab, "-- ./scenes solve");
     assert_work(&lab);
     assert_waits(&lab);
+    crate::scale::assert_distributes(&lab, &["kernels", "copies", "waits"]);
 
     let tree = lab.report("tree");
     let calls = tree.calls();

@@ -9,6 +9,9 @@ fn assert_exact(program: &str, ranks: u64) {
         let lab = library.lab(program, "");
         library.measure(&lab, ranks, &format!("./{program}"));
         assert_agrees(&lab);
+        if library == Library::OpenMpi {
+            crate::scale::assert_distributes(&lab, &["waits"]);
+        }
     }
 }
 

@@ -71,6 +71,13 @@ fn assert_hang(
     summary.gap("killed");
     assert_eq!(findings(&summary, "blocked"), blocked, "{text}");
     assert_eq!(findings(&summary, "deadlock"), deadlock, "{text}");
+    if library == Library::Mpich {
+        wait_until("every rank has ended", || {
+            lab.report("threads");
+            lab.run_files("log").is_empty()
+        });
+        crate::scale::assert_distributes(&lab, &["summary", "waits"]);
+    }
     assert_eq!(text.contains("deadlock"), !cycle.is_empty(), "{text}");
     text
 }

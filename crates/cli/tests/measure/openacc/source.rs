@@ -60,6 +60,7 @@ fn constructs_in_c_have_exact_counts_and_lines_and_hold_their_code() {
         assert_eq!(tree.row(&format!("main/step/{stepped}"))["calls"], 7);
         assert!(lab.stdout("skewline report run --view openacc").contains(&stepped));
         assert_eq!(lab.report("openmp").rows, []);
+        crate::scale::assert_distributes(&lab, &["openacc"]);
     }
 }
 

@@ -43,6 +43,7 @@ fn c_however_it_is_built() {
         build(&lab, compiler, "story.c");
         assert_story(&lab, "./story");
     }
+    crate::scale::assert_distributes(&lab, &["counters"]);
     lab.measure("-x regions -- ./story");
     lab.report("flat").assert_complete().assert_calls(&[]);
     assert!(lab.report("counters").rows.is_empty());

@@ -1,11 +1,9 @@
 //! Hosts whose clocks have a planted offset and drift, against the true times.
 
-mod cluster;
-
-use cluster::{Cluster, MS, Skew};
 use skewline_analysis::mpi::{Communication, WaitKind, align_clocks};
 use skewline_analysis::{Profile, Selection};
 use skewline_store::Run;
+use skewline_synthetic::{Cluster, MS, Skew};
 use tempfile::TempDir;
 
 const HOUR: i64 = 3_600_000_000_000;
@@ -18,8 +16,15 @@ const SKEWS: [Skew; 4] = [
 const ROUNDS: u64 = 200;
 const ROUND_NS: u64 = 20 * MS;
 
+fn open(cluster: &Cluster, is_killed: bool) -> (TempDir, Run) {
+    let folder = TempDir::new().unwrap();
+    cluster.write(folder.path(), is_killed).unwrap();
+    let run = Run::open(folder.path()).unwrap();
+    (folder, run)
+}
+
 fn aligned(cluster: &Cluster, is_killed: bool) -> (TempDir, Run) {
-    let (folder, mut run) = cluster.open(is_killed);
+    let (folder, mut run) = open(cluster, is_killed);
     align_clocks(&mut run);
     (folder, run)
 }
@@ -32,7 +37,7 @@ fn communication(run: &Run) -> Communication {
 }
 
 fn shown_ns(cluster: &Cluster, run: &Run, (host, true_ns): (usize, u64)) -> i64 {
-    run.processes[host].clock.time_ns(cluster.hosts[host].ticks(true_ns)) as i64
+    run.processes[host].clock.time_ns(cluster.ranks[host].ticks(true_ns)) as i64
 }
 
 /// The most that a host is shown apart from the first, at the start, middle or end.
@@ -40,7 +45,7 @@ fn worst_error_ns(cluster: &Cluster, run: &Run) -> u64 {
     let moments = [2 * MS, ROUNDS * ROUND_NS / 2, ROUNDS * ROUND_NS];
     let error =
         |(host, ns)| shown_ns(cluster, run, (host, ns)).abs_diff(shown_ns(cluster, run, (0, ns)));
-    (0..cluster.hosts.len()).flat_map(|host| moments.map(|ns| error((host, ns)))).max().unwrap()
+    (0..cluster.ranks.len()).flat_map(|host| moments.map(|ns| error((host, ns)))).max().unwrap()
 }
 
 fn early_messages(cluster: &Cluster, run: &Run) -> usize {
@@ -79,7 +84,7 @@ fn chain(skews: &[Skew]) -> Cluster {
 #[test]
 fn messages_undo_offset_and_drift_also_after_a_kill() {
     let cluster = chain(&SKEWS);
-    assert!(early_messages(&cluster, &cluster.open(false).1) > 0, "the plant does something");
+    assert!(early_messages(&cluster, &open(&cluster, false).1) > 0, "the plant does something");
     for is_killed in [false, true] {
         let (_folder, run) = aligned(&cluster, is_killed);
         assert_eq!((early_messages(&cluster, &run), clock_gaps(&run)), (0, vec![]));

@@ -1,0 +1,92 @@
+//! `skewline report --distributed`: the processes of a launch share the work, and the first prints.
+
+mod launcher;
+mod mpi;
+
+use std::os::unix::ffi::OsStringExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use skewline_store::{Crew, Directory};
+use skewline_sys::process::Machine;
+
+use super::{Options, newest_run, open, open_with, print};
+use launcher::Launch;
+use mpi::World;
+
+/// What each worker says of itself before they start.
+#[derive(Serialize, Deserialize)]
+struct Introduction {
+    host: String,
+    cores: String,
+    version: String,
+    arguments: Vec<Vec<u8>>,
+    /// Why it cannot open the run.
+    problem: Option<String>,
+}
+
+pub(super) fn report(options: &Options) -> Result<()> {
+    let path = options.directory.clone().map_or_else(newest_run, Ok);
+    let Some(launch) = Launch::around_us() else { return print(options, &open(&path?)?) };
+    let world = Arc::new(World::join(&launch)?);
+    let crew = Crew::new(world.rank, world.size, world.clone());
+    let name = format!("worker {} on {}", world.rank, host());
+    std::panic::set_hook(Box::new(move |panic| {
+        let cause = panic.payload_as_str().unwrap_or("it panicked");
+        let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
+        crate::warn(format_args!("{name} failed: {cause}{place}"));
+    }));
+    let work = || {
+        let directory = agree(&crew, path.and_then(|path| Ok(Directory::open(&path)?)))?;
+        print(options, &open_with(&directory, crew.clone()))
+    };
+    // The others would wait for this one for ever.
+    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| world.abort());
+    world.leave();
+    // Any error is the lead's own or known to all. If another worker failed too, a launcher could
+    // end the lead before it has said why.
+    if crew.is_lead() { result } else { Ok(()) }
+}
+
+fn host() -> String {
+    String::from_utf8_lossy(Machine::this().host.as_bytes()).into_owned()
+}
+
+/// Fails for all workers unless all can open the run and will take the same steps.
+fn agree(crew: &Crew, directory: Result<Directory>) -> Result<Directory> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let all = crew.all_gather(Introduction {
+        host: host(),
+        cores: status.lines().filter(|line| line.starts_with("Cpus_allowed:")).collect(),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        arguments: std::env::args_os().skip(1).map(OsStringExt::into_vec).collect(),
+        problem: directory.as_ref().err().map(|error| format!("{error:#}")),
+    });
+    let failed = all.iter().enumerate().find_map(|(at, it)| Some((at, it, it.problem.as_ref()?)));
+    if let Some((index, Introduction { host, .. }, problem)) = failed {
+        ensure!(all.iter().any(|it| it.problem.is_none()), "{problem}");
+        bail!("worker {index} on {host}: {problem}; every worker must see the run directory");
+    }
+    for (index, Introduction { host, version, arguments, .. }) in all.iter().enumerate() {
+        let lead = &all[Crew::LEAD];
+        ensure!(
+            *version == lead.version,
+            "worker {index} on {host} is Skewline {version}, and the first is {}",
+            lead.version
+        );
+        ensure!(
+            *arguments == lead.arguments,
+            "worker {index} on {host} has other options than the first"
+        );
+    }
+    // Workers that the launcher has not bound to cores of their own would each take them all.
+    let own = &all[crew.index()];
+    let rivals = all.iter().filter(|it| (&it.host, &it.cores) == (&own.host, &own.cores)).count();
+    if std::env::var_os("RAYON_NUM_THREADS").is_none() {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let _ = rayon::ThreadPoolBuilder::new().num_threads((cores / rivals).max(1)).build_global();
+    }
+    directory
+}

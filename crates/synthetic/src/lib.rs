@@ -1,0 +1,16 @@
+//! Made-up runs, written as the runtime would leave them: unfinished, with a log and a live file for
+//! each process.
+//!
+//! [`files`] has the bytes of one process, [`Cluster`] the calls of MPI ranks on hosts with clocks of
+//! their own, and [`Ring`] a whole program with planted delays.
+
+#![forbid(unsafe_code)]
+
+mod cluster;
+pub mod files;
+mod rank;
+mod ring;
+
+pub use cluster::{Cluster, MS};
+pub use rank::{Rank, Skew};
+pub use ring::{Delay, Exchange, Ring};
