@@ -1,9 +1,13 @@
 //! A thread's events, one at a time.
 
 use skewline_format::record::Record;
-use skewline_format::stream::{Decoder, Event};
+use skewline_format::stream::{Decoder, EXIT, Event, MAX_WORD_REGION, WORD_BYTES};
 use skewline_store::disk::Chunk;
 use skewline_store::{Process, Thread};
+
+/// The kinds of the records that say what an MPI call does, from `Send` to `Failed`.
+const MPI_FIRST: u8 = 72;
+const MPI_LAST: u8 = 80;
 
 /// It stops at the first damage: with calls missing, later ones would be matched wrongly.
 pub(crate) struct Events<'a> {
@@ -47,6 +51,35 @@ impl<'a> Events<'a> {
         decoder.words(|region, step| (last, ticks) = (Some(region), ticks.wrapping_add(step)));
         (self.offset, self.ticks) = (self.payload.len() - decoder.remaining_bytes(), ticks);
         last
+    }
+
+    /// The next event other than those records of MPI that take no time. They outnumber the enters.
+    #[inline(always)]
+    pub fn next_but_mpi(&mut self) -> Option<Event<'static>> {
+        while let Some(&[low, high, MPI_FIRST..=MPI_LAST, 0xff, 0]) =
+            self.payload[self.offset..].first_chunk()
+            && let length @ 1.. = usize::from(u16::from_le_bytes([low, high]))
+            && let end = self.offset + WORD_BYTES + length.next_multiple_of(WORD_BYTES)
+            && end <= self.payload.len()
+        {
+            self.offset = end;
+        }
+        match self.word() {
+            Some(EXIT) => Some(Event::Exit),
+            Some(region) => Some(Event::Enter(region)),
+            None => self.next(),
+        }
+    }
+
+    /// Takes the next event if it is a one-word enter or exit, and returns its region.
+    #[inline(always)]
+    pub fn word(&mut self) -> Option<u32> {
+        let word = u32::from_le_bytes(*self.payload[self.offset..].first_chunk()?);
+        (word >> 16 <= MAX_WORD_REGION).then(|| {
+            self.offset += WORD_BYTES;
+            self.ticks = self.ticks.saturating_add(u64::from(word as u16));
+            word >> 16
+        })
     }
 
     #[cold]

@@ -49,6 +49,7 @@ impl Clock {
         (ticks as f64 * self.ns_per_tick + 0.5) as u64
     }
 
+    #[inline]
     pub fn time_ns(&self, ticks: u64) -> u64 {
         let since_anchor = ticks.wrapping_sub(self.anchor.ticks) as i64 as f64 * self.ns_per_tick;
         self.anchor_ns.saturating_add((since_anchor + 0.5) as i64).max(0) as u64

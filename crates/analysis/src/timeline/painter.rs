@@ -34,7 +34,7 @@ impl Painter<'_> {
     pub fn paint(&mut self, mut events: Events) {
         let (mut open, mut in_call) = (Vec::<u32>::new(), None::<(usize, u32)>);
         let mut suspended = Vec::new();
-        while let Some(event) = events.next() {
+        while let Some(event) = events.next_but_mpi() {
             let now_ns = self.process.clock.time_ns(events.ticks);
             self.fill(now_ns, &open, in_call.map(|(_, region)| region));
             match event {

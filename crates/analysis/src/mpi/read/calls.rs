@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use skewline_format::record::Record;
-use skewline_format::stream::Event;
+use skewline_format::stream::{EXIT, Event};
 use skewline_store::Process;
 
 use super::{Polled, Visit};
@@ -72,7 +72,13 @@ impl<'a> Calls<'a> {
         // Instrumented callbacks run inside MPI calls.
         let mut depth = 0u32;
         details.clear();
-        while let Some(event) = self.events.next() {
+        loop {
+            let event = match self.events.word() {
+                Some(EXIT) => Event::Exit,
+                Some(region) => Event::Enter(region),
+                None if let Some(event) = self.events.next() => event,
+                None => break,
+            };
             match event {
                 Event::Enter(region) if depth == 0 && self.regions.contains(&region) => {
                     Calls::enter(visit, region, self.now_ns());
