@@ -32,6 +32,17 @@ fn cuda_activity(call: &Function) -> Activity {
     }
 }
 
+/// `None` unless the function is charged for everything below it.
+pub(crate) fn call_activity(functions: &Functions, function: FunctionId) -> Option<Activity> {
+    match &functions[function] {
+        own if is_mpi(own) || own.is_global_arrays() => Some(Activity::Mpi),
+        own if own.is_synchronisation() || function == FunctionId::OPENMP => {
+            Some(Activity::Synchronisation)
+        }
+        own => functions.is_cuda(function).then(|| cuda_activity(own)),
+    }
+}
+
 /// Each node with its activity, and the node that is charged for its own time.
 pub(crate) fn charges<'a>(
     tree: &'a Tree,
@@ -40,14 +51,8 @@ pub(crate) fn charges<'a>(
     let mut calls = vec![None];
     tree.ids().map(move |id| {
         let (parent, function) = (tree[id].parent, tree[id].function);
-        let call = calls[parent.index()].or_else(|| match &functions[function] {
-            own if is_mpi(own) || own.is_global_arrays() => Some((Activity::Mpi, id)),
-            own if own.is_synchronisation() || function == FunctionId::OPENMP => {
-                Some((Activity::Synchronisation, id))
-            }
-            own if functions.is_cuda(function) => Some((cuda_activity(own), id)),
-            _ => None,
-        });
+        let call =
+            calls[parent.index()].or_else(|| Some((call_activity(functions, function)?, id)));
         calls.push(call);
         match (function, call) {
             (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED | FunctionId::ASLEEP, _) => {

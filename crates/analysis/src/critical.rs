@@ -53,6 +53,19 @@ pub(crate) fn hand_over(cause: &Chain, thread: usize, time_ns: u64, grid: Grid) 
     })
 }
 
+/// Each thread that the chain which ends at `end_ns` is on, and when, in the order of time.
+pub(crate) fn spans(chain: &Chain, mut end_ns: u64) -> Vec<(usize, Range<u64>)> {
+    let mut spans = Vec::new();
+    for link in std::iter::successors(Some(chain), |link| link.before.as_ref()) {
+        if link.from_ns < end_ns {
+            spans.push((link.thread, link.from_ns..end_ns));
+            end_ns = link.from_ns;
+        }
+    }
+    spans.reverse();
+    spans
+}
+
 /// What happened within `window_ns` on the chain that ends at `end_ns`. `track` gives a thread's
 /// rank, number and timeline.
 pub(crate) fn stretches<'a>(

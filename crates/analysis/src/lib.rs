@@ -23,6 +23,7 @@ pub mod summary;
 mod tallies;
 pub mod threads;
 mod timeline;
+pub mod trace;
 mod tree;
 pub mod units;
 

@@ -177,7 +177,7 @@ impl<'a> Profile<'a> {
                 &self.run.functions,
                 selection.ticks(process),
                 samples::Regions::Shown,
-                |_, _| {},
+                |_, _, _| {},
             ),
         };
         for (node, activity, charged) in charges(&part.tree, &self.run.functions)

@@ -21,14 +21,14 @@ pub(crate) enum Regions {
     Hidden,
 }
 
-/// `each` gets every sample's ticks and path.
+/// `each` gets every sample's ticks, path and weight.
 pub(crate) fn add_up(
     process: &Process,
     thread: &Thread,
     functions: &Functions,
     window: Range<u64>,
     regions: Regions,
-    mut each: impl FnMut(u64, NodeId),
+    mut each: impl FnMut(u64, NodeId, u64),
 ) -> Part {
     let (mut part, mut reader) = (Part::default(), process.reader());
     let mut stack = Stack {
@@ -73,7 +73,7 @@ pub(crate) fn add_up(
                     stack.follow(kept, sites);
                     if window.contains(&now) {
                         last = stack.record(&mut part, flags, weight_ns.min(room_ns));
-                        each(now, last);
+                        each(now, last, weight_ns.min(room_ns));
                         weights_ns = weights_ns.saturating_add(weight_ns.min(room_ns));
                     }
                     weight_ns.saturating_add_signed(excess_ns)

@@ -121,7 +121,11 @@ impl Tree {
 
     /// Every node but the root, parents first.
     pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
-        (1..self.nodes.len() as u32).map(NodeId)
+        self.ids_from(1)
+    }
+
+    pub(crate) fn ids_from(&self, index: usize) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (index as u32..self.nodes.len() as u32).map(NodeId)
     }
 
     pub(crate) fn merge(&mut self, other: &Tree) {

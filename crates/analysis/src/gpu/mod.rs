@@ -22,6 +22,16 @@ pub use counts::Counts;
 
 type Path = Vec<FunctionId>;
 
+pub(crate) const COPY_KINDS: [&str; 7] = [
+    "unknown",
+    "host-to-device",
+    "device-to-host",
+    "device-to-device",
+    "host-to-host",
+    "peer-to-peer",
+    "memset",
+];
+
 /// How a kernel was launched.
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -157,15 +167,6 @@ impl Merger {
     }
 
     fn finish(mut self, run: &Run, Profile { gpu, tree, tallies, gaps, .. }: &mut Profile) {
-        const KINDS: [&str; 7] = [
-            "unknown",
-            "host-to-device",
-            "device-to-host",
-            "device-to-device",
-            "host-to-host",
-            "peer-to-peer",
-            "memset",
-        ];
         for (function, paths) in self.launches {
             let mut amount = Amount::default();
             for (&node, &own) in &paths {
@@ -186,7 +187,7 @@ impl Merger {
         }
         for ((kind, is_pageable, node), amount) in self.copies {
             tallies.add(run, tree, node, ("gpu.copy_ns", Unit::Ticks), amount.total_ns);
-            let kind = KINDS.get(kind as usize).unwrap_or(&KINDS[0]);
+            let kind = COPY_KINDS.get(kind as usize).unwrap_or(&COPY_KINDS[0]);
             gpu.copies.push(Copies { kind, is_pageable, path: tree.path(node), amount });
         }
         gpu.kernels.sort_by_key(|all| (Reverse(all.amount.total_ns), &run.functions[all.function]));

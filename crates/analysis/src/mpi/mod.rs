@@ -5,6 +5,7 @@
 //! what comes of that. `clocks` uses the same replay to put the hosts on one time scale.
 
 mod clocks;
+mod exchanges;
 mod job;
 mod read;
 mod replay;
@@ -14,6 +15,7 @@ use skewline_store::{FunctionId, Gaps, Run};
 
 use crate::{Selection, Stretch};
 pub use clocks::align_clocks;
+pub(crate) use exchanges::exchanges;
 use job::Job;
 
 /// A rank, as reports name it.

@@ -11,7 +11,7 @@ pub enum Number {
 }
 
 impl Number {
-    pub(super) fn of(series: &Series, bits: u64) -> Number {
+    pub(crate) fn of(series: &Series, bits: u64) -> Number {
         let number = match series.flags & TYPE {
             SIGNED => Number::Whole((bits as i64).into()),
             UNSIGNED => Number::Whole(bits.into()),

@@ -15,6 +15,7 @@ use crate::events::Events;
 use crate::selection::overlap;
 use crate::stacks::{call_path, callers};
 use crate::timeline::{Grid, Meanwhile, Timeline};
+use crate::trace::{self, Party};
 
 /// A moment of a thread that another may have waited for.
 #[derive(Clone)]
@@ -42,7 +43,11 @@ struct Waits {
     endings: BTreeMap<u32, u64>,
 }
 
+pub(crate) type Watcher<'a> = &'a dyn Fn(trace::Wait);
+
 pub(super) struct Ledger<'a> {
+    /// It gets the waits, which are then not added up.
+    pub watcher: Option<Watcher<'a>>,
     run: &'a Run,
     process: &'a Process,
     window_ns: Range<u64>,
@@ -66,6 +71,7 @@ impl<'a> Ledger<'a> {
     ) -> Ledger<'a> {
         let threads = &process.threads;
         Ledger {
+            watcher: None,
             run,
             process,
             window_ns: selection.window_ns(),
@@ -134,7 +140,20 @@ impl<'a> Ledger<'a> {
             (span_ns.end.saturating_sub(span_ns.start), self.selected(waiter.thread, span_ns));
         let wait_ns = (u128::from(wait_ns) * u128::from(span_ns.end - span_ns.start)
             / u128::from(whole_ns.max(1))) as u64;
-        if wait_ns > 0 {
+        if let Some(watcher) = self.watcher.filter(|_| wait_ns > 0) {
+            let party =
+                |thread| Party { process: self.process, thread: &self.process.threads[thread] };
+            let (kind, region, cause) =
+                (waiter.kind.name(), waiter.region, cause.map(|cause| party(cause.thread)));
+            watcher(trace::Wait {
+                kind,
+                party: party(waiter.thread),
+                region,
+                span_ns,
+                wait_ns,
+                cause,
+            });
+        } else if wait_ns > 0 {
             let key = (waiter, cause.map(|cause| cause.thread));
             let mut waits = self.waits.remove(&key).unwrap_or_default();
             waits.count = (waits.count + u64::from(is_new)).max(1);
@@ -253,6 +272,11 @@ impl<'a> Ledger<'a> {
                     .unwrap_or_default(),
             };
         sums.into_iter().map(row).collect()
+    }
+
+    pub fn critical_spans(&self) -> Vec<(usize, Range<u64>)> {
+        let first = self.chains.first().zip(self.process.threads.first());
+        first.map_or(Vec::new(), |(chain, own)| critical::spans(chain, self.process.end_ns_of(own)))
     }
 
     pub fn into_rows(mut self) -> Synchronisation<'a> {

@@ -18,6 +18,7 @@ use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
 use crate::Selection;
 use crate::critical::Stretch;
+pub(crate) use replay::watch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WaitKind {
@@ -102,6 +103,13 @@ pub struct Synchronisation<'a> {
     pub critical_path: Vec<Stretch>,
 }
 
+fn synchronises(run: &Run, process: &Process) -> bool {
+    process.call_regions().any(|region| {
+        let function = &run.functions[process.function_of(region)];
+        function.is_synchronisation() || function.is_openmp_construct()
+    })
+}
+
 impl<'a> Synchronisation<'a> {
     pub(crate) fn new(
         run: &'a Run,
@@ -110,11 +118,7 @@ impl<'a> Synchronisation<'a> {
         gaps: &mut Gaps,
     ) -> Synchronisation<'a> {
         let is_wanted = |process: &&Process| {
-            let is_ours = |region| {
-                let function = &run.functions[process.function_of(region)];
-                function.is_synchronisation() || function.is_openmp_construct()
-            };
-            process.call_regions().any(is_ours)
+            synchronises(run, process)
                 && process.threads.iter().any(|thread| selection.admits(process, thread))
         };
         let mut processes: Vec<&Process> = run.processes.iter().filter(is_wanted).collect();

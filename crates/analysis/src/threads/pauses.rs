@@ -40,7 +40,7 @@ pub(super) fn waits<'a>(
             &run.functions,
             0..u64::MAX,
             samples::Regions::Hidden,
-            |ticks, node| {
+            |ticks, node, _| {
                 moments.push((process.clock.time_ns(ticks), node));
             },
         );

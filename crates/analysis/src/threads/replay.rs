@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use skewline_format::threads::OTHER_PROCESSES;
 use skewline_store::{Process, Run};
 
 use super::barriers::Round;
-use super::ledger::{Cause, Ledger, Waiter};
+use super::ledger::{Cause, Ledger, Waiter, Watcher};
 use super::steps::{Step, Steps};
 use super::strand::{Barrier, Frame, Seat, Share, Strand, Waiting};
 use super::{Blocked, Detail, Synchronisation, WaitKind};
@@ -38,6 +39,32 @@ pub(super) fn replay<'a>(
     selection: &Selection,
     detail: Detail,
 ) -> (Synchronisation<'a>, bool) {
+    let (ledger, blocked, is_whole) =
+        run_through(process, Ledger::new(run, process, selection, detail));
+    (Synchronisation { blocked, ..ledger.into_rows() }, is_whole)
+}
+
+/// Hands each wait to the watcher. Returns the threads of the critical path, with their times.
+pub(crate) fn watch(
+    run: &Run,
+    process: &Process,
+    window_ns: &Range<u64>,
+    watcher: Watcher,
+) -> Vec<(usize, Range<u64>)> {
+    if !super::synchronises(run, process) {
+        return Vec::new();
+    }
+    let (since_ns, until_ns) = (Some(window_ns.start), Some(window_ns.end));
+    let selection = Selection { since_ns, until_ns, ..Selection::default() };
+    let mut ledger = Ledger::new(run, process, &selection, Detail::ForFindings);
+    ledger.watcher = Some(watcher);
+    run_through(process, ledger).0.critical_spans()
+}
+
+fn run_through<'a>(
+    process: &'a Process,
+    ledger: Ledger<'a>,
+) -> (Ledger<'a>, Vec<Blocked<'a>>, bool) {
     let mut replay = Replay {
         process,
         strands: process.threads.iter().map(|_| Strand::default()).collect(),
@@ -46,7 +73,7 @@ pub(super) fn replay<'a>(
         rounds: FxHashMap::default(),
         last_round: 0,
         teams: FxHashMap::default(),
-        ledger: Ledger::new(run, process, selection, detail),
+        ledger,
         blocked: Vec::new(),
     };
     let starts = process.threads.iter().map(|thread| process.clock.time_ns(thread.start_ticks));
@@ -77,7 +104,7 @@ pub(super) fn replay<'a>(
         ..blocked
     };
     let blocked = replay.blocked.into_iter().map(trusted).collect();
-    (Synchronisation { blocked, ..replay.ledger.into_rows() }, is_whole)
+    (replay.ledger, blocked, is_whole)
 }
 
 impl Replay<'_> {

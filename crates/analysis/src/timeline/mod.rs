@@ -88,7 +88,7 @@ impl Timeline {
         let mut samples = Vec::<(u64, NodeId)>::new();
         // The paths of MPI calls have no regions either.
         let (all, regions) = (0..u64::MAX, samples::Regions::Hidden);
-        let part = samples::add_up(process, thread, functions, all, regions, |ticks, node| {
+        let part = samples::add_up(process, thread, functions, all, regions, |ticks, node, _| {
             let time_ns = process.clock.time_ns(ticks);
             if samples.last().is_none_or(|&(last_ns, _)| time_ns >= last_ns + grid.0 / 2) {
                 samples.push((time_ns, node));
