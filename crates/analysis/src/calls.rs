@@ -9,6 +9,7 @@ use skewline_store::disk::Chunk;
 use skewline_store::{Functions, Process, Thread};
 
 use crate::counters::Tracks;
+use crate::events::{after_mpi, mpi_record};
 use crate::profile::Part;
 use crate::regions::report_stray;
 use crate::selection::overlap;
@@ -138,6 +139,11 @@ impl Replay {
         loop {
             if is_inside {
                 self.words(&mut decoder);
+                let rest = &payload[payload.len() - decoder.remaining_bytes()..];
+                if let Some((.., after)) = mpi_record(rest) {
+                    decoder = Decoder::new(after_mpi(after));
+                    continue;
+                }
             }
             let Some((ticks, event)) = decoder.next() else { return decoder.is_complete() };
             self.pass(ticks);

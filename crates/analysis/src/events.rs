@@ -5,9 +5,27 @@ use skewline_format::stream::{Decoder, EXIT, Event, MAX_WORD_REGION, WORD_BYTES}
 use skewline_store::disk::Chunk;
 use skewline_store::{Process, Thread};
 
-/// The kinds of the records that say what an MPI call does, from `Send` to `Failed`.
-const MPI_FIRST: u8 = 72;
-const MPI_LAST: u8 = 80;
+/// The kind and the fields of the record that starts `words`, and the words after it, if it is one
+/// of those that say what an MPI call does and takes no time.
+#[inline(always)]
+pub(crate) fn mpi_record(words: &[u8]) -> Option<(u8, &[u8], &[u8])> {
+    /// From `Send` to `Failed`.
+    const KINDS: std::ops::RangeInclusive<u8> = 72..=80;
+    let (&[low, high, kind, 0xff], rest) = words.split_first_chunk()? else { return None };
+    let length = usize::from(u16::from_le_bytes([low, high]));
+    let (body, after) = rest.split_at_checked(length.next_multiple_of(WORD_BYTES))?;
+    let [0, fields @ ..] = &body[..length] else { return None };
+    KINDS.contains(&kind).then_some((kind, fields, after))
+}
+
+/// Passes over such records. They outnumber the enters of an MPI program.
+#[inline(always)]
+pub(crate) fn after_mpi(mut words: &[u8]) -> &[u8] {
+    while let Some((.., after)) = mpi_record(words) {
+        words = after;
+    }
+    words
+}
 
 /// It stops at the first damage: with calls missing, later ones would be matched wrongly.
 pub(crate) struct Events<'a> {
@@ -53,22 +71,27 @@ impl<'a> Events<'a> {
         last
     }
 
-    /// The next event other than those records of MPI that take no time. They outnumber the enters.
+    /// The next event other than those records of MPI that take no time.
     #[inline(always)]
     pub fn next_but_mpi(&mut self) -> Option<Event<'static>> {
-        while let Some(&[low, high, MPI_FIRST..=MPI_LAST, 0xff, 0]) =
-            self.payload[self.offset..].first_chunk()
-            && let length @ 1.. = usize::from(u16::from_le_bytes([low, high]))
-            && let end = self.offset + WORD_BYTES + length.next_multiple_of(WORD_BYTES)
-            && end <= self.payload.len()
-        {
-            self.offset = end;
-        }
+        self.leave(after_mpi(self.rest()).len());
         match self.word() {
             Some(EXIT) => Some(Event::Exit),
             Some(region) => Some(Event::Enter(region)),
             None => self.next(),
         }
+    }
+
+    /// What is left of the present chunk.
+    #[inline(always)]
+    pub fn rest(&self) -> &[u8] {
+        &self.payload[self.offset..]
+    }
+
+    /// Passes over events that take no time, and leaves so much of the chunk.
+    #[inline(always)]
+    pub fn leave(&mut self, bytes: usize) {
+        self.offset = self.payload.len() - bytes;
     }
 
     /// Takes the next event if it is a one-word enter or exit, and returns its region.

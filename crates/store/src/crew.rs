@@ -1,7 +1,7 @@
 //! The workers that read a run together, each some of its processes.
 //!
-//! Every method that passes values is collective: all workers call it, in the same order, from the
-//! thread that made the crew. A crew of one passes nothing, so a lone reader runs the same code.
+//! Every method that passes values is collective: all workers call it, in the same order, on one
+//! thread at a time. A crew of one passes nothing, so a lone reader runs the same code.
 
 use std::sync::Arc;
 

@@ -157,11 +157,13 @@ impl Process {
     }
 
     /// Whether the program's own code runs inside a wrapped call, as in a parallel region.
+    #[inline]
     pub fn is_construct(&self, region: u32) -> bool {
         self.code.calls.has_flag(region, region_flags::CONSTRUCT)
     }
 
     /// A wrapped call that is no construct.
+    #[inline]
     pub fn is_call(&self, region: u32) -> bool {
         self.code
             .calls

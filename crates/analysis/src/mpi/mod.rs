@@ -2,9 +2,11 @@
 //!
 //! `job` finds the ranks and their communicators. `read` turns each rank's events into visits to
 //! MPI, `replay` runs all ranks side by side and matches their operations, and `tally` adds up
-//! what comes of that; `handovers` has the critical path. `clocks` uses the same replay to put the hosts on one time scale.
+//! what comes of that; `handovers` has the critical path. `clocks` uses the same replay to put
+//! the hosts on one time scale.
 
 mod clocks;
+mod exchanges;
 mod handovers;
 mod job;
 mod read;
@@ -17,6 +19,7 @@ use skewline_store::{FunctionId, Gaps, Run};
 use crate::threads::Detail;
 use crate::{Selection, Stretch};
 pub use clocks::align_clocks;
+pub(crate) use exchanges::exchanges;
 use job::Job;
 
 /// A rank, as reports name it.

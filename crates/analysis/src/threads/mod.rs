@@ -20,6 +20,7 @@ use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 use crate::Selection;
 use crate::critical::Stretch;
 use parcel::Parcel;
+pub(crate) use replay::watch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum WaitKind {
@@ -106,6 +107,13 @@ pub struct Synchronisation<'a> {
     pub critical_path: Vec<Stretch>,
 }
 
+fn synchronises(run: &Run, process: &Process) -> bool {
+    process.call_regions().any(|region| {
+        let function = &run.functions[process.function_of(region)];
+        function.is_synchronisation() || function.is_openmp_construct()
+    })
+}
+
 impl<'a> Synchronisation<'a> {
     pub(crate) fn new(
         run: &'a Run,
@@ -114,11 +122,7 @@ impl<'a> Synchronisation<'a> {
         gaps: &mut Gaps,
     ) -> Synchronisation<'a> {
         let is_wanted = |process: &&Process| {
-            let is_ours = |region| {
-                let function = &run.functions[process.function_of(region)];
-                function.is_synchronisation() || function.is_openmp_construct()
-            };
-            process.call_regions().any(is_ours)
+            synchronises(run, process)
                 && process.threads.iter().any(|thread| selection.admits(process, thread))
         };
         let (everyone, worker_of) = (Vec::from_iter(&run.processes), |it: &Process| it.worker);

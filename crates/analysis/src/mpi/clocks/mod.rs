@@ -30,9 +30,9 @@ impl Observer for Collector<'_> {
     fn exit(&mut self, visit: &Visit, causes: &[Cause], _: &mut Outbox<()>) {
         let domain = |thread| self.job.process_of(thread).clock.domain;
         for Cause { arrival, .. } in causes.iter().filter(|cause| cause.is_necessary) {
-            if domain(arrival.thread) != domain(visit.thread) {
+            if domain(arrival.thread()) != domain(visit.thread) {
                 self.crossings
-                    .entry((domain(arrival.thread), domain(visit.thread)))
+                    .entry((domain(arrival.thread()), domain(visit.thread)))
                     .or_default()
                     .add(arrival.time_ns, visit.exit_ns);
             }

@@ -5,7 +5,7 @@ use skewline_format::record::Record;
 use skewline_format::stream::{EXIT, Event};
 use skewline_store::Process;
 
-use super::{Polled, Visit};
+use super::{Polled, Visit, details};
 use crate::events::Events;
 use crate::mpi::job::Job;
 
@@ -76,6 +76,12 @@ impl<'a> Calls<'a> {
             let event = match self.events.word() {
                 Some(EXIT) => Event::Exit,
                 Some(region) => Event::Enter(region),
+                None if depth > 0
+                    && let Some(after) = details::take(self.events.rest(), details) =>
+                {
+                    self.events.leave(after.len());
+                    continue;
+                }
                 None if let Some(event) = self.events.next() => event,
                 None => break,
             };

@@ -1,13 +1,13 @@
 //! From a rank's events to its visits to MPI, in the order of time and in the whole job's terms.
 
 mod calls;
+mod details;
 mod requests;
 mod steps;
 
 use serde::{Deserialize, Serialize};
 
 use super::job::Peer;
-use super::replay::Arrival;
 pub(super) use calls::Calls;
 pub(super) use steps::Steps;
 
@@ -130,10 +130,6 @@ pub(super) struct Visit {
 }
 
 impl Visit {
-    pub fn arrival(&self) -> Arrival {
-        Arrival { thread: self.thread, region: self.region, time_ns: self.enter_ns }
-    }
-
     /// Keeps the room in its lists.
     fn reset(&mut self, thread: usize) {
         (self.thread, self.has_returned, self.is_call, self.file_bytes) = (thread, false, false, 0);

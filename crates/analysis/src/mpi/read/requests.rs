@@ -62,8 +62,8 @@ impl<'a> Requests<'a> {
         let has_failed = details.iter().any(|record| matches!(record, Record::Failed {}));
         let has_results =
             has_failed || details.iter().any(|record| matches!(record, Record::Done { .. }));
-        for &record in details {
-            match record {
+        for record in details {
+            match *record {
                 Record::Done { request, peer, tag, flags } => {
                     let first = if request == 0 { 0 } else { visit.ends.len() };
                     visit.ends.extend(self.take(request));
@@ -89,6 +89,7 @@ impl<'a> Requests<'a> {
         }
     }
 
+    #[inline]
     pub fn exit(&mut self, thread: usize) {
         let Some(fresh) = self.fresh.get_mut(&thread) else { return };
         for same in fresh.chunk_by(|first, second| first.0 == second.0) {
@@ -113,6 +114,7 @@ impl<'a> Requests<'a> {
         *self.turns.entry((group, series)).and_modify(|turn| *turn += 1).or_insert(1)
     }
 
+    #[inline(always)]
     fn begin(&mut self, visit: &mut Visit, mut operation: Operation, request: u64) {
         if let Operation::Collective { turn: (group, series, turn), .. } = &mut operation {
             *turn = self.next_turn(*group, *series);
@@ -130,68 +132,63 @@ impl<'a> Requests<'a> {
     }
 
     /// `None` if the record is of no use, or its communicator's definition is lost.
-    fn describe(&mut self, visit: &mut Visit, record: Record) -> Option<()> {
+    #[inline(always)]
+    fn describe(&mut self, visit: &mut Visit, record: &Record) -> Option<()> {
         let (member, ours) = (self.member, self.member.peer);
         let local = |id| member.communicators.get(&id);
         let channel = |local: &Local, flags: u32, from, to, tag| {
             let class = if flags & PARTITIONED == 0 { Class::Message } else { Class::Partitioned };
             Channel { group: local.group, class, from, to, tag }
         };
-        let (operation, request, flags) = match record {
+        match *record {
             Record::Send { communicator, peer, tag, bytes, request, flags } => {
                 let local = local(communicator)?;
                 let channel = channel(local, flags, ours, peer_in(local, peer.into()), tag);
-                (
-                    Operation::Send { channel, bytes, can_wait: flags & BUFFERED == 0 },
-                    request,
-                    flags,
-                )
+                let operation = Operation::Send { channel, bytes, can_wait: flags & BUFFERED == 0 };
+                self.start(visit, operation, request, flags);
             }
             Record::Receive { communicator, peer, tag, request, flags } => {
                 let (local, is_peek) = (local(communicator)?, flags & PEEK != 0);
                 let channel = channel(local, flags, peer_in(local, peer), ours, tag as u32);
-                let operation = match (peer >= 0, tag >= 0) {
-                    (true, true) => Operation::Receive { channel, is_peek, must_match: true },
-                    (has_peer, has_tag) => {
-                        Operation::Wildcard { communicator, channel, has_peer, has_tag, is_peek }
-                    }
-                };
-                (operation, request, flags)
+                let (has_peer, has_tag) = (peer >= 0, tag >= 0);
+                if has_peer && has_tag {
+                    let operation = Operation::Receive { channel, is_peek, must_match: true };
+                    self.start(visit, operation, request, flags);
+                } else {
+                    let operation =
+                        Operation::Wildcard { communicator, channel, has_peer, has_tag, is_peek };
+                    self.start(visit, operation, request, flags);
+                }
             }
             Record::Collective { communicator, pattern, root, bytes, request, flags } => {
                 let local = local(communicator)?;
                 let series =
                     if flags & PERSISTENT == 0 { 0 } else { self.next_turn(local.group, u64::MAX) };
                 let root = (root >= 0).then(|| peer_in(local, root));
-                (
-                    Operation::Collective {
-                        communicator,
-                        turn: (local.group, series, 0),
-                        pattern,
-                        root,
-                        bytes,
-                    },
-                    request,
-                    flags,
-                )
+                let turn = (local.group, series, 0);
+                let operation = Operation::Collective { communicator, turn, pattern, root, bytes };
+                self.start(visit, operation, request, flags);
             }
             Record::Access { window, kind, peer, bytes } => {
                 let (window, target) =
                     (local(window)?.group, Some(peer_in(local(window)?, peer.into())));
                 visit.remotes.push(Remote { window, target, deed: Deed::Transfer { kind, bytes } });
-                return Some(());
             }
             Record::Epoch { window, action, peer } => {
                 return self.synchronise(visit, local(window)?, action, peer);
             }
             _ => return None,
-        };
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn start(&mut self, visit: &mut Visit, operation: Operation, request: u64, flags: u32) {
         if flags & PERSISTENT == 0 {
             self.begin(visit, operation, request);
         } else {
             self.persistent.insert(request, operation);
         }
-        Some(())
     }
 
     /// An origin may block for the target's post in `MPI_Win_start`, or only when it completes.

@@ -17,11 +17,33 @@ struct Strand<'a> {
     details: Vec<Record<'static>>,
 }
 
+/// Times and strands. Most ranks have one strand, which never touches the heap.
+#[derive(Default)]
+struct Queue {
+    first: Option<(u64, usize)>,
+    rest: BinaryHeap<Reverse<(u64, usize)>>,
+}
+
+impl Queue {
+    #[inline(always)]
+    fn push(&mut self, step: (u64, usize)) {
+        let Some(first) = self.first.replace(step) else { return };
+        self.first = Some(first.min(step));
+        self.rest.push(Reverse(first.max(step)));
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> Option<(u64, usize)> {
+        let next = if self.rest.is_empty() { None } else { self.rest.pop().map(|step| step.0) };
+        std::mem::replace(&mut self.first, next)
+    }
+}
+
 struct Merged<'a> {
     first_thread: usize,
     strands: Vec<Strand<'a>>,
     /// The time of each strand's next step.
-    queue: BinaryHeap<Reverse<(u64, usize)>>,
+    queue: Queue,
     requests: Requests<'a>,
     /// Those that have been given back.
     #[expect(clippy::vec_box, reason = "they are handed out as boxes")]
@@ -36,7 +58,7 @@ impl<'a> Merged<'a> {
         let mut merged = Merged {
             first_thread: threads.start,
             strands: threads.map(strand).collect(),
-            queue: BinaryHeap::new(),
+            queue: Queue::default(),
             requests: Requests::new(job, member),
             spare: Vec::new(),
         };
@@ -48,11 +70,13 @@ impl<'a> Merged<'a> {
         let Strand { calls, upcoming, details } = &mut self.strands[index];
         let mut visit = self.spare.pop().unwrap_or_default();
         *upcoming = calls.next(&mut visit, details).map(|()| visit);
-        self.queue.extend(upcoming.as_ref().map(|visit| Reverse((visit.enter_ns, index))));
+        if let Some(visit) = upcoming {
+            self.queue.push((visit.enter_ns, index));
+        }
     }
 
     fn next(&mut self) -> Option<Step> {
-        let Reverse((_, index)) = self.queue.pop()?;
+        let (_, index) = self.queue.pop()?;
         let Some(mut visit) = self.strands[index].upcoming.take() else {
             self.requests.exit(self.first_thread + index);
             self.read(index);
@@ -60,7 +84,7 @@ impl<'a> Merged<'a> {
         };
         self.requests.enter(&mut visit, &self.strands[index].details);
         if visit.has_returned {
-            self.queue.push(Reverse((visit.exit_ns, index)));
+            self.queue.push((visit.exit_ns, index));
         }
         Some(Step::Enter(visit))
     }
@@ -97,8 +121,9 @@ impl<'a> Steps<'a> {
     }
 
     /// The time of the next step, and its thread if it is an exit.
+    #[inline]
     pub fn peek(&self) -> Option<(u64, Option<usize>)> {
-        let &Reverse((time_ns, index)) = self.merged.queue.peek()?;
+        let (time_ns, index) = self.merged.queue.first?;
         Some((
             time_ns,
             self.merged.strands[index]
@@ -108,9 +133,12 @@ impl<'a> Steps<'a> {
         ))
     }
 
+    #[inline]
     pub fn next(&mut self) -> Option<Step> {
         let mut step = self.merged.next()?;
-        if let Step::Enter(visit) = &mut step {
+        if let Step::Enter(visit) = &mut step
+            && visit.begins.iter().any(|(_, operation)| is_open_ended(operation, self.cancels))
+        {
             visit.begins.retain_mut(|(id, operation)| {
                 !is_open_ended(operation, self.cancels) || self.settle(*id, operation)
             });
@@ -119,6 +147,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Spares a later visit its allocations.
+    #[inline]
     pub fn recycle(&mut self, visit: Box<Visit>) {
         self.merged.spare.push(visit);
     }

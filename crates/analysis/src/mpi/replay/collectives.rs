@@ -117,7 +117,7 @@ impl Meetings {
     }
 
     pub fn into_attendances(self, job: &Job) -> Vec<Attendance> {
-        let who = |(arrival, function): (Arrival, _)| (job.peer_of(arrival.thread), function);
+        let who = |(arrival, function): (Arrival, _)| (job.peer_of(arrival.thread()), function);
         let each =
             |(turn, meeting): (_, Meeting)| (turn, meeting.arrivals.into_iter().map(who).collect());
         self.0.into_iter().map(each).collect()
@@ -136,7 +136,7 @@ impl Meeting {
     fn is_full(&self, job: &Job, group: usize, progress: &Progress) -> bool {
         let (recorded, finished) = (job.groups[group].recorded, progress.finished[group]);
         let goes_on =
-            |(arrival, _): &&(Arrival, _)| !progress.is_finished[job.threads[arrival.thread].0];
+            |(arrival, _): &&(Arrival, _)| !progress.is_finished[job.threads[arrival.thread()].0];
         self.arrivals.len() >= recorded
             || self.arrivals.len() + finished >= recorded
                 && self.arrivals.iter().filter(goes_on).count() + finished >= recorded
@@ -152,10 +152,10 @@ impl Meeting {
         outbox: &mut Outbox<N>,
     ) {
         let mut arrivals = std::mem::take(&mut self.arrivals);
-        let order = |arrival: &Arrival| (arrival.time_ns, arrival.thread);
+        let order = |arrival: &Arrival| (arrival.time_ns, arrival.thread());
         arrivals.sort_unstable_by_key(|(arrival, _)| order(arrival));
         let by_peer = LazyCell::new(|| {
-            let all = arrivals.iter().map(|&(arrival, _)| (job.peer_of(arrival.thread), arrival));
+            let all = arrivals.iter().map(|&(arrival, _)| (job.peer_of(arrival.thread()), arrival));
             all.collect::<FxHashMap<_, _>>()
         });
         let (group, mut waiting) = (&job.groups[group], Vec::new());
@@ -187,7 +187,7 @@ impl Meeting {
                 }
             };
             let cause = |&arrival: &Arrival| {
-                let is_other = !member.threads.contains(&arrival.thread);
+                let is_other = !member.threads.contains(&arrival.thread());
                 is_other.then_some(Cause { kind, arrival, is_necessary })
             };
             outbox.post(index, Note::Released(leave.id, arrival.and_then(cause)));

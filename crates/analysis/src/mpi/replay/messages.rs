@@ -16,6 +16,7 @@ use crate::mpi::read::{Channel, Class, Operation, OperationId, Visit, member_wit
 
 /// No library holds a shorter message back until both sides are in MPI.
 const EAGER_BYTES: u64 = 1024;
+const FEW_CHANNELS: usize = 4;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Sent {
@@ -47,6 +48,8 @@ struct Queue {
 /// One rank's.
 #[derive(Default)]
 pub(super) struct Messages {
+    /// Most ranks have few channels, which are found sooner without hashing.
+    first: Vec<(Channel, Queue)>,
     queues: FxHashMap<Channel, Queue>,
     /// How many queues were in use when the empty ones were last dropped.
     used: usize,
@@ -71,7 +74,7 @@ impl Messages {
         opens: &mut Opens,
         outbox: &mut Outbox<N>,
     ) {
-        let arrival = visit.arrival();
+        let arrival = Arrival::of(visit);
         match *operation {
             Operation::Send { channel, bytes, can_wait } => {
                 let Some(receiver) = job.member_of(channel.to) else {
@@ -93,7 +96,7 @@ impl Messages {
                     self.unrecorded += u64::from(is_message(&channel) && !is_peek);
                     return;
                 }
-                let (posted, queue) = (Posted { id, arrival, is_peek }, self.queue(channel));
+                let (posted, queue) = (Posted { id, arrival, is_peek }, self.queue(&channel));
                 let sent =
                     if is_peek { queue.sends.front().copied() } else { queue.sends.pop_front() };
                 match sent {
@@ -111,7 +114,7 @@ impl Messages {
             self.comebacks.insert(sent.id, None);
         }
         loop {
-            let queue = self.queue(sent.channel);
+            let queue = self.queue(&sent.channel);
             let Some(posted) = queue.receives.pop_front() else {
                 return queue.sends.push_back(*sent);
             };
@@ -122,8 +125,19 @@ impl Messages {
         }
     }
 
-    #[inline]
-    fn queue(&mut self, channel: Channel) -> &mut Queue {
+    #[inline(always)]
+    fn queue(&mut self, channel: &Channel) -> &mut Queue {
+        match self.first.iter().position(|(known, _)| known == channel) {
+            Some(index) => &mut self.first[index].1,
+            None => self.other_queue(*channel),
+        }
+    }
+
+    fn other_queue(&mut self, channel: Channel) -> &mut Queue {
+        if self.first.len() < FEW_CHANNELS {
+            self.first.push((channel, Queue::default()));
+            return &mut self.first.last_mut().expect("it has just been added").1;
+        }
         // Programs that count their tags up would otherwise leave a queue for each.
         if self.queues.len() > 2 * self.used + 32 {
             self.queues.retain(|_, queue| !queue.sends.is_empty() || !queue.receives.is_empty());
@@ -132,7 +146,7 @@ impl Messages {
         self.queues.entry(channel).or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn introduce<N>(
         &mut self,
         sent: &Sent,
@@ -198,7 +212,8 @@ impl Messages {
             let is_lost = |posted: &&Posted| !posted.is_peek && opens.get_mut(posted.id).is_none();
             (queue.sends.len() + queue.receives.iter().filter(is_lost).count()) as u64
         };
-        self.queues.iter().filter(|(channel, _)| is_message(channel)).map(lost).sum()
+        let all = self.first.iter().map(|(channel, queue)| (channel, queue)).chain(&self.queues);
+        all.filter(|(channel, _)| is_message(channel)).map(lost).sum()
     }
 }
 

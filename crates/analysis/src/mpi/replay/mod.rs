@@ -18,6 +18,7 @@ mod runner;
 mod shard;
 mod windows;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use skewline_store::Cargo;
 
@@ -32,9 +33,19 @@ use shard::Shard;
 /// A thread's entry to a call, for which another may have been waiting.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Arrival {
-    pub thread: usize,
+    thread: u32,
     pub region: u32,
     pub time_ns: u64,
+}
+
+impl Arrival {
+    fn of(visit: &Visit) -> Arrival {
+        Arrival { thread: visit.thread as u32, region: visit.region, time_ns: visit.enter_ns }
+    }
+
+    pub fn thread(&self) -> usize {
+        self.thread as usize
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -49,10 +60,10 @@ pub(super) struct Cause {
 /// is a late sender.
 pub(super) fn latest<'a>(visit: &Visit, causes: &'a [Cause]) -> Option<&'a Cause> {
     let late = causes.iter().filter(|Cause { arrival, .. }| {
-        arrival.thread != visit.thread && arrival.time_ns > visit.since_ns
+        arrival.thread() != visit.thread && arrival.time_ns > visit.since_ns
     });
     late.max_by_key(|Cause { kind, arrival, .. }| {
-        (arrival.time_ns, std::cmp::Reverse(*kind), arrival.thread, arrival.region)
+        (arrival.time_ns, std::cmp::Reverse(*kind), arrival.thread(), arrival.region)
     })
 }
 
@@ -77,14 +88,12 @@ pub(super) fn replay<O: Observer + Send>(
     seating: &Seating,
     observers: &mut [O],
 ) -> Remains {
-    rounds::<O>(job, seating, |shards, phase| {
-        let mut pairs = shards.iter_mut().zip(observers.iter_mut());
-        // A crew's exchanges must stay on this thread, so it takes a share instead of waiting.
-        let own = pairs.next();
-        rayon::in_place_scope(|scope| {
-            pairs.for_each(|(shard, observer)| scope.spawn(move |_| phase(shard, observer)));
-            own.into_iter().for_each(|(shard, observer)| phase(shard, observer));
-        });
+    // Within the pool a thread does not go to sleep between the short halves of a round.
+    rayon::scope(|_| {
+        rounds::<O>(job, seating, |shards, phase| {
+            let pairs = shards.par_iter_mut().zip(observers.par_iter_mut());
+            pairs.with_max_len(1).for_each(|(shard, observer)| phase(shard, observer));
+        })
     })
 }
 

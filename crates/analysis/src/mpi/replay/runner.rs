@@ -11,7 +11,7 @@ use super::needs::{Leftovers, Unreturned};
 use super::open::Opens;
 use super::progress::{NEVER, Progress};
 use super::windows::Origin;
-use super::{Cause, Observer};
+use super::{Arrival, Cause, Observer};
 use crate::mpi::job::Job;
 use crate::mpi::read::{Operation, Step, Steps, Visit};
 use crate::stacks::call_path;
@@ -19,7 +19,7 @@ use crate::stacks::call_path;
 /// A step that has been read, and that the observer has not seen.
 enum Ahead {
     Enter(Box<Visit>),
-    /// The index of the strand, and the latest arrival that its call can see.
+    /// The index of the strand, and the time that the horizon must pass.
     Exit(u32, u64),
 }
 
@@ -50,6 +50,14 @@ pub(super) struct Runner<'a> {
     further: FxHashMap<u64, Vec<Cause>>,
     /// Its next exit is overdue, and lacks an arrival that it cannot do without.
     pub is_parked: bool,
+}
+
+/// The latest arrival that a call can see. One that the clocks place just after the end of a long
+/// call may still have been its cause.
+#[inline]
+fn seen_ns(job: &Job, visit: &Visit) -> u64 {
+    let is_long = visit.exit_ns.saturating_sub(visit.since_ns) > job.tolerance_ns;
+    visit.exit_ns.saturating_add(if is_long { job.tolerance_ns } else { 0 }).min(NEVER - 2)
 }
 
 impl<'a> Runner<'a> {
@@ -112,14 +120,11 @@ impl<'a> Runner<'a> {
 
     #[inline]
     fn announce<N>(&mut self, visit: &Visit, outbox: &mut Outbox<N>) {
-        let (job, call, arrival) = (self.job, self.read_calls, visit.arrival());
+        let (job, call, arrival) = (self.job, self.read_calls, Arrival::of(visit));
         self.read_calls += 1;
-        // A cause that the clocks place just after the end of a long call should still be seen.
-        let is_long = visit.exit_ns.saturating_sub(visit.since_ns) > job.tolerance_ns;
-        let seen_ns = visit.exit_ns.saturating_add(if is_long { job.tolerance_ns } else { 0 });
+        let seen_ns = seen_ns(job, visit);
         let strand = &mut self.strands[visit.thread - self.first_thread];
-        let (enter_ns, due_ns) =
-            (visit.enter_ns.max(strand.due_ns), seen_ns.max(strand.due_ns).min(NEVER - 2));
+        let (enter_ns, due_ns) = (visit.enter_ns.max(strand.due_ns), seen_ns.max(strand.due_ns));
         (strand.due_ns, strand.has_called) = (due_ns, true);
         for (id, operation) in &visit.begins {
             self.opens.insert(*id, *operation);
@@ -128,7 +133,7 @@ impl<'a> Runner<'a> {
                 outbox.post(host(job, turn), Note::Join(Join { turn, arrival, function }));
             } else {
                 let opens = &mut self.opens;
-                self.messages.begin(job, (*id, operation), (visit, due_ns), opens, outbox);
+                self.messages.begin(job, (*id, operation), (visit, seen_ns), opens, outbox);
             }
         }
         let first_own = visit.begins.first().map_or(u64::MAX, |&(id, _)| id);
@@ -137,7 +142,7 @@ impl<'a> Runner<'a> {
             match open.operation {
                 Operation::Collective { turn, .. } if visit.has_returned => {
                     let (awaited, since_ns) = (awaited(job, id, &open.operation), visit.since_ns);
-                    let leave = Leave { turn, id, awaited, call, since_ns, due_ns };
+                    let leave = Leave { turn, id, awaited, call, since_ns, due_ns: seen_ns };
                     outbox.post(host(job, turn), Note::Leave(leave));
                 }
                 _ if id < first_own => come_back(job, (id, open), arrival, outbox),
@@ -176,7 +181,7 @@ impl<'a> Runner<'a> {
                     break;
                 }
                 if let Some((visit, call)) = self.strands[index as usize].inside.take() {
-                    self.end(&visit, call, due_ns, causes);
+                    self.end(&visit, call, causes);
                     observer.exit(&visit, causes, outbox);
                     self.steps.recycle(visit);
                 }
@@ -192,7 +197,7 @@ impl<'a> Runner<'a> {
     }
 
     /// An error in the clocks must not hide a cause, so such a call waits beyond the horizon.
-    #[inline]
+    #[inline(always)]
     fn lacks_arrival(&mut self, index: usize, progress: &Progress) -> bool {
         let Some((visit, _)) = &self.strands[index].inside else { return false };
         visit.ends.iter().any(|&id| {
@@ -207,8 +212,8 @@ impl<'a> Runner<'a> {
         })
     }
 
-    #[inline]
-    fn end(&mut self, visit: &Visit, call: u64, due_ns: u64, causes: &mut Vec<Cause>) {
+    #[inline(always)]
+    fn end(&mut self, visit: &Visit, call: u64, causes: &mut Vec<Cause>) {
         causes.clear();
         for (ids, is_awaited) in [(&visit.ends, true), (&visit.abandons, false)] {
             let known = causes.len();
@@ -216,7 +221,7 @@ impl<'a> Runner<'a> {
                 let Some(open) = self.opens.get_mut(id) else { continue };
                 match open.operation {
                     Operation::Collective { .. } => causes.extend(open.cause),
-                    _ => self.messages.end(open, due_ns, causes),
+                    _ => self.messages.end(open, seen_ns(self.job, visit), causes),
                 }
                 self.opens.remove(id);
             }

@@ -15,6 +15,10 @@ use crate::mpi::job::Job;
 const ALL_STEPS: usize = 1 << 14;
 const LEAD_STEPS: [usize; 2] = [48, 4096];
 
+static TUNE: std::sync::LazyLock<(usize, usize)> = std::sync::LazyLock::new(|| {
+    let v = |n, d| std::env::var(n).map_or(d, |v| v.parse().unwrap());
+    (v("TA", ALL_STEPS), v("TB", LEAD_STEPS[0]))
+});
 /// What a round needs to know of a rank that has nothing to do in it.
 #[derive(Clone, Copy)]
 struct Sleeper {
@@ -63,7 +67,7 @@ impl<'a, N> Shard<'a, N> {
             self.sleepers.resize(self.members.len(), awake);
         }
         self.deliver(observer);
-        let lead = (ALL_STEPS / self.job.members.len()).clamp(LEAD_STEPS[0], LEAD_STEPS[1]);
+        let lead = (TUNE.0 / self.job.members.len()).clamp(TUNE.1, 4096);
         let (status, causes) = (&mut self.status, &mut Vec::new());
         for (runner, sleeper) in self.runners.iter_mut().zip(&mut self.sleepers) {
             if sleeper.wake_ns <= progress.horizon_ns && sleeper.wake_ns != NEVER {

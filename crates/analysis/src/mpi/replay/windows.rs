@@ -63,7 +63,7 @@ impl Origin {
             && visit.polls.is_empty()
             && visit.enter_ns.saturating_sub(self.last_exit_ns) > ABSENCE_NS
         {
-            post(member, visit.enter_ns, Matter::Absence(self.last_exit_ns, visit.arrival()));
+            post(member, visit.enter_ns, Matter::Absence(self.last_exit_ns, Arrival::of(visit)));
         }
         self.open_calls += 1;
         for &remote @ Remote { window, target, deed } in &visit.remotes {
@@ -71,7 +71,7 @@ impl Origin {
             match deed {
                 Deed::Lock { .. } | Deed::Unlock => {
                     self.locked.insert(window);
-                    post(keeper, enter_ns, Matter::Enter(remote, visit.arrival()));
+                    post(keeper, enter_ns, Matter::Enter(remote, Arrival::of(visit)));
                 }
                 Deed::Transfer { .. } => self.unflushed.entry(window).or_default().extend(target),
                 Deed::Flush => {}

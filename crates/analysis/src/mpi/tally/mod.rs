@@ -4,6 +4,7 @@ mod loads;
 mod rows;
 mod stuck;
 
+use std::hash::Hash;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -145,6 +146,19 @@ fn report_gaps(job: &Job, remains: &Remains, gaps: &mut Gaps) {
     }
 }
 
+/// Unlike `entry`, a lookup is inlined, and nearly all keys are known.
+#[inline(always)]
+fn update<K: Hash + Eq, V: Default>(
+    map: &mut FxHashMap<K, V>,
+    key: K,
+    change: impl FnOnce(&mut V),
+) {
+    match map.get_mut(&key) {
+        Some(value) => change(value),
+        None => change(map.entry(key).or_default()),
+    }
+}
+
 impl Pair {
     fn new(visit: &Visit, kind: WaitKind, cause: usize) -> Pair {
         Pair { waiter: visit.thread as u32, region: visit.region, kind, cause: cause as u32 }
@@ -218,13 +232,15 @@ impl Observer for Tally<'_> {
         let wait_ns = latest(visit, causes).map_or(0, |&Cause { kind, arrival, .. }| {
             let until_ns = arrival.time_ns.min(visit.exit_ns);
             if let Some(handovers) = &mut self.handovers {
-                handovers.add(visit.thread, until_ns, arrival.thread);
+                handovers.add(visit.thread, until_ns, arrival.thread());
             }
-            let (pair, span_ns) =
-                (Pair::new(visit, kind, arrival.thread), scope.selected(visit.since_ns..until_ns));
+            let (pair, span_ns) = (
+                Pair::new(visit, kind, arrival.thread()),
+                scope.selected(visit.since_ns..until_ns),
+            );
             let wait_ns = self.add_wait(pair, &span_ns, Some(arrival.region));
             if scope.is_selected[visit.thread] && scope.grid.has_moment(&span_ns) {
-                outbox.tell(scope.job.threads[arrival.thread].0, (pair, span_ns));
+                outbox.tell(scope.job.threads[arrival.thread()].0, (pair, span_ns));
             }
             wait_ns
         });
@@ -243,9 +259,11 @@ impl Tally<'_> {
     fn add_wait(&mut self, pair: Pair, span_ns: &Range<u64>, late_region: Option<u32>) -> u64 {
         let (waiter, wait_ns) = (pair.waiter as usize, span_ns.end.saturating_sub(span_ns.start));
         if wait_ns > 0 && self.scope.is_selected[waiter] {
-            let waits = self.accounts[self.scope.seat_of(waiter).1].waits.entry(pair).or_default();
-            (waits.count, waits.wait_ns) = (waits.count + 1, waits.wait_ns.saturating_add(wait_ns));
-            waits.late_region = waits.late_region.or(late_region);
+            update(&mut self.accounts[self.scope.seat_of(waiter).1].waits, pair, |waits| {
+                (waits.count, waits.wait_ns) =
+                    (waits.count + 1, waits.wait_ns.saturating_add(wait_ns));
+                waits.late_region = waits.late_region.or(late_region);
+            });
         }
         wait_ns
     }
@@ -259,7 +277,7 @@ impl Tally<'_> {
         if !self.scope.is_selected[visit.thread] {
             return;
         }
-        let mut add = |region, more| usages.entry(region).or_default().add(more);
+        let mut add = |region, more| update(usages, region, |usage| usage.add(more));
         for polled in &visit.polls {
             let [calls, total_ns] =
                 [polled.count, polled.busy_ns].map(|value| prorated(value, polled, window_ns));
@@ -270,8 +288,10 @@ impl Tally<'_> {
             all_bytes = visit.file_bytes;
             let mut moved = |message: Option<(Peer, usize)>, bytes| {
                 all_bytes = u64::saturating_add(all_bytes, bytes);
-                if let Some(totals) = message.map(|message| messages.entry(message).or_default()) {
-                    *totals = (totals.0 + 1, totals.1.saturating_add(bytes));
+                if let Some(message) = message {
+                    update(messages, message, |sums| {
+                        *sums = (sums.0 + 1, sums.1.saturating_add(bytes))
+                    });
                 }
             };
             for (_, operation) in &visit.begins {

@@ -3,6 +3,7 @@
 mod launcher;
 mod mpi;
 
+use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -33,20 +34,29 @@ pub(super) fn report(options: &Options) -> Result<()> {
     let world = Arc::new(World::join(&launch)?);
     let crew = Crew::new(world.rank, world.size, world.clone());
     let name = format!("worker {} on {}", world.rank, host());
+    let fail = move |cause: String| crate::warn(format_args!("{name} failed: {cause}"));
+    let on_panic = fail.clone();
     std::panic::set_hook(Box::new(move |panic| {
-        let cause = panic.payload_as_str().unwrap_or("it panicked");
         let place = panic.location().map(|place| format!(" ({place})")).unwrap_or_default();
-        crate::warn(format_args!("{name} failed: {cause}{place}"));
+        on_panic(format!("{}{place}", panic.payload_as_str().unwrap_or("it panicked")));
     }));
+    // An error of this is known to all workers.
     let work = || {
         let directory = agree(&crew, path.and_then(|path| Ok(Directory::open(&path)?)))?;
-        print(options, &open_with(&directory, crew.clone()))
+        let run = open_with(&directory, crew.clone());
+        options.narrowing.selection(&run)?;
+        if let Err(error) = print(options, &run)
+            && error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe)
+        {
+            fail(format!("{error:#}"));
+            world.abort();
+        }
+        Ok(())
     };
     // The others would wait for this one for ever.
     let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| world.abort());
     world.leave();
-    // Any error is the lead's own or known to all. If another worker failed too, a launcher could
-    // end the lead before it has said why.
+    // If another worker failed too, a launcher could end the lead before it has said why.
     if crew.is_lead() { result } else { Ok(()) }
 }
 

@@ -47,7 +47,8 @@ functions! {
 struct Constants {
     world: Handle,
     byte: Handle,
-    thread_funneled: c_int,
+    /// `MPI_THREAD_SERIALIZED`: any thread may call, but one at a time.
+    serialized: c_int,
 }
 
 impl Constants {
@@ -59,7 +60,7 @@ impl Constants {
             if let Some((world, byte)) =
                 address("ompi_mpi_comm_world").zip(address("ompi_mpi_byte"))
             {
-                return Constants { world, byte, thread_funneled: 1 };
+                return Constants { world, byte, serialized: 2 };
             }
             type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
             let (mut major, mut minor) = (-1, -1);
@@ -67,8 +68,8 @@ impl Constants {
                 version(&mut major, &mut minor);
             }
             match major {
-                1.. => Constants { world: 0x101, byte: 0x247, thread_funneled: 1024 },
-                _ => Constants { world: 0x4400_0000, byte: 0x4c00_010d, thread_funneled: 1 },
+                1.. => Constants { world: 0x101, byte: 0x247, serialized: 2048 },
+                _ => Constants { world: 0x4400_0000, byte: 0x4c00_010d, serialized: 2 },
             }
         }
     }
@@ -109,8 +110,7 @@ impl World {
         // SAFETY: MPI allows null arguments, and the other pointers are valid.
         let status = unsafe {
             let (count, words) = (std::ptr::null_mut(), std::ptr::null_mut());
-            let status =
-                (functions.init_thread)(count, words, constants.thread_funneled, &mut provided);
+            let status = (functions.init_thread)(count, words, constants.serialized, &mut provided);
             if status == 0 {
                 (functions.comm_rank)(constants.world, &mut rank);
                 (functions.comm_size)(constants.world, &mut size);
@@ -118,6 +118,7 @@ impl World {
             status
         };
         ensure!(status == 0, "{} does not start: MPI error {status}", path.display());
+        ensure!(provided >= constants.serialized, "{} does not support threads", path.display());
         let world = World { rank: rank as usize, size: size as usize, functions, constants };
         // Each process would be a job of its own, and print the report.
         if let Some(started) = launch.size.filter(|&started| started != world.size) {

@@ -14,7 +14,7 @@ fn among_ten_thousand_ranks() {
         Delay { rank: 4999, step: 9, ns: 30 * MS, is_before_barrier: false },
         Delay { rank: 7777, step: 19, ns: 200 * MS, is_before_barrier: true },
     ];
-    generate(&lab, &Ring { hosts: 10, barrier_period: 10, delays, ..Ring::new(10_000, 25) });
+    generate(&lab, &Ring { hosts: 2, barrier_period: 10, delays, ..Ring::new(10_000, 25) });
     let view = |view: &str| {
         let options = format!("--format json --view {view}");
         Report::parse(&assert_same(&lab, (Library::OpenMpi, 3), &options))
