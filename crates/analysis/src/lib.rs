@@ -14,6 +14,7 @@ mod flat;
 pub mod gpu;
 pub mod mpi;
 mod profile;
+mod region_set;
 mod regions;
 mod samples;
 mod selection;

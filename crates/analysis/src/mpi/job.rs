@@ -62,6 +62,8 @@ pub(super) struct Job<'a> {
     /// The start of each world's range, and last the end of all.
     starts: Vec<Peer>,
     by_peer: FxHashMap<Peer, usize>,
+    /// Each member's peer is its index, as when every rank was recorded.
+    is_complete: bool,
 }
 
 /// Splits processes into worlds. A run may hold several launches, each with its own rank 0.
@@ -96,6 +98,7 @@ impl<'a> Job<'a> {
             tolerance_ns: run.clock_error_ns.map_or(0, |error_ns| error_ns.saturating_mul(2)),
             starts: vec![0],
             by_peer: FxHashMap::default(),
+            is_complete: false,
         };
         let mut start: Peer = 0;
         for mut world in worlds(run) {
@@ -135,13 +138,18 @@ impl<'a> Job<'a> {
             job.starts.push(end);
             start = end;
         }
+        job.is_complete = job.members.iter().zip(0..).all(|(member, index)| member.peer == index);
         job.has_windows = job.groups.iter().any(|group| group.is_window);
         (!job.members.is_empty()).then_some(job)
     }
 
     /// `None` if the peer's calls were not recorded.
+    #[inline]
     pub fn member_of(&self, peer: Peer) -> Option<usize> {
-        self.by_peer.get(&peer).copied()
+        match self.is_complete {
+            true => Some(peer as usize).filter(|&member| member < self.members.len()),
+            false => self.by_peer.get(&peer).copied(),
+        }
     }
 
     fn start_of(&self, peer: Peer) -> Peer {

@@ -8,6 +8,7 @@ use skewline_store::{FunctionId, Functions, Process};
 use super::{Grid, Timeline};
 use crate::NodeId;
 use crate::events::Events;
+use crate::region_set::RegionSet;
 use crate::stacks::call_path;
 
 pub(super) struct Painter<'a> {
@@ -34,7 +35,30 @@ impl Painter<'_> {
     pub fn paint(&mut self, mut events: Events) {
         let (mut open, mut in_call) = (Vec::<u32>::new(), None::<(usize, u32)>);
         let mut suspended = Vec::new();
+        let process = self.process;
+        let calls: RegionSet = process.call_regions().filter(|&it| process.is_call(it)).collect();
+        // Before `calm_ticks` there is no moment and no sample, so calls there need no times.
+        let (mut calm_ticks, mut gap_start_ticks) = (0, None);
         while let Some(event) = events.next_but_mpi() {
+            let is_calm = events.ticks < calm_ticks && suspended.is_empty();
+            match event {
+                Event::Enter(region)
+                    if is_calm && gap_start_ticks.is_some() && calls.contains(region) =>
+                {
+                    (in_call, self.last_call) = (Some((open.len(), region)), Some(region));
+                    gap_start_ticks = None;
+                    open.push(region);
+                    continue;
+                }
+                Event::Exit
+                    if is_calm && in_call.is_some_and(|(depth, _)| depth + 1 == open.len()) =>
+                {
+                    (in_call, gap_start_ticks) = (None, Some(events.ticks));
+                    open.pop();
+                    continue;
+                }
+                _ => self.start_gap(gap_start_ticks.take()),
+            }
             let now_ns = self.process.clock.time_ns(events.ticks);
             self.fill(now_ns, &open, in_call.map(|(_, region)| region));
             match event {
@@ -44,7 +68,7 @@ impl Painter<'_> {
                         suspended.push((open.len(), call));
                         self.gap_start_ns = now_ns;
                     }
-                    if in_call.is_none() && self.process.is_call(region) {
+                    if in_call.is_none() && calls.contains(region) {
                         self.close_gap(now_ns, Some(region));
                         in_call = Some((open.len(), region));
                     }
@@ -76,11 +100,26 @@ impl Painter<'_> {
                 }
                 Event::Record(_) => {}
             }
+            if events.ticks >= calm_ticks {
+                calm_ticks = self.calm_ticks();
+            }
         }
+        self.start_gap(gap_start_ticks);
         self.fill(events.end_ns(), &open, in_call.map(|(_, region)| region));
         if in_call.is_none() {
             self.close_gap(events.end_ns(), None);
         }
+    }
+
+    fn start_gap(&mut self, ticks: Option<u64>) {
+        self.gap_start_ns = ticks.map_or(self.gap_start_ns, |at| self.process.clock.time_ns(at));
+    }
+
+    /// Just before the next moment or sample, whatever the rounding.
+    fn calm_ticks(&self) -> u64 {
+        let moment_ns = (self.timeline.first + self.timeline.moments.len()) as u64 * self.grid.0;
+        let next_ns = self.samples.first().map_or(moment_ns, |sample| sample.0.min(moment_ns));
+        next_ns.checked_sub(4).map_or(0, |ns| self.process.clock.ticks(ns).saturating_sub(1))
     }
 
     fn path_node(&mut self, region: u32) -> NodeId {

@@ -1,6 +1,5 @@
 //! A thread's MPI calls, each with its records.
 
-use rustc_hash::FxHashSet;
 use skewline_format::record::Record;
 use skewline_format::stream::{EXIT, Event};
 use skewline_store::Process;
@@ -8,6 +7,7 @@ use skewline_store::Process;
 use super::{Polled, Visit, details};
 use crate::events::Events;
 use crate::mpi::job::Job;
+use crate::region_set::RegionSet;
 
 /// A call that follows polls this closely goes on with their waiting.
 const SOON_NS: u64 = 20_000;
@@ -17,7 +17,7 @@ const RECENT_NS: u64 = 500_000_000;
 pub(in crate::mpi) struct Calls<'a> {
     process: &'a Process,
     thread: usize,
-    regions: FxHashSet<u32>,
+    regions: RegionSet,
     pub(super) events: Events<'a>,
 }
 
@@ -86,7 +86,7 @@ impl<'a> Calls<'a> {
                 None => break,
             };
             match event {
-                Event::Enter(region) if depth == 0 && self.regions.contains(&region) => {
+                Event::Enter(region) if depth == 0 && self.regions.contains(region) => {
                     Calls::enter(visit, region, self.now_ns());
                     (visit.is_call, depth) = (true, 1);
                 }

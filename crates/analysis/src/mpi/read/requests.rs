@@ -25,6 +25,7 @@ pub(super) struct Requests<'a> {
     job: &'a Job<'a>,
     member: &'a Member<'a>,
     last_id: OperationId,
+    last_used: Option<(u32, &'a Local)>,
     /// Libraries give one handle to all requests that are complete from the start.
     active: FxHashMap<u64, VecDeque<Operations<OperationId>>>,
     persistent: FxHashMap<u64, Operation>,
@@ -48,6 +49,7 @@ impl<'a> Requests<'a> {
             job,
             member: &job.members[member],
             last_id: (member as u64) << SERIAL_BITS,
+            last_used: None,
             active: FxHashMap::default(),
             persistent: FxHashMap::default(),
             fresh: FxHashMap::default(),
@@ -135,7 +137,12 @@ impl<'a> Requests<'a> {
     #[inline(always)]
     fn describe(&mut self, visit: &mut Visit, record: &Record) -> Option<()> {
         let (member, ours) = (self.member, self.member.peer);
-        let local = |id| member.communicators.get(&id);
+        let mut local = |id| {
+            if self.last_used.is_none_or(|(last, _)| last != id) {
+                self.last_used = Some((id, member.communicators.get(&id)?));
+            }
+            self.last_used.map(|(_, local)| local)
+        };
         let channel = |local: &Local, flags: u32, from, to, tag| {
             let class = if flags & PARTITIONED == 0 { Class::Message } else { Class::Partitioned };
             Channel { group: local.group, class, from, to, tag }
@@ -175,7 +182,8 @@ impl<'a> Requests<'a> {
                 visit.remotes.push(Remote { window, target, deed: Deed::Transfer { kind, bytes } });
             }
             Record::Epoch { window, action, peer } => {
-                return self.synchronise(visit, local(window)?, action, peer);
+                let window = local(window)?;
+                return self.synchronise(visit, window, action, peer);
             }
             _ => return None,
         }

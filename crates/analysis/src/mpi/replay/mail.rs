@@ -84,7 +84,11 @@ pub(in crate::mpi) struct Outbox<'a, N> {
 
 impl<'a, N> Outbox<'a, N> {
     pub(super) fn new(seating: &'a Seating) -> Self {
-        let bags = (0..seating.shards() + seating.workers).map(|_| Vec::new()).collect();
+        /// Keeps the next shard's list out of this one's cache lines.
+        const PADDING: usize = 8;
+        let count = seating.shards() + seating.workers;
+        let mut bags = Vec::with_capacity(count + PADDING);
+        bags.resize_with(count, Vec::new);
         Outbox { seating, bags }
     }
 

@@ -74,6 +74,9 @@ pub(super) trait Observer {
     /// Whether it wants the arrivals that bound a collective's end, beyond the latest.
     const WANTS_BOUNDS: bool = false;
 
+    /// The calls that follow are those of the rank with this place in the shard.
+    fn turn_to(&mut self, _seat: usize) {}
+
     fn enter(&mut self, _visit: &Visit) {}
 
     /// `causes` are the arrivals that the call may have waited for, in no order.

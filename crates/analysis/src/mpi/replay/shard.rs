@@ -12,13 +12,9 @@ use crate::mpi::job::Job;
 
 /// Steps that all ranks together read ahead, and the least and the most for one. Fewer make more
 /// rounds, and more no longer fit a core's cache.
-const ALL_STEPS: usize = 1 << 14;
+const ALL_STEPS: usize = 1 << 13;
 const LEAD_STEPS: [usize; 2] = [48, 4096];
 
-static TUNE: std::sync::LazyLock<(usize, usize)> = std::sync::LazyLock::new(|| {
-    let v = |n, d| std::env::var(n).map_or(d, |v| v.parse().unwrap());
-    (v("TA", ALL_STEPS), v("TB", LEAD_STEPS[0]))
-});
 /// What a round needs to know of a rank that has nothing to do in it.
 #[derive(Clone, Copy)]
 struct Sleeper {
@@ -29,6 +25,8 @@ struct Sleeper {
     is_finished: bool,
 }
 
+/// Aligned so that no two threads write to one cache line.
+#[repr(align(128))]
 pub(super) struct Shard<'a, N> {
     job: &'a Job<'a>,
     seating: &'a Seating,
@@ -67,10 +65,12 @@ impl<'a, N> Shard<'a, N> {
             self.sleepers.resize(self.members.len(), awake);
         }
         self.deliver(observer);
-        let lead = (TUNE.0 / self.job.members.len()).clamp(TUNE.1, 4096);
+        let lead = (ALL_STEPS / self.job.members.len()).clamp(LEAD_STEPS[0], LEAD_STEPS[1]);
         let (status, causes) = (&mut self.status, &mut Vec::new());
-        for (runner, sleeper) in self.runners.iter_mut().zip(&mut self.sleepers) {
+        for (seat, (runner, sleeper)) in self.runners.iter_mut().zip(&mut self.sleepers).enumerate()
+        {
             if sleeper.wake_ns <= progress.horizon_ns && sleeper.wake_ns != NEVER {
+                observer.turn_to(seat);
                 status.has_moved |= runner.follow(progress, observer, causes, &mut self.outbox);
                 status.has_moved |= runner.read(lead, &mut self.outbox);
                 let (due_ns, unread_ns) = (runner.due_ns(), runner.unread_ns());

@@ -18,6 +18,7 @@ use super::read::{Class, Deed, Operation, Visit};
 use super::replay::{Cause, Observer, Outbox, Remains, Seating, latest, replay};
 use super::{Communication, Usage, WaitKind};
 use crate::Selection;
+use crate::region_set::RegionSet;
 use crate::selection::overlap;
 use crate::timeline::{Counts, Grid, Timeline};
 use crate::units::counted;
@@ -43,7 +44,7 @@ struct Waits {
 /// One rank's.
 struct Account {
     clocking: Clocking,
-    finalize_regions: Vec<u32>,
+    finalize_regions: RegionSet,
     /// Count and bytes, by peer and kind.
     messages: FxHashMap<(Peer, usize), (u64, u64)>,
     /// By region.
@@ -64,11 +65,14 @@ struct Scope<'a> {
     is_selected: Vec<bool>,
 }
 
-/// One shard's.
+/// One shard's, in cache lines of its own.
+#[repr(align(128))]
 struct Tally<'a> {
     scope: &'a Scope<'a>,
     /// By seat.
     accounts: Vec<Account>,
+    /// Of the rank whose calls it is adding.
+    seat: usize,
     handovers: Option<Handovers>,
 }
 
@@ -90,7 +94,12 @@ pub(super) fn add_up(
     let tally = |shard| {
         let members = scope.seating.members_of(shard).par_iter();
         let accounts = members.map(|&member| Account::new(scope, member)).collect();
-        Tally { scope, accounts, handovers: has_critical_path.then(|| Handovers::new(job)) }
+        Tally {
+            scope,
+            accounts,
+            seat: 0,
+            handovers: has_critical_path.then(|| Handovers::new(job)),
+        }
     };
     let mut tallies: Vec<_> = (0..scope.seating.shards()).into_par_iter().map(tally).collect();
     let mut remains = replay(job, &scope.seating, &mut tallies);
@@ -101,6 +110,7 @@ pub(super) fn add_up(
         let pair = cause.map(|(kind, cause)| Pair::new(visit, kind, cause));
         if let Some(shard) = scope.shard_of(visit.thread) {
             let tally = &mut tallies[shard];
+            tally.turn_to(scope.seat_of(visit.thread).1);
             let wait_ns = pair.map_or(0, |pair| tally.add_wait(pair, &span_ns, None));
             tally.add_call(visit, wait_ns);
         }
@@ -219,10 +229,14 @@ impl Observer for Tally<'_> {
     /// For the cause of a wait, whose worker has its timeline.
     type Note = (Pair, Range<u64>);
 
+    fn turn_to(&mut self, seat: usize) {
+        self.seat = seat;
+    }
+
     #[inline]
     fn enter(&mut self, visit: &Visit) {
-        let account = &mut self.accounts[self.scope.seat_of(visit.thread).1];
-        let is_finalize = account.finalize_regions.contains(&visit.region);
+        let account = &mut self.accounts[self.seat];
+        let is_finalize = account.finalize_regions.contains(visit.region);
         account.clocking.enter(visit, is_finalize, &self.scope.window_ns);
     }
 
@@ -255,11 +269,11 @@ impl Observer for Tally<'_> {
 }
 
 impl Tally<'_> {
-    #[inline]
+    #[inline(always)]
     fn add_wait(&mut self, pair: Pair, span_ns: &Range<u64>, late_region: Option<u32>) -> u64 {
         let (waiter, wait_ns) = (pair.waiter as usize, span_ns.end.saturating_sub(span_ns.start));
         if wait_ns > 0 && self.scope.is_selected[waiter] {
-            update(&mut self.accounts[self.scope.seat_of(waiter).1].waits, pair, |waits| {
+            update(&mut self.accounts[self.seat].waits, pair, |waits| {
                 (waits.count, waits.wait_ns) =
                     (waits.count + 1, waits.wait_ns.saturating_add(wait_ns));
                 waits.late_region = waits.late_region.or(late_region);
@@ -268,11 +282,10 @@ impl Tally<'_> {
         wait_ns
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_call(&mut self, visit: &Visit, wait_ns: u64) {
         let window_ns = &self.scope.window_ns;
-        let Account { clocking, messages, usages, .. } =
-            &mut self.accounts[self.scope.seat_of(visit.thread).1];
+        let Account { clocking, messages, usages, .. } = &mut self.accounts[self.seat];
         clocking.exit(visit, wait_ns, window_ns);
         if !self.scope.is_selected[visit.thread] {
             return;
