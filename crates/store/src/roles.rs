@@ -29,8 +29,11 @@ pub(crate) fn workers(
     let works = |(process, evidence): (&Process, &Evidence)| {
         if process.has_own_events(functions) || process.fate.is_crash() {
             true
+        } else if is_launcher(process) {
+            // Also a daemon that starts nothing, and outlives the rank that started it.
+            false
         } else if evidence.is_starter {
-            !is_launcher(process) && evidence.cpu_ns > STARTING_NS.max(total_ns / 50)
+            evidence.cpu_ns > STARTING_NS.max(total_ns / 50)
         } else {
             let life_ns =
                 process.clock.duration_ns(process.end_ticks.saturating_sub(process.start_ticks));

@@ -13,6 +13,7 @@ fn without_a_launcher() {
         let messages = lab.report("messages");
         let row = json!({"kind": "send", "from": 0, "to": 0, "count": 3, "bytes": 120});
         assert_eq!(messages.assert_complete().only(|_| true).0, row);
+        assert!(lab.report("threads").rows.iter().all(|row| row["program"] == "ring"));
     }
 }
 
