@@ -102,11 +102,15 @@ impl Lab {
         command.args(words).current_dir(&self.directory);
         // Open MPI's launchers race to create a session directory if they share a place for it.
         command.env("TMPDIR", self.directory.path()).envs(LOOPBACK);
-        // SAFETY: both calls are safe after a fork. Only root may make the first, and only root needs to.
+        // SAFETY: these calls are safe after a fork. Only root may make the first, and only root needs to.
         unsafe {
             command.pre_exec(|| {
                 libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE);
                 libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+                // A shell's background job, or one under `nohup`, would hand these down ignored.
+                for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
                 Ok(())
             })
         };
