@@ -9,6 +9,7 @@ mod calls;
 mod charges;
 mod counters;
 mod critical;
+pub mod diff;
 mod events;
 mod flat;
 pub mod gpu;

@@ -26,6 +26,8 @@ enum Command {
     Demo(demo::Options),
     /// Report on a run, finished or still going
     Report(report::Options),
+    /// Compare two runs: what changed, largest first
+    Diff(report::diff::Options),
     /// List what can be measured here, and why not
     List(list::Options),
     /// Print the flags and paths for building against Skewline
@@ -42,12 +44,17 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let is_run = matches!(command, Command::Run(_));
+    let failure_status: fn(&anyhow::Error) -> ExitCode = match command {
+        Command::Run(_) => run::failure_status,
+        Command::Diff(_) => |_| report::diff::FAILURE_STATUS.into(),
+        _ => |_| ExitCode::FAILURE,
+    };
     let done = |()| ExitCode::SUCCESS;
     let result = match command {
         Command::Run(options) => run::run(&options),
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
+        Command::Diff(options) => report::diff::diff(&options),
         Command::List(options) => list::list(&options).map(done),
         Command::Config(options) => config::config(&options).map(done),
         Command::Doctor => doctor::doctor(),
@@ -63,7 +70,7 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         warn(format_args!("{error:#}"));
-        if is_run { run::failure_status(&error) } else { ExitCode::FAILURE }
+        failure_status(&error)
     })
 }
 

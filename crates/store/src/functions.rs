@@ -189,6 +189,17 @@ impl Functions {
         id
     }
 
+    /// A function like `model` under another name, for a set that spans several runs.
+    pub fn intern_name(&mut self, name: &str, model: &Function) -> FunctionId {
+        match model.is_annotation() {
+            true => self.intern_annotation(REGION, name.to_owned()),
+            false => self.intern(
+                "",
+                Function { name: name.into(), signature: name.into(), ..Function::default() },
+            ),
+        }
+    }
+
     pub(crate) fn intern_kernel(&mut self, symbol: &str) -> FunctionId {
         let (name, signature) = skewline_symbols::demangle(symbol);
         let module = Some(KERNEL.to_owned());

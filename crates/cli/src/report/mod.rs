@@ -1,5 +1,6 @@
 //! `skewline report`. Each view gives rows for programs, and text for people.
 
+pub mod diff;
 mod narrowing;
 pub mod table;
 pub mod text;

@@ -1,0 +1,134 @@
+//! Two call trees as one, and the functions and paths in it that changed.
+
+use std::collections::BTreeMap;
+
+use skewline_store::FunctionId;
+
+use super::names::Names;
+use super::noise::{Cost, Judge};
+use super::{Change, Clock, Pair, Subject};
+use crate::charges::charges;
+use crate::{NodeId, Profile, Tree};
+
+/// Without callees.
+#[derive(Clone, Copy, Default)]
+struct Costs {
+    elapsed: Pair<Cost>,
+    cpu: Pair<Cost>,
+}
+
+impl Costs {
+    fn add(&mut self, other: Costs) {
+        for side in [0, 1] {
+            self.elapsed[side] += other.elapsed[side];
+            self.cpu[side] += other.cpu[side];
+        }
+    }
+
+    /// Elapsed time is exact, and so is preferred.
+    fn change(
+        self,
+        judge: &Judge,
+        subject: Subject,
+        tries: usize,
+        path: impl Fn() -> Vec<FunctionId>,
+    ) -> Option<Change> {
+        let by = |clock, costs| judge.change(subject, clock, costs, tries, &path);
+        by(Clock::Elapsed, self.elapsed).or_else(|| by(Clock::Cpu, self.cpu))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Presence {
+    is_seen: bool,
+    is_timed: bool,
+}
+
+pub(super) struct Overlay {
+    tree: Tree,
+    /// By node.
+    costs: Vec<Costs>,
+    /// By function.
+    presence: Vec<Pair<Presence>>,
+}
+
+impl Overlay {
+    pub fn new(profiles: Pair<&Profile>, names: &Names) -> Overlay {
+        let mut overlay = Overlay {
+            tree: Tree::default(),
+            costs: vec![Costs::default()],
+            presence: vec![Pair::default(); names.functions.count()],
+        };
+        for (side, profile) in profiles.into_iter().enumerate() {
+            overlay.lay(side, profile, names);
+        }
+        for node in overlay.tree.ids() {
+            if overlay.is_timed_in_one_run(overlay.tree[node].function) {
+                overlay.costs[node.index()].elapsed = Pair::default();
+            }
+        }
+        overlay
+    }
+
+    /// As in the summary, the kernel and the insides of MPI count for the call that led there.
+    fn lay(&mut self, side: usize, profile: &Profile, names: &Names) {
+        let mut joint = vec![NodeId::ROOT];
+        for (id, _, charged) in charges(&profile.tree, &profile.run.functions) {
+            let (own, function) =
+                (profile.tree[id].own, names.joint(side, profile.tree[id].function));
+            let node = self.tree.child(joint[profile.tree[id].parent.index()], function);
+            joint.push(node);
+            self.costs.resize(self.costs.len().max(node.index() + 1), Costs::default());
+            self.costs[node.index()].elapsed[side] += Cost { ns: own.timed_ns, count: own.calls };
+            self.costs[joint[charged.index()].index()].cpu[side] +=
+                Cost { ns: own.cpu_ns, count: own.samples };
+            let presence = &mut self.presence[function.0 as usize][side];
+            presence.is_seen = true;
+            // A call that could have blocked is timed only if it did.
+            presence.is_timed |= own.is_timed || names.functions[function].is_synchronisation();
+        }
+    }
+
+    /// Both runs have it, and one has only samples of it: it was filtered, or not instrumented.
+    fn is_timed_in_one_run(&self, function: FunctionId) -> bool {
+        let [before, after] = self.presence[function.0 as usize];
+        before.is_seen && after.is_seen && before.is_timed != after.is_timed
+    }
+
+    pub fn timed_in_one_run(&self) -> u64 {
+        let functions = (0..self.presence.len() as u32).map(FunctionId);
+        functions.filter(|&function| self.is_timed_in_one_run(function)).count() as u64
+    }
+
+    pub fn changes(&self, judge: &Judge) -> Vec<Change> {
+        let mut by_function = BTreeMap::<FunctionId, Costs>::new();
+        for node in self.tree.ids() {
+            by_function.entry(self.tree[node].function).or_default().add(self.costs[node.index()]);
+        }
+        let tries = judge.tries(by_function.values().map(|costs| costs.cpu));
+        let mut changes =
+            Vec::from_iter(by_function.into_iter().filter_map(|(function, costs)| {
+                costs.change(judge, Subject::Function, tries, || vec![function])
+            }));
+        let mut totals = self.costs.clone();
+        for node in self.tree.ids().rev() {
+            let total = totals[node.index()];
+            totals[self.tree[node].parent.index()].add(total);
+        }
+        let tries = judge.tries(totals.iter().map(|costs| costs.cpu));
+        // What is too small to be listed passes to the caller, so that a change which is spread
+        // over many callees is found where they meet, and none is listed twice.
+        let mut unlisted = self.costs.clone();
+        for node in self.tree.ids().rev() {
+            let costs = unlisted[node.index()];
+            match costs.change(judge, Subject::Path, tries, || self.tree.path(node)) {
+                Some(change) => changes.push(change),
+                None => {
+                    let elapsed = costs.elapsed.map(|cost| Cost { count: 0, ..cost });
+                    unlisted[self.tree[node].parent.index()].add(Costs { elapsed, ..costs });
+                }
+            }
+        }
+        changes
+    }
+}
