@@ -98,8 +98,10 @@ pub(crate) fn replay(
         }
     }
     let is_last = chunks.end == thread.events.len() && expected.is_some();
-    if is_last && process.is_recorded_to_end {
-        replay.pass(thread.end_ticks.unwrap_or(process.end_ticks).saturating_sub(replay.now));
+    if is_last && (process.is_recorded_to_end || process.bounds.timeline_end.is_some()) {
+        let end_ticks =
+            process.bounds.within_timeline(thread.end_ticks.unwrap_or(process.end_ticks));
+        replay.pass(end_ticks.saturating_sub(replay.now));
     }
     replay.into_part(process, functions, is_last, part)
 }

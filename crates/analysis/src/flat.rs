@@ -42,6 +42,7 @@ pub fn flat(tree: &Tree, run: &Run) -> Vec<FlatRow> {
         open[function.0 as usize] += 1;
         path.push(function);
     }
+    rows.remove(&FunctionId::COUNTED);
     let mut rows: Vec<_> = rows.into_values().collect();
     let cost = |measures: Measures| std::cmp::Reverse(measures.timed_ns.max(measures.cpu_ns));
     rows.sort_unstable_by_key(|row| {

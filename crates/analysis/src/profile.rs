@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use skewline_store::disk::{BUNDLE_CHUNKS, Chunk};
 use skewline_store::{FunctionId, Gaps, Process, Run, Thread};
 
+use crate::bounds::{self, Counted};
 use crate::charges::{Activity, charges};
 use crate::counters::Tracks;
 use crate::gpu::{self, Gpu};
@@ -28,7 +29,7 @@ pub struct ThreadTotals {
     pub kernel_ns: u64,
     /// CPU time that no sample stands for.
     pub unsampled_ns: u64,
-    /// How long the thread lived.
+    /// How long the thread lived, up to the end of its timeline.
     pub wall_ns: u64,
     /// The instrumented calls that were open after its last event.
     pub open_calls: Vec<FunctionId>,
@@ -89,6 +90,7 @@ pub struct Profile<'a> {
     pub communication: Option<Communication>,
     pub synchronisation: Synchronisation<'a>,
     pub tallies: Tallies,
+    pub counted: Counted,
     pub gpu: Gpu<'a>,
     pub(crate) selection: Selection,
     lines: Lines,
@@ -106,7 +108,8 @@ impl<'a> Profile<'a> {
             .iter()
             .flat_map(|process| process.threads.iter().map(move |thread| (process, thread)));
         let with_life = |(process, thread): (&'a Process, &'a Thread)| {
-            let life = thread.start_ticks..thread.end_ticks.unwrap_or(process.end_ticks);
+            let life = thread.start_ticks
+                ..process.bounds.within_timeline(thread.end_ticks.unwrap_or(process.end_ticks));
             let wall_ns = process.clock.duration_ns(overlap(&selection.ticks(process), life));
             (process, thread, ThreadTotals { wall_ns, ..ThreadTotals::default() })
         };
@@ -129,6 +132,7 @@ impl<'a> Profile<'a> {
             communication: None,
             synchronisation: Synchronisation::default(),
             tallies: Tallies::default(),
+            counted: Counted::default(),
             gpu: Gpu::default(),
             selection: selection.clone(),
             lines: Lines::default(),
@@ -149,6 +153,8 @@ impl<'a> Profile<'a> {
             }
         }
         profile.tallies = Tallies::new(run, selection, &mut profile.tree, &mut profile.gaps);
+        profile.counted = Counted::new(run, selection, &mut profile.tree, &mut profile.gaps);
+        bounds::report_timeline_end(run, &mut profile.gaps);
         gpu::add_to(&mut profile);
         profile.report_sampling_gaps();
         profile.report_unended_regions();
@@ -157,6 +163,10 @@ impl<'a> Profile<'a> {
 
     /// Follows the messages of ranks and the waits of threads. Each is a pass of its own.
     pub fn add_waits(&mut self, selection: &Selection, detail: Detail) {
+        let end_ns = bounds::timeline_end_ns(self.run);
+        if let Some(end_ns) = end_ns.filter(|&end_ns| end_ns < selection.window_ns().end) {
+            return bounds::add_waits(self, selection, detail, end_ns);
+        }
         self.synchronisation = Synchronisation::new(self.run, selection, detail, &mut self.gaps);
         self.communication = Communication::new(self.run, selection, &mut self.gaps);
     }

@@ -22,15 +22,26 @@ pub struct Measures {
     /// Whether enter and exit events were seen; if not, `calls` and `timed_ns` mean nothing.
     pub is_timed: bool,
     pub calls: u64,
+    /// Those of `calls` that were only counted.
+    pub untimed_calls: u64,
     pub timed_ns: u64,
     pub samples: u64,
     pub cpu_ns: u64,
 }
 
+impl Measures {
+    /// Whether `timed_ns` was measured, if only for some of the calls.
+    pub fn has_times(self) -> bool {
+        self.is_timed
+            && (self.untimed_calls == 0 || self.untimed_calls < self.calls || self.timed_ns > 0)
+    }
+}
+
 impl AddAssign for Measures {
     fn add_assign(&mut self, other: Measures) {
         self.is_timed |= other.is_timed;
-        self.calls += other.calls;
+        self.calls = self.calls.saturating_add(other.calls);
+        self.untimed_calls = self.untimed_calls.saturating_add(other.untimed_calls);
         self.timed_ns = self.timed_ns.saturating_add(other.timed_ns);
         self.samples += other.samples;
         self.cpu_ns = self.cpu_ns.saturating_add(other.cpu_ns);

@@ -25,8 +25,10 @@ mod patterns;
 mod regions;
 mod signature;
 mod words;
+mod write;
 
 pub use error::ParseError;
+pub use write::excluding;
 
 /// A function to decide on.
 #[derive(Clone, Copy, Debug)]

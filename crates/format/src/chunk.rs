@@ -26,6 +26,8 @@ impl Lane {
     pub const TRAILER: Lane = Lane(6);
     /// Sums that a thread counts up in place; see [`crate::tally`].
     pub const TALLIES: Lane = Lane(7);
+    /// Totals of the calls and messages that have no events.
+    pub const COUNTS: Lane = Lane(8);
 }
 
 /// How a payload is stored.

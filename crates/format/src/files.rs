@@ -19,6 +19,8 @@ pub const FILTER_COMMAND: &core::ffi::CStr = c"apply-filter";
 pub const MANIFEST: &str = "manifest";
 /// The user's filter file, copied.
 pub const FILTER: &str = "filter";
+/// A folder whose one file is named after the bytes that processes have taken of the size limit.
+pub const LEDGER: &str = ".size";
 /// The runtime's own steps, with `-v`.
 pub const DIARY: &str = "runtime.txt";
 

@@ -25,6 +25,16 @@ pub const MAX_ACC_TOOLS: usize = 8;
 pub const VERBOSE: &str = "verbose";
 /// Present with `--keep-all`.
 pub const KEEP_ALL: &str = "keep-all";
+/// After this many calls that take less than [`HOT_NS`] each, a function is only counted. Both are
+/// absent with `--keep-all`.
+pub const HOT_CALLS: &str = "hot-calls";
+pub const HOT_NS: &str = "hot-ns";
+/// The bytes that all processes together may write.
+pub const MAX_SIZE: &str = "max-size";
+/// The bytes that one may.
+pub const MAX_PROCESS_SIZE: &str = "max-process-size";
+/// How long a timer's interrupt stops a thread on the machine that started the run.
+pub const INTERRUPT_NS: &str = "interrupt-ns";
 /// Present if the cycle counter must not be used.
 pub const MONOTONIC_CLOCK: &str = "monotonic-clock";
 /// Identifies the launch whose ranks share the directory.

@@ -52,6 +52,16 @@ records! {
     /// What a counter has counted in the innermost open call since its last `Count`.
     4 Count { counter: u32, change: i64 }
 
+    // The counts lane. `padding` aligns the wide fields, which are counted up in place.
+
+    /// Calls without events, from here on: the function is hot, or else the timeline has ended.
+    5 Counted { region: u32, is_hot: u32, padding: &'a [u8], calls: Wide }
+    /// What the calls of `region` have sent after the timeline's end.
+    6 CountedTransfers {
+        region: u32, kind: u32, communicator: u32, peer: u32, padding: &'a [u8], count: Wide,
+        bytes: Wide,
+    }
+
     // The samples lane.
 
     /// The stack is the outermost `kept` sites of the chunk's previous sample, then `sites`. It
@@ -232,6 +242,13 @@ records! {
 
     /// In the definitions lane: where an OpenACC runtime says that a call region is in the source.
     176 Directive { region: u32, line: u32, file: &'a [u8] }
+
+    // Bounds, in the definitions lane. The constants are in `crate::bounds`.
+
+    /// Events and samples stop here, at the size limit of the run or at the process's own.
+    208 TimelineEnd { ticks: u64, limit_bytes: u64, is_own: u32 }
+    /// What some events and counted calls take, and what files and samples have taken so far.
+    209 Costs { event_ticks: u64, count_ticks: u64, file_ticks: u64, sample_ticks: u64 }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.

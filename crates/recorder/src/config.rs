@@ -5,7 +5,7 @@ use core::fmt;
 use skewline_format::files;
 use skewline_format::manifest::{self, Manifest};
 use skewline_sys::file::{self, File};
-use skewline_sys::text::{Path, Text};
+use skewline_sys::text::{Path, Text, parse};
 use skewline_sys::{Errno, Result, clock, memory, process};
 
 use crate::Source;
@@ -56,6 +56,10 @@ impl Config {
 
     pub fn directory(&self) -> &[u8] {
         self.directory.as_bytes()
+    }
+
+    pub(crate) fn number(&self, key: &'static str) -> Option<u64> {
+        parse(self.manifest.value(key)?, 10)
     }
 
     /// The path of a file in the run directory.

@@ -10,12 +10,13 @@
 //! - Everything else, the samples lane and all that threads share, is used only with every signal
 //!   blocked, which a [`Blocked`](skewline_sys::signal::Blocked) proves.
 //!
-//! Locks are taken in the order: tallies, threads, code, definitions, files.
+//! Locks are taken in the order: tallies, threads, code, definitions, budget, files.
 
 #![no_std]
 
 pub mod code;
 mod config;
+mod costs;
 mod names;
 mod output;
 mod process;

@@ -16,9 +16,10 @@ use skewline_sys::text::{Lossy, Text};
 use skewline_sys::{Errno, Result, clock, memory, syscall};
 
 use crate::code::Code;
+use crate::costs::{Chore, Costs};
 use crate::output::{Output, Window};
 use crate::subjects::Subjects;
-use crate::thread::{Tallies, Threads, forget_waiters};
+use crate::thread::{Tallies, Threads, Thresholds, Timeline, forget_waiters};
 use crate::{Config, Recording, Source, Thread, claimant};
 
 /// The kernel clears this page in a forked child, however the child was made. The child then finds
@@ -39,6 +40,9 @@ pub struct Process {
     pub(crate) output: Output,
     pub(crate) threads: Threads,
     pub(crate) subjects: Subjects,
+    pub(crate) thresholds: Thresholds,
+    pub(crate) timeline: Timeline,
+    pub(crate) costs: Costs,
     definitions: Lock<Window>,
     /// Those that belong to no thread.
     pub(crate) tallies: Lock<Tallies>,
@@ -115,6 +119,7 @@ impl Process {
         if ROOT.0.has_tried.swap(true, Relaxed) {
             return Process::running();
         }
+        let start_ticks = clock::ticks();
         let created = Process::create(config, &blocked);
         let process = created
             .inspect_err(|errno| config.note(format_args!("cannot record: errno {}", errno.0)))
@@ -122,6 +127,7 @@ impl Process {
         for request in config.manifest.values(manifest::SOURCE) {
             process.start_source(request, &blocked);
         }
+        process.add_chore(Chore::Files, start_ticks, &blocked);
         LATEST.store((&raw const *process).cast_mut(), Release);
         ROOT.0.process.store((&raw const *process).cast_mut(), Release);
         Some(process)
@@ -164,6 +170,9 @@ impl Process {
             output,
             threads: Threads::new(),
             subjects: Subjects::new(),
+            thresholds: Thresholds::new(config),
+            timeline: Timeline::new(),
+            costs: Costs::calibrate(),
             definitions: Lock::new(definitions),
             tallies: Lock::new(Tallies::default()),
             start_ticks: clock::ticks(),
@@ -215,6 +224,12 @@ impl Process {
 
     /// Writes to the definitions lane. Once this returns true, the record survives a kill.
     pub fn define(&self, record: &Record, blocked: &Blocked) -> bool {
+        // These are a timeline too, and would use up the room for totals.
+        if matches!(record, Record::StampedValue { .. } | Record::Pause { .. })
+            && self.has_ended_timeline(blocked)
+        {
+            return true;
+        }
         let mut window = self.definitions.lock(blocked);
         window.push(record, 0)
             || window.flush(&self.output, blocked).is_ok() && window.push(record, 0)
@@ -249,6 +264,8 @@ impl Process {
         if let Some(thread) = Thread::registered() {
             thread.refresh_name(&blocked);
         }
+        self.record_costs(&blocked);
+        self.output.budget.settle(&blocked);
         match ending {
             Ending::Exit(code) => {
                 self.output.header.exit_code.store(code as u32 & 0xff, Relaxed);

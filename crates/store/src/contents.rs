@@ -18,7 +18,7 @@ use crate::image::Image;
 use crate::naming::Namer;
 use crate::process::Code;
 use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, text};
-use crate::{Counter, Frame, Thread};
+use crate::{Bounds, Counter, Frame, Thread};
 
 #[derive(Default)]
 pub(crate) struct Contents {
@@ -26,6 +26,7 @@ pub(crate) struct Contents {
     pub(crate) code: Code,
     pub(crate) mpi: Mpi,
     pub(crate) annotations: Annotations,
+    pub(crate) bounds: Bounds,
     pub(crate) counters: Vec<Counter>,
     pub(crate) tallies: Vec<Chunk>,
     pub(crate) subjects: FxHashMap<(u32, u32), (u32, String)>,
@@ -88,6 +89,7 @@ impl Contents {
                 Lane::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }
+                Lane::COUNTS => contents.bounds.counts.push(chunk),
                 Lane::TALLIES => contents.tallies.push(chunk),
                 _ => {}
             }
@@ -188,6 +190,7 @@ impl Contents {
             Record::Directive { region, line, file } => {
                 self.directives.insert(region, (text(file).into(), line));
             }
+            Record::TimelineEnd { .. } | Record::Costs { .. } => self.bounds.define(record),
             Record::Exec { path } => self.exec_path = text(path),
             Record::Gap { kind, count, message } => {
                 self.gaps.add(&text(kind), count, text(message))

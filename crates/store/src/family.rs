@@ -8,7 +8,7 @@ use crate::contents::Contents;
 use crate::fate::Reaping;
 use crate::image::{Identity, Image};
 use crate::roles::Evidence;
-use crate::{Clock, Fate, Gaps, Mpi, Process};
+use crate::{Bounds, Clock, Fate, Gaps, Mpi, Process};
 
 type Pid = (String, u32);
 /// Boot, namespace, pid and birth.
@@ -129,7 +129,8 @@ pub(crate) fn assemble(
         clock,
         start_ticks,
         end_ticks,
-        is_recorded_to_end: outcome.failure == 0,
+        is_recorded_to_end: outcome.failure == 0 && contents.bounds.timeline_end.is_none(),
+        bounds: Bounds { cpu_ns: outcome.cpu_ns, ..contents.bounds },
         threads,
         tallies: contents.tallies,
         subjects: contents.subjects,

@@ -26,13 +26,15 @@ impl FunctionId {
     pub const OPENMP: FunctionId = FunctionId(6);
     /// CPU time while the program had paused recording.
     pub const PAUSED: FunctionId = FunctionId(7);
+    /// The callers of calls that were only counted.
+    pub const COUNTED: FunctionId = FunctionId(8);
 
     pub fn is_stand_in(self) -> bool {
         (self.0 as usize) < STAND_INS.len()
     }
 }
 
-const STAND_INS: [&str; 8] = [
+const STAND_INS: [&str; 9] = [
     UNKNOWN,
     RUNTIME,
     "[kernel]",
@@ -41,6 +43,7 @@ const STAND_INS: [&str; 8] = [
     "[asleep]",
     "[OpenMP]",
     "[paused]",
+    "[counted only]",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod annotations;
+mod bounds;
 mod calls;
 mod clock;
 mod contents;
@@ -25,6 +26,7 @@ mod roles;
 mod run;
 
 pub use annotations::{Annotations, Series};
+pub use bounds::{Bounds, Costs, Settings, TimelineEnd};
 pub use calls::{Callers, region_at};
 pub use clock::{Clock, Correction};
 pub use directory::{Directory, OpenError};

@@ -10,7 +10,7 @@ use skewline_format::threads::region_flags;
 use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::image::Source;
-use crate::{Annotations, Clock, Fate, FunctionId, Functions, Mpi};
+use crate::{Annotations, Bounds, Clock, Fate, FunctionId, Functions, Mpi};
 
 pub struct Process {
     pub host: String,
@@ -28,6 +28,7 @@ pub struct Process {
     /// `None` unless its MPI calls were recorded.
     pub mpi: Option<Mpi>,
     pub annotations: Annotations,
+    pub bounds: Bounds,
     /// Those of all threads; it may hold bundles.
     pub tallies: Vec<Chunk>,
     /// The class and name of what tallies are about, by family and id.
@@ -155,7 +156,8 @@ impl Process {
 
     /// Whether it has recorded more than the making and the waits of threads.
     pub(crate) fn has_own_events(&self, functions: &Functions) -> bool {
-        self.threads.iter().any(|thread| !thread.events.is_empty())
+        (self.threads.iter().any(|thread| !thread.events.is_empty())
+            || !self.bounds.counts.is_empty())
             && self.code.regions.values().any(|&function| !functions[function].is_synchronisation())
     }
 

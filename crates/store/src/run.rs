@@ -14,8 +14,8 @@ use crate::image::{Image, Source};
 use crate::naming::Namer;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, OpenError, Process, clock,
-    signal_name,
+    Clock, Correction, Counter, Directory, Fate, Functions, Gaps, OpenError, Process, Settings,
+    clock, signal_name,
 };
 
 pub struct Run {
@@ -23,6 +23,7 @@ pub struct Run {
     pub command: Vec<String>,
     /// The requests that were in force, such as `cpu@500Hz`.
     pub sources: Vec<String>,
+    pub settings: Settings,
     /// Those that did work, by rank and then by start.
     pub processes: Vec<Process>,
     /// The programs that only started others, or ended at once.
@@ -51,6 +52,7 @@ impl Run {
             path: path.to_owned(),
             command: directory.values(manifest::COMMAND),
             sources: directory.values(manifest::SOURCE),
+            settings: Settings::of(&directory),
             processes: Vec::new(),
             left_out: Vec::new(),
             helpers: Vec::new(),

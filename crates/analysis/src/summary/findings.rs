@@ -63,6 +63,10 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
         }
     }
     all.extend(super::arrays::finding(profile));
+    // Calls whose waits are not known would pass for slow transfers.
+    if crate::bounds::timeline_end_ns(profile.run).is_some() {
+        all.retain(|found| found.kind != "transfer");
+    }
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
     all
 }
@@ -215,7 +219,7 @@ impl Writer<'_> {
                     format!("Move the annotation {name} ({calls}) out of its loop.")
                 }
                 calls => format!(
-                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions."
+                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions; `report --write-filter FILE` writes a filter."
                 ),
             },
             function: Some(most_called.function),

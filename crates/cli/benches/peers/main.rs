@@ -4,6 +4,7 @@
 //! machine can cause one.
 
 mod bench;
+mod bounds;
 mod command;
 mod ga;
 mod java;
@@ -29,6 +30,7 @@ type Benchmark = (&'static str, fn(&Bench));
 
 const BENCHMARKS: &[Benchmark] = &[
     ("recording", recording::measure),
+    ("bounds", bounds::measure),
     ("report", report::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),

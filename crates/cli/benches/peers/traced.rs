@@ -21,8 +21,11 @@ impl Traced {
     }
 
     pub fn varied(bench: &Bench) -> Traced {
-        const STEPS: u64 = 2_000_000;
-        Traced::new(bench, "varied", STEPS, 1, 5 * STEPS)
+        Traced::varied_for(bench, 2_000_000)
+    }
+
+    pub fn varied_for(bench: &Bench, steps: u64) -> Traced {
+        Traced::new(bench, "varied", steps, 1, 5 * steps)
     }
 
     fn new(bench: &Bench, name: &str, size: u64, threads: u64, thread_calls: u64) -> Traced {

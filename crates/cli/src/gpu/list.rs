@@ -61,7 +61,7 @@ fn write_table(
     let columns =
         ["name", "description", "available", "reason", "unit", "hardware_unit", "kind", "chip"];
     let mut table = Table::new(&columns, rows);
-    table.extra = Some(("devices", json!(devices)));
+    table.extra.push(("devices", json!(devices)));
     Ok(table.write(format, &Gaps::default(), out)?)
 }
 

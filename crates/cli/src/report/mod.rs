@@ -1,6 +1,7 @@
 //! `skewline report`. Each view gives rows for programs, and text for people.
 
 mod narrowing;
+mod next_filter;
 pub mod table;
 pub mod text;
 mod views;
@@ -15,6 +16,7 @@ use skewline_format::files;
 use skewline_store::{Directory, Run};
 
 use narrowing::Narrowing;
+pub use narrowing::time_ns;
 use table::Format;
 use text::Page;
 use views::View;
@@ -31,6 +33,9 @@ pub struct Options {
     /// Print every row as text too, not only the costliest
     #[arg(long)]
     all: bool,
+    /// Also write a filter for the next run, which excludes short functions that are called often
+    #[arg(long, value_name = "FILE")]
+    write_filter: Option<PathBuf>,
     #[command(flatten)]
     narrowing: Narrowing,
 }
@@ -38,6 +43,9 @@ pub struct Options {
 pub fn report(options: &Options) -> Result<()> {
     let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
     let profile = options.view.profile(&run, &options.narrowing.selection(&run)?);
+    if let Some(path) = &options.write_filter {
+        next_filter::write(&profile, path)?;
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     if options.format == Format::Text {
         let mut page = Page::new(&mut out, text::width_of(io::stdout()), options.all);

@@ -65,7 +65,7 @@ fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
 }
 
 /// A bare whole number is in nanoseconds, like the times in JSON.
-fn time_ns(text: &str) -> Result<u64, &'static str> {
+pub fn time_ns(text: &str) -> Result<u64, &'static str> {
     const UNITS: [(&str, f64); 8] = [
         ("ns", 1.0),
         ("us", 1e3),

@@ -16,8 +16,8 @@ pub enum Format {
 pub struct Table<'a> {
     columns: Vec<&'static str>,
     rows: Box<dyn Iterator<Item = Vec<Value>> + 'a>,
-    /// A field of the JSON report beside `rows` and `gaps`.
-    pub extra: Option<(&'static str, Value)>,
+    /// Fields of the JSON report beside `rows` and `gaps`.
+    pub extra: Vec<(&'static str, Value)>,
 }
 
 impl<'a> Table<'a> {
@@ -28,7 +28,7 @@ impl<'a> Table<'a> {
             Value::Array(cells) if cells.len() == count => cells,
             _ => unreachable!("a row has a value for each column"),
         };
-        Table { columns: columns.to_vec(), rows: Box::new(rows.map(cells)), extra: None }
+        Table { columns: columns.to_vec(), rows: Box::new(rows.map(cells)), extra: Vec::new() }
     }
 
     /// CSV has no place for the gaps, so there they go to stderr.
@@ -46,8 +46,8 @@ impl<'a> Table<'a> {
                 .map(|gap| json!({"kind": gap.kind, "count": gap.count, "message": gap.message})),
             out,
         )?;
-        let extra = self.extra.map(|(name, value)| format!(", \"{name}\": {value}"));
-        writeln!(out, "]{}}}", extra.unwrap_or_default())
+        let extra = self.extra.iter().map(|(name, value)| format!(", \"{name}\": {value}"));
+        writeln!(out, "]{}}}", extra.collect::<String>())
     }
 
     fn write_csv(self, out: &mut dyn Write) -> io::Result<()> {

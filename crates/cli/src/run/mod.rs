@@ -1,5 +1,6 @@
 //! `skewline run`.
 
+mod bounds;
 mod counters;
 mod directory;
 mod gpu;
@@ -44,9 +45,8 @@ pub struct Options {
     /// Pass OpenACC's events on to another tool's library too
     #[arg(long, value_name = "LIBRARY")]
     pub acc_tool: Vec<PathBuf>,
-    /// Record every call, however hot
-    #[arg(long)]
-    pub keep_all: bool,
+    #[command(flatten)]
+    pub bounds: bounds::Bounds,
     /// Print no summary
     #[arg(short, long, conflicts_with = "verbose")]
     pub quiet: bool,
@@ -101,8 +101,11 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     }
     manifest.extend(gpu.manifest_lines());
     manifest.extend(openacc::tool_lines(&options.acc_tool, &requests)?);
+    let is_sampled = requests.iter().any(|request| request.starts_with("cpu"));
+    manifest.extend(options.bounds.manifest_lines(options.output.as_deref(), is_sampled));
     let path = directory::claim(options.output.as_deref(), &manifest, job.as_ref())?;
     let directory = Directory::open(&std::path::absolute(&path)?)?;
+    bounds::open_ledger(&directory.path).context("cannot write to the output directory")?;
     if let Some((bytes, _)) = rules {
         directory
             .write_atomically(&directory.path.join(files::FILTER), |file| file.write_all(&bytes))
@@ -134,6 +137,9 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         ));
     }
     let is_whole = job.is_none_or(|job| directory::is_last_rank(&directory, &job));
+    if is_whole {
+        bounds::close_ledger(&directory.path);
+    }
     if is_whole && has_plugins {
         plugins::print_warnings(&directory.path);
     }
@@ -166,11 +172,8 @@ fn manifest(
         add(manifest::FILTER_HELPER, ourselves.as_os_str().as_bytes());
     }
     let is_monotonic = std::env::var_os("SKEWLINE_CLOCK").is_some_and(|clock| clock == "monotonic");
-    let switches = [
-        (manifest::KEEP_ALL, options.keep_all),
-        (manifest::VERBOSE, options.verbose),
-        (manifest::MONOTONIC_CLOCK, is_monotonic),
-    ];
+    let switches =
+        [(manifest::VERBOSE, options.verbose), (manifest::MONOTONIC_CLOCK, is_monotonic)];
     switches.into_iter().filter(|&(_, is_on)| is_on).for_each(|(key, _)| add(key, b""));
     Ok(bytes)
 }

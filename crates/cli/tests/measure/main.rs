@@ -1,5 +1,6 @@
 //! Measures small real programs whose answers are known, one hazard each.
 
+mod bounds;
 mod counters;
 mod cpu;
 mod cuda;

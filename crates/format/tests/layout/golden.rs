@@ -38,6 +38,8 @@ fn records() {
         "0600 02ff 7f 01 03018001 0000",
         "2200 03ff 7f 01 0200000000000000 0300000000000000 0400000000000000 0500000000000000 0000",
         "0300 04ff 7f 01 04 00",
+        "0d00 05ff 7f 01 02 0161 0400000000000000 000000",
+        "1700 06ff 7f 01 02 03 04 0161 0600000000000000 0700000000000000 00",
         "0900 08ff 7f 01 02 07 04 03018001 000000",
         "0200 09ff 7f 01 0000",
         "0900 0aff 7f 01 02 03 04 03018001 000000",
@@ -99,6 +101,8 @@ fn records() {
         "0400 a5ff 7f 01 0161",
         "0b00 a6ff 7f 01 02 0300000000000000 00",
         "0500 b0ff 7f 01 02 0161 000000",
+        "0400 d0ff 7f 01 02 03",
+        "0500 d1ff 7f 01 02 03 04 000000",
     ];
     assert_eq!(values.records().len(), expected.len());
     for (record, expected) in values.records().iter().zip(expected) {
@@ -132,6 +136,7 @@ fn lanes_and_codecs() {
     let lanes = [L::PROCESS, L::DEFINITIONS, L::EVENTS, L::SAMPLES, L::NAMES, L::INDEX, L::TRAILER];
     assert_eq!(lanes.map(|lane| lane.0), [0, 1, 2, 3, 4, 5, 6]);
     assert_eq!(L::TALLIES.0, 7);
+    assert_eq!(L::COUNTS.0, 8);
     assert_eq!([Codec::PLAIN, Codec::LZ4, Codec::PLANES_LZ4].map(|codec| codec.0), [0, 1, 2]);
 }
 

@@ -47,6 +47,11 @@ impl Values {
                 spin_ticks: Wide(wide[3]), span_ticks: Wide(wide[4]),
             },
             Count { counter: narrow[0], change: signed[1] },
+            Counted { region: narrow[0], is_hot: narrow[1], padding: text[0], calls: Wide(wide[3]) },
+            CountedTransfers {
+                region: narrow[0], kind: narrow[1], communicator: narrow[2], peer: narrow[3],
+                padding: text[0], count: Wide(wide[5]), bytes: Wide(wide[6]),
+            },
             Sample {
                 flags: narrow[0], weight_ns: wide[1], excess_ns: signed[2], kept: narrow[3],
                 sites: ids,
@@ -157,6 +162,11 @@ impl Values {
             GpuCounter { id: narrow[0], name: text[0] },
             KernelCount { name: narrow[0], counter: narrow[1], bits: Wide(wide[2]) },
             Directive { region: narrow[0], line: narrow[1], file: text[0] },
+            TimelineEnd { ticks: wide[0], limit_bytes: wide[1], is_own: narrow[2] },
+            Costs {
+                event_ticks: wide[0], count_ticks: wide[1], file_ticks: wide[2],
+                sample_ticks: wide[3],
+            },
         ]
     }
 }

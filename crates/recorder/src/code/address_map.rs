@@ -86,7 +86,7 @@ impl<V: Copy + 'static> Reader<V> {
     }
 }
 
-pub(super) struct Writer<V> {
+pub(crate) struct Writer<V> {
     table: *mut Table,
     capacity: usize,
     /// Entries that are not vacant.
@@ -108,7 +108,7 @@ impl<V> Default for Writer<V> {
 }
 
 impl<V: Copy + 'static> Writer<V> {
-    pub(super) fn get(&self, address: usize) -> Option<V> {
+    pub(crate) fn get(&self, address: usize) -> Option<V> {
         // SAFETY: the table is ours.
         unsafe { get(self.table, address) }
     }
@@ -120,7 +120,7 @@ impl<V: Copy + 'static> Writer<V> {
     }
 
     /// `address` must not be in the map.
-    pub(super) fn insert(&mut self, address: usize, value: V) -> Result<()> {
+    pub(crate) fn insert(&mut self, address: usize, value: V) -> Result<()> {
         if 2 * self.used >= self.capacity {
             self.rebuild()?;
         }
@@ -152,7 +152,24 @@ impl<V: Copy + 'static> Writer<V> {
         })
     }
 
-    pub(super) fn remove(&mut self, range: &Range<usize>) {
+    pub(super) fn address_with(&self, value: V) -> Option<usize>
+    where
+        V: PartialEq,
+    {
+        // SAFETY: only the writer changes values.
+        let entry = self.entries().find(|entry| unsafe { *entry.value.get() } == value)?;
+        Some(entry.address.load(Relaxed))
+    }
+
+    fn remove_one(&mut self, address: usize) {
+        // SAFETY: the table is ours.
+        let entry = unsafe { probe::<V>(self.table, address) }
+            .take_while(|entry| entry.address.load(Relaxed) != VACANT)
+            .find(|entry| entry.address.load(Relaxed) == address);
+        entry.inspect(|entry| entry.address.store(REMOVED, Release));
+    }
+
+    pub(crate) fn remove(&mut self, range: &Range<usize>) {
         for entry in self.entries().filter(|entry| range.contains(&entry.address.load(Relaxed))) {
             entry.address.store(REMOVED, Release);
         }
@@ -186,9 +203,7 @@ impl<V: Copy + 'static> AddressMap<V> {
     /// Replaces or removes an entry, which no other thread may be asking for.
     pub fn set(&self, address: usize, value: Option<V>, blocked: &Blocked) -> Result<()> {
         let mut writer = self.1.lock(blocked);
-        if writer.get(address).is_some() {
-            writer.remove(&(address..address + 1));
-        }
+        writer.remove_one(address);
         value.map_or(Ok(()), |value| writer.insert(address, value))?;
         self.0.follow(Some(&writer));
         Ok(())

@@ -20,7 +20,8 @@ use skewline_unwind::{Cursor, Memory, Rule, Step};
 
 use crate::Process;
 pub use address_map::AddressMap;
-use address_map::{Reader, Writer};
+use address_map::Reader;
+pub(crate) use address_map::Writer;
 pub use generated::Generator;
 pub use modules::Module;
 use modules::Modules;
@@ -142,6 +143,12 @@ impl Code {
             .ok()?;
         self.publish(&known);
         Some(id)
+    }
+
+    /// The function that a region is, if it is one and is still loaded.
+    pub(crate) fn address_of(&self, region: u32, blocked: &Blocked) -> Option<usize> {
+        let address = self.known.lock(blocked).functions.address_with(region)?;
+        (address < crate::Call::FIRST_NOT_A_FUNCTION).then_some(address)
     }
 
     #[inline]

@@ -1,7 +1,9 @@
 //! A process's two files: the live file, whose windows threads fill, and the log, to which full
 //! windows are appended.
 
+mod budget;
 mod descriptor;
+mod ledger;
 mod window;
 
 use core::ptr::NonNull;
@@ -15,6 +17,7 @@ use skewline_sys::signal::Blocked;
 use skewline_sys::{Errno, Result, clock, file, memory};
 
 use crate::Config;
+use budget::Budget;
 use descriptor::Descriptor;
 pub(crate) use window::Window;
 
@@ -30,6 +33,7 @@ const _: () = assert!(
 
 pub(crate) struct Output {
     pub(crate) header: &'static live::Header,
+    pub(crate) budget: Budget,
     live: Descriptor,
     log: Descriptor,
     /// Includes appends that are under way.
@@ -39,6 +43,7 @@ pub(crate) struct Output {
 impl Output {
     /// Creates the files under the first free image number, and returns the definitions window.
     pub(crate) fn create(config: &'static Config, stem: &mut Stem) -> Result<(Output, Window)> {
+        let budget = Budget::open(config)?;
         // A reader finishes no image of a process that is still running, so the earlier logs exist.
         let log = loop {
             match Descriptor::create(
@@ -63,7 +68,7 @@ impl Output {
             (front.cast::<live::Header>().as_ref(), window)
         };
         header.magic.store(live::MAGIC, Ordering::Release);
-        Ok((Output { header, live, log, log_bytes: AtomicU64::new(0) }, definitions))
+        Ok((Output { header, budget, live, log, log_bytes: AtomicU64::new(0) }, definitions))
     }
 
     /// Grows the live file by slot number `index`, and returns its events and samples windows.
@@ -95,7 +100,7 @@ impl Output {
         &self,
         header: chunk::Header,
         payload: &[u8],
-        _blocked: &Blocked,
+        blocked: &Blocked,
     ) -> Result<()> {
         if let failure @ 1.. = self.header.failure.load(Ordering::Relaxed) {
             return Err(Errno(failure as i32));
@@ -105,6 +110,7 @@ impl Output {
             chunk::Header { sync: SyncPoint { ticks, monotonic_ns }, ..header }.for_plain(payload);
         let bytes = (chunk::HEADER_BYTES + payload.len()) as u64;
         file::check_size_limit(self.log_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes)
+            .and_then(|()| self.budget.spend(bytes as usize, blocked))
             .and_then(|()| self.log.get()?.write_parts([&header.encode(), payload]))
             .inspect_err(|&errno| self.fail(errno))
     }

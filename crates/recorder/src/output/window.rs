@@ -36,6 +36,31 @@ impl Window {
         window
     }
 
+    /// Lends `body` a small window that is in no file.
+    pub(crate) fn with_scratch(body: impl FnOnce(&mut Window)) {
+        let mut room = [0u64; 64];
+        let (bytes, start) = (size_of_val(&room), NonNull::from(&mut room).cast());
+        // SAFETY: the window does not outlive its room.
+        let mut window = unsafe { Window::new(start, bytes, Lane::EVENTS) };
+        window.assign(0, skewline_sys::clock::ticks());
+        body(&mut window);
+    }
+
+    /// Makes a window of the last `bytes` of this one, which has never been written to.
+    pub(crate) fn split_off(&mut self, bytes: usize, lane: Lane) -> Window {
+        self.capacity_bytes -= bytes as u32;
+        // SAFETY: those bytes are no longer this window's.
+        let tail = unsafe { Window::new(self.start.add(self.mapped_bytes()), bytes, lane) };
+        self.shared().capacity_bytes.store(self.capacity_bytes, Release);
+        tail
+    }
+
+    /// Makes an empty window that chunk of that lane.
+    pub(crate) fn relabel(&mut self, lane: Lane, sequence: u32) {
+        self.shared().lane.store(lane.0.into(), Relaxed);
+        self.shared().sequence.store(sequence, Release);
+    }
+
     #[inline(always)]
     fn shared(&self) -> &live::Window {
         // SAFETY: see `new`.

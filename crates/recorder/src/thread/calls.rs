@@ -23,7 +23,7 @@ impl Call {
     pub(super) const WRAPPED: usize = usize::MAX;
 
     /// No code lies from here up.
-    pub(super) const FIRST_NOT_A_FUNCTION: usize = 1 << 63;
+    pub(crate) const FIRST_NOT_A_FUNCTION: usize = 1 << 63;
 
     /// The `region` of a call that began in a pause, and has no events.
     pub(super) const UNRECORDED: u32 = 0;
@@ -111,6 +111,15 @@ impl Calls {
     pub(super) unsafe fn pop(&mut self) {
         // SAFETY: the top is above the bottom.
         self.top = unsafe { self.top.sub(1) };
+    }
+
+    pub(super) fn retain(&mut self, is_kept: impl Fn(&Call) -> bool) {
+        let (depth, _blocked) = (self.depth(), Blocked::all());
+        self.clear();
+        for index in 0..depth {
+            // SAFETY: the stack was that deep, and is no deeper than `index` now.
+            unsafe { Some(self.former(index)).filter(&is_kept).inspect(|&call| self.push(call)) };
+        }
     }
 
     pub(super) fn clear(&mut self) {

@@ -11,6 +11,7 @@ use skewline_sys::signal::Blocked;
 use skewline_sys::text::Text;
 use skewline_sys::{Result, arch, clock, process};
 
+use super::counts::Counts;
 use super::recording::{BUSY, Events};
 use super::samples::{self, Samples};
 use super::{OWN_STACK_BYTES, Thread, slot};
@@ -45,6 +46,11 @@ pub(crate) struct Threads(Lock<Table>);
 impl Threads {
     pub(crate) fn new() -> Threads {
         Threads(Lock::new(Table::default()))
+    }
+
+    /// `visit` may use only what a thread shares with others.
+    pub(super) fn each(&self, visit: impl Fn(&Thread), blocked: &Blocked) {
+        self.0.lock(blocked).running.iter().for_each(|entry| visit(entry.thread));
     }
 
     #[cold]
@@ -105,7 +111,7 @@ impl Thread {
         let mut table = process.threads.0.lock(&blocked);
         let thread = match table.spare.pop() {
             Some(entry) => entry.thread,
-            None => match Thread::allocate(process, table.slots) {
+            None => match Thread::allocate(process, table.slots, &blocked) {
                 Ok(thread) => {
                     table.slots += 1;
                     thread
@@ -128,8 +134,14 @@ impl Thread {
     }
 
     /// One mapping holds the own stack, the thread and the sampler's stacks, in that order.
-    fn allocate(process: &'static Process, slot: usize) -> Result<&'static Thread> {
-        let (events, samples) = process.output.add_slot(slot)?;
+    fn allocate(
+        process: &'static Process,
+        slot: usize,
+        blocked: &Blocked,
+    ) -> Result<&'static Thread> {
+        process.output.budget.spend(SLOT_BYTES, blocked)?;
+        let (mut events, samples) = process.output.add_slot(slot)?;
+        let counts = Counts::new(&mut events);
         let events = Events::new(events)?;
         let block =
             memory::allocate(OWN_STACK_BYTES + size_of::<Thread>() + size_of::<samples::Stacks>())?;
@@ -151,6 +163,10 @@ impl Thread {
                 samples: UnsafeCell::new(Samples::new(samples, place.add(1).cast().as_mut())),
                 wrapped: UnsafeCell::default(),
                 tallies: UnsafeCell::default(),
+                counts: UnsafeCell::new(counts),
+                review: UnsafeCell::default(),
+                totals: UnsafeCell::default(),
+                shortcuts: Default::default(),
                 meter: Default::default(),
                 watcher: Cell::new(None),
                 last_cpu_ns: Cell::new(0),
@@ -169,6 +185,7 @@ impl Thread {
         blocked: &Blocked,
     ) -> Result<Window> {
         let mut table = process.threads.0.lock(blocked);
+        process.output.budget.spend(slots * SLOT_BYTES, blocked)?;
         process.output.add_tally_window(table.slots, slots).inspect(|_| table.slots += slots)
     }
 
@@ -176,12 +193,20 @@ impl Thread {
     pub fn begin(&'static self) {
         let blocked = Blocked::all();
         let (ticks, id, tid) = (clock::ticks(), self.id(), process::tid());
+        let has_timeline = !self.process.has_ended_timeline(&blocked);
         // SAFETY: no other thread has this state, and no handler can run.
         unsafe {
-            (*self.events.get()).assign(id, ticks);
-            (*self.samples.get()).assign(id, ticks);
+            // Otherwise these may still hold the last events of the thread before.
+            if has_timeline {
+                (*self.events.get()).assign(id, ticks);
+                (*self.samples.get()).assign(id, ticks);
+            }
+            (*self.events.get()).calls.clear();
+            (*self.counts.get()).assign(id, ticks);
+            (*self.totals.get()).reset();
             (*self.tallies.get()).assign(id, ticks);
         }
+        self.shortcuts.clear();
         self.meter.reset();
         self.watcher.set(None);
         self.membership.reset();
@@ -207,6 +232,12 @@ impl Thread {
             set_end_key(1);
         }
         self.open_gate();
+        if let Some(mut recording) = self.try_record() {
+            recording.reset_review();
+            if !has_timeline {
+                recording.seal();
+            }
+        }
         drop(blocked);
         self.process.sources().for_each(|source| source.start_thread(self));
     }
@@ -214,6 +245,7 @@ impl Thread {
     /// Call this before making a thread that has the caller's thread-local storage. From then on,
     /// both take a slow path for every event.
     pub fn share_slot(&self) {
+        arch::set_shortcuts(None);
         arch::set_thread_slot(slot::SHARED);
     }
 
@@ -225,6 +257,7 @@ impl Thread {
         self.set_paused(false);
         self.give_up_wait();
         self.gate.store(BUSY, Relaxed);
+        arch::set_shortcuts(None);
         if arch::thread_slot() != slot::SHARED {
             arch::set_thread_slot(slot::CLOSED);
         }
@@ -235,8 +268,14 @@ impl Thread {
         // SAFETY: the gate is shut, and no handler can run.
         let windows =
             unsafe { [&mut (*self.events.get()).window, &mut (*self.samples.get()).window] };
-        let is_empty =
-            windows.into_iter().all(|window| window.flush(&self.process.output, &blocked).is_ok());
+        // After the timeline's end, no later thread writes to them.
+        let is_empty = windows.into_iter().all(|window| {
+            window.used_bytes() == 0
+                || !self.process.admits(window, &blocked)
+                || window.flush(&self.process.output, &blocked).is_ok()
+        });
+        // SAFETY: as above.
+        let is_empty = is_empty && unsafe { &mut *self.counts.get() }.flush(self.process, &blocked);
         // SAFETY: as above.
         let is_empty =
             is_empty && unsafe { &mut *self.tallies.get() }.flush(self.process, &blocked);
@@ -264,11 +303,17 @@ impl Thread {
     /// If the fork was in a signal handler that interrupted an event, lets that event complete in
     /// private pages. Call this before the child maps anything.
     pub(crate) fn leave_parent() {
-        if let Some(thread) = Thread::in_slot().filter(|thread| thread.gate.load(Relaxed) == BUSY) {
+        arch::set_shortcuts(None);
+        // A shortcut is taken without the gate.
+        let may_be_busy =
+            |thread: &&Thread| thread.gate.load(Relaxed) == BUSY || thread.shortcuts.exist();
+        if let Some(thread) = Thread::in_slot().filter(may_be_busy) {
             // SAFETY: the interrupted event does not move the window.
             memory::fill_hole(unsafe { (*thread.events.get()).window.start() }, SLOT_BYTES);
             // SAFETY: it does so only with signals blocked.
             unsafe { &*thread.tallies.get() }.fill_hole();
+            // SAFETY: likewise.
+            unsafe { &*thread.counts.get() }.fill_holes();
         }
     }
 
@@ -278,8 +323,10 @@ impl Thread {
         arch::set_thread_slot(slot::UNREGISTERED);
         let (Some(before), now) = (before, Thread::current()) else { return };
         // SAFETY: nothing else in the child is using the parent's state.
-        let events = unsafe { &*before.events.get() };
+        let (events, counts, review) =
+            unsafe { (&*before.events.get(), &*before.counts.get(), &*before.review.get()) };
         if let Some(mut recording) = now.and_then(Thread::try_record) {
+            recording.review().has_unlisted_calls = review.has_unlisted_calls || counts.is_in_use;
             recording.inherit(events.calls.open());
         }
     }

@@ -1,6 +1,8 @@
 //! A measured thread.
 
 mod calls;
+mod counts;
+mod heat;
 mod life;
 mod meter;
 mod named;
@@ -9,8 +11,10 @@ mod pause;
 mod polls;
 mod recording;
 mod samples;
+mod shortcuts;
 mod tallies;
 mod teams;
+mod totals;
 mod waits;
 mod watch;
 mod wrapped;
@@ -26,12 +30,14 @@ use skewline_sys::{arch, memory};
 use crate::Process;
 use crate::source::PER_THREAD_WORDS;
 pub use calls::Call;
+pub(crate) use heat::Thresholds;
 pub(crate) use life::Threads;
 pub use meter::Counts;
 pub use recording::Recording;
 pub use samples::Sample;
 pub(crate) use tallies::Tallies;
 pub use tallies::Tally;
+pub(crate) use totals::Timeline;
 pub(crate) use waits::forget_waiters;
 pub use waits::{Awaited, Release, Waiting};
 pub use wrapped::Construct;
@@ -70,6 +76,11 @@ pub struct Thread {
     wrapped: UnsafeCell<wrapped::Wrapped>,
     /// Likewise.
     tallies: UnsafeCell<Tallies>,
+    /// Likewise these three.
+    counts: UnsafeCell<counts::Counts>,
+    review: UnsafeCell<heat::Review>,
+    totals: UnsafeCell<totals::Totals>,
+    shortcuts: shortcuts::Shortcuts,
     meter: meter::Meter,
     watcher: Cell<Option<watch::Watcher>>,
     last_cpu_ns: Cell<u64>,

@@ -13,10 +13,19 @@ use skewline_sys::signal::Blocked;
 use super::Thread;
 use crate::Process;
 
-/// [`PROCESS`] if that is paused, plus [`THREAD`] for each thread that is.
+/// [`PROCESS`] if that is paused, plus [`THREAD`] for each thread that is, plus [`TIMELINE_ENDED`].
 static PAUSES: AtomicU32 = AtomicU32::new(0);
 const PROCESS: u32 = 1;
 const THREAD: u32 = 2;
+/// No pause, but it too takes every enter off the quick path.
+const TIMELINE_ENDED: u32 = 1 << 31;
+
+pub(super) fn set_timeline_ended(has_ended: bool) {
+    match has_ended {
+        true => PAUSES.fetch_or(TIMELINE_ENDED, Relaxed),
+        false => PAUSES.fetch_and(!TIMELINE_ENDED, Relaxed),
+    };
+}
 
 #[inline(always)]
 pub(super) fn is_any_paused() -> bool {
@@ -35,6 +44,9 @@ impl Process {
         };
         if (before & PROCESS != 0) != is_paused {
             self.note_pause(0, is_paused);
+            if is_paused {
+                self.close_shortcuts();
+            }
         }
     }
 
@@ -56,6 +68,7 @@ impl Thread {
         if self.is_paused.replace(is_paused) != is_paused {
             PAUSES.fetch_add(if is_paused { THREAD } else { THREAD.wrapping_neg() }, Relaxed);
             self.process.note_pause(self.id(), is_paused);
+            self.shortcuts.close();
         }
     }
 }

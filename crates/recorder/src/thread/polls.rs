@@ -148,7 +148,13 @@ impl Recording {
 
         let known =
             polls.places[..polls.count].iter().find(|place| place.region == region).copied();
-        let Some(place) = known.or_else(|| self.add_place(region, ticks.start)) else { return };
+        let known = known.filter(|_| !self.has_ended_timeline());
+        let Some(place) = known.or_else(|| self.add_place(region, ticks.start)) else {
+            if self.has_ended_timeline() {
+                self.count(region, calls as i64);
+            }
+            return;
+        };
         let tally = self.events().window.payload()[place.tally_offset as usize..].as_chunks_mut().0;
         if let Some([count, inside, spin, span]) = tally.first_chunk_mut() {
             let add = |field: &mut [u8; 8], more: u64| {

@@ -12,6 +12,7 @@ use skewline_sys::{Result, arch, clock};
 use super::calls::{Call, Calls};
 use super::{Thread, pause};
 use crate::Process;
+use crate::costs::Chore;
 use crate::output::Window;
 
 /// Values of a thread's gate other than its process's address.
@@ -20,7 +21,7 @@ const STOPPED: usize = 2;
 
 pub(super) struct Events {
     /// The quick path writes below this offset. It only reads the cycle counter, so with any other
-    /// clock, or with counters to read, this is 0.
+    /// clock, or with counters to read, this is 0. It also stops where a review is due.
     pub(super) quick_bytes: u32,
     pub(super) window: Window,
     pub(super) calls: Calls,
@@ -36,7 +37,6 @@ impl Events {
     pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
         self.quick_bytes = if clock::uses_cycles() { self.window.capacity_bytes } else { 0 };
         self.window.assign(thread, ticks);
-        self.calls.clear();
     }
 
     #[inline(always)]
@@ -266,25 +266,54 @@ impl Recording {
 
     /// Writes a record that is no enter or exit.
     pub fn note_at(&mut self, record: &Record, ticks: u64) {
-        if !self.events().window.push(record, ticks) && self.start_chunk() {
-            self.events().window.push(record, ticks);
+        if !self.events().window.push(record, ticks) {
+            self.note_in_new_chunk(record, ticks);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn note_in_new_chunk(&mut self, record: &Record, ticks: u64) {
+        if self.start_chunk() && !self.events().window.push(record, ticks) {
+            self.count_record(record);
         }
     }
 
     fn write(&mut self, region: u32, ticks: u64) -> bool {
-        if let Some(watcher) = self.thread.watcher.get() {
-            watcher(self, ticks);
+        if !self.has_ended_timeline() {
+            self.review_if_due();
+            if let Some(watcher) = self.thread.watcher.get() {
+                watcher(self, ticks);
+            }
+            self.read_meter(ticks);
         }
-        self.read_meter(ticks);
-        self.events().push(region, ticks) || self.start_chunk() && self.events().push(region, ticks)
+        self.events().push(region, ticks)
+            || self.start_chunk()
+                && (self.events().push(region, ticks) || region == EXIT || self.count_call(region))
+    }
+
+    /// False if recording has failed. Once the timeline has ended, the window stays full.
+    #[inline]
+    pub(super) fn start_chunk(&mut self) -> bool {
+        self.has_ended_timeline() || self.replace_chunk()
     }
 
     #[cold]
-    pub(super) fn start_chunk(&mut self) -> bool {
+    #[inline(never)]
+    fn replace_chunk(&mut self) -> bool {
         let (start_ticks, thread, blocked) = (clock::ticks(), self.thread, Blocked::all());
-        let events = self.events();
         let is_started = thread.on_own_stack(&blocked, || {
-            events.window.flush(&thread.process.output, &blocked).is_ok() && write_opening(events)
+            if !thread.process.admits(&self.events().window, &blocked) {
+                self.seal();
+                return true;
+            }
+            self.review_events();
+            let events = self.events();
+            let is_flushed = events.window.flush(&thread.process.output, &blocked).is_ok();
+            let is_started = is_flushed && write_opening(events);
+            self.restart_review();
+            thread.process.add_chore(Chore::Files, start_ticks, &blocked);
+            is_started
         });
         if !is_started {
             self.stop();

@@ -10,6 +10,7 @@ use skewline_unwind::Cursor;
 
 use super::Thread;
 use super::named::MAX_WITHIN_DEPTH;
+use crate::costs::Chore;
 use crate::output::Window;
 
 /// The sites of the last sample and of the one being taken, each outermost first.
@@ -52,6 +53,12 @@ impl Thread {
     /// Walks the calling thread's stack from `cursor`, and records it.
     pub fn record_sample(&self, cursor: Cursor, sample: Sample, blocked: &Blocked) {
         let ticks = clock::ticks();
+        if let Sample::Cpu { advance_ns, .. } = sample {
+            self.process.output.header.cpu_ns.fetch_add(advance_ns, Relaxed);
+        }
+        if self.process.has_ended_timeline(blocked) {
+            return;
+        }
         // SAFETY: only this thread uses its samples, and no handler can run.
         let Samples { window, stacks: [last, sites], last_depth } =
             unsafe { &mut *self.samples.get() };
@@ -89,15 +96,15 @@ impl Thread {
             within.is_none_or(|within| window.push_after(&within, 0))
                 && window.push(&record(kept), ticks)
         };
-        if push(window, kept)
-            || window.flush(&self.process.output, blocked).is_ok() && push(window, 0)
-        {
+        if push(window, kept) || self.flush_samples(window, blocked) && push(window, 0) {
             last[kept..depth].copy_from_slice(&sites[kept..]);
             *last_depth = depth;
-            if let Sample::Cpu { advance_ns, .. } = sample {
-                self.process.output.header.cpu_ns.fetch_add(advance_ns, Relaxed);
-            }
         }
+        self.process.add_chore(Chore::Samples, ticks, blocked);
+    }
+
+    fn flush_samples(&self, window: &mut Window, blocked: &Blocked) -> bool {
+        self.process.admits(window, blocked) && window.flush(&self.process.output, blocked).is_ok()
     }
 
     /// As [`Thread::record_cpu_time`], for a thread that is ending. A short one then needs no chunk.
@@ -111,8 +118,9 @@ impl Thread {
         let (record, ticks) = (Record::CpuTime { advance_ns }, clock::ticks());
         // SAFETY: only this thread uses its samples, and no handler can run.
         let samples = unsafe { &mut *self.samples.get() };
-        if !samples.window.push(&record, ticks)
-            && samples.window.flush(&self.process.output, blocked).is_ok()
+        if !self.process.has_ended_timeline(blocked)
+            && !samples.window.push(&record, ticks)
+            && self.flush_samples(&mut samples.window, blocked)
         {
             samples.last_depth = 0;
             samples.window.push(&record, ticks);

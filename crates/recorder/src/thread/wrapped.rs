@@ -228,15 +228,7 @@ impl Recording {
     #[inline(always)]
     pub fn note<'a>(&mut self, record: impl Fn() -> Record<'a>) {
         if !self.events().window.push_after(&record(), 0) {
-            self.note_in_new_chunk(record());
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn note_in_new_chunk(&mut self, record: Record) {
-        if self.start_chunk() {
-            self.events().window.push(&record, 0);
+            self.note_in_new_chunk(&record(), 0);
         }
     }
 }

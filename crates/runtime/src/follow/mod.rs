@@ -21,7 +21,12 @@ pub fn start(config: &Config, environment: Environment) {
 unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
     // SAFETY: the program's own call.
     let close = || unsafe { crate::real::dlclose(handle) };
-    let result = Process::current().map_or_else(close, |process| process.code.unloading(close));
+    let result = Process::current().map_or_else(close, |process| {
+        process.code.unloading(|| {
+            process.close_shortcuts();
+            close()
+        })
+    });
     skewline_sys::symbol::note_unload();
     result
 }

@@ -65,6 +65,20 @@ pub fn set_thread_slot(value: usize) {
     }
 }
 
+/// There are none here: every entry takes the slow path.
+pub fn set_shortcuts(_table: Option<&'static [super::Shortcut; super::SHORTCUTS]>) {}
+
+pub fn has_shortcut(_function: usize) -> bool {
+    false
+}
+
+/// # Safety
+/// `place` is valid and aligned.
+pub unsafe fn add_in_place(place: *mut u64, amount: u64) {
+    // SAFETY: the caller vouches for the place.
+    unsafe { core::sync::atomic::AtomicU64::from_ptr(place) }.fetch_add(amount, Ordering::Relaxed);
+}
+
 /// Stays on the current stack.
 ///
 /// # Safety
@@ -103,6 +117,15 @@ macro_rules! export_with_caller {
                 target(first, second, caller)
             }
         }
+    };
+}
+
+/// As [`export_with_caller`], with `$slow` for the target.
+#[macro_export]
+macro_rules! export_enter_hook {
+    ($name:ident => $quick:path, $slow:path) => {
+        const _: *const () = $quick as *const ();
+        $crate::export_with_caller!($name => $slow);
     };
 }
 

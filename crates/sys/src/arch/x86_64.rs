@@ -1,5 +1,8 @@
 use core::arch::{asm, global_asm, naked_asm};
 use core::ffi::c_void;
+use core::sync::atomic::Ordering::Relaxed;
+
+use super::{SHORTCUTS, Shortcut};
 
 /// The kernel's name for the counter that [`cycles`] reads.
 pub const CYCLE_CLOCKSOURCE: Option<&[u8]> = Some(b"tsc");
@@ -50,13 +53,14 @@ pub fn interrupted_address(context: &libc::ucontext_t) -> usize {
     context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
 }
 
-// An initial-exec variable: unlike `thread_local!`, using it never calls the allocator.
+// An initial-exec variable: unlike `thread_local!`, using it never calls the allocator. Its second
+// word is the address of the thread's shortcuts.
 global_asm!(
     ".pushsection .tbss,\"awT\",@nobits",
     ".p2align 3",
     ".globl skewline_thread_slot",
     ".hidden skewline_thread_slot",
-    "skewline_thread_slot: .zero 8",
+    "skewline_thread_slot: .zero 16",
     ".popsection",
 );
 
@@ -78,6 +82,37 @@ pub fn set_thread_slot(value: usize) {
         asm!("mov {0}, qword ptr [rip + skewline_thread_slot@GOTTPOFF]", "mov qword ptr fs:[{0}], {1}",
             out(reg) _, in(reg) value, options(nostack, preserves_flags));
     }
+}
+
+pub fn set_shortcuts(table: Option<&'static [Shortcut; SHORTCUTS]>) {
+    let address = table.map_or(0, |table| table.as_ptr() as usize);
+    // SAFETY: this writes the calling thread's copy of the variable above.
+    unsafe {
+        asm!("mov {0}, qword ptr [rip + skewline_thread_slot@GOTTPOFF]", "mov qword ptr fs:[{0} + 8], {1}",
+            out(reg) _, in(reg) address, options(nostack, preserves_flags));
+    }
+}
+
+#[inline(always)]
+pub fn has_shortcut(function: usize) -> bool {
+    let table: *const [Shortcut; SHORTCUTS];
+    // SAFETY: this reads the calling thread's copy of the variable above, which is null or a table.
+    let table = unsafe {
+        asm!("mov {0}, qword ptr [rip + skewline_thread_slot@GOTTPOFF]", "mov {0}, qword ptr fs:[{0} + 8]",
+            out(reg) table, options(nostack, readonly, preserves_flags));
+        table.as_ref()
+    };
+    table.is_some_and(|table| table[Shortcut::index(function)].function.load(Relaxed) == function)
+}
+
+/// Adds in one step as far as the calling thread's signal handlers can tell.
+///
+/// # Safety
+/// `place` is valid and aligned, and no other thread writes it.
+#[inline(always)]
+pub unsafe fn add_in_place(place: *mut u64, amount: u64) {
+    // SAFETY: the caller vouches for the place.
+    unsafe { asm!("add qword ptr [{}], {}", in(reg) place, in(reg) amount, options(nostack)) };
 }
 
 /// Calls `body(argument)` on the stack that ends at `top`.

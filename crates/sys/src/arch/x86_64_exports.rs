@@ -199,3 +199,43 @@ macro_rules! define_chooser {
         }
     };
 }
+
+/// As [`export_with_caller`], for the hook at a function's entry. It takes the function's
+/// [`Shortcut`](super::Shortcut) if there is one, and calls `$quick` if that place is vacant.
+///
+/// One more jump on the way would be a third of what a counted call may cost.
+#[macro_export]
+macro_rules! export_enter_hook {
+    ($name:ident => $quick:path, $slow:path) => {
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        unsafe extern "C" fn $name() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "mov rax, qword ptr [rip + skewline_thread_slot@GOTTPOFF]",
+                "mov rax, qword ptr fs:[rax + 8]",
+                "test rax, rax",
+                "jz 3f",
+                "mov edx, edi",
+                "and edx, {mask}",
+                "cmp rdi, [rax + rdx]",
+                "jne 2f",
+                "mov rax, [rax + rdx + 8]",
+                "inc qword ptr [rax]",
+                "ret",
+                "2: mov rax, [rax + rdx]",
+                "3: lea rdx, [rsp + 8]",
+                "mov rcx, [rsp]",
+                "test rax, rax",
+                "jz {quick}",
+                "jmp {slow}",
+                // This aligns the function's own section, so the usual way is in one cache line.
+                ".p2align 6",
+                ".cfi_endproc",
+                mask = const $crate::arch::Shortcut::OFFSET_MASK,
+                quick = sym $quick,
+                slow = sym $slow,
+            )
+        }
+    };
+}

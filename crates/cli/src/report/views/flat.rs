@@ -9,11 +9,11 @@ use crate::report::table::Table;
 use crate::report::text::{Page, shortened};
 
 pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
-    let (functions, cells) = (&profile.run.functions, Cells::new(profile));
+    let cells = Cells::new(profile);
     let row = move |row: FlatRow| {
         cells
             .values(
-                (&functions[row.function], false),
+                (row.function, false),
                 row.own,
                 row.total,
                 row.counts.iter().map(|[_, total]| *total),
@@ -39,10 +39,11 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         };
         [
             cells.texts(row.own, row.total, row.counts.iter().map(|[_, total]| *total)),
-            vec![shortened(&function.name, room), place],
+            vec![shortened(&function.name, room) + cells.mark(row.function), place],
         ]
         .concat()
     };
     cells.grid(&["function", "where"], &rows.iter().map(texts).collect::<Vec<_>>(), page)?;
-    page.note_hidden(all - rows.len(), "functions")
+    page.note_hidden(all - rows.len(), "functions")?;
+    cells.explain_mark(page)
 }

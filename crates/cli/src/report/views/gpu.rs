@@ -60,7 +60,7 @@ pub(super) fn kernel_table<'a>(profile: &'a Profile) -> Table<'a> {
         })
     };
     let mut table = Table::new(&COLUMNS, profile.gpu.kernels.iter().map(row));
-    table.extra = Some(("devices", profile.gpu.devices.iter().map(device).collect::<Value>()));
+    table.extra.push(("devices", profile.gpu.devices.iter().map(device).collect::<Value>()));
     table
 }
 

@@ -5,11 +5,11 @@ use std::io;
 use serde_json::{Value, json};
 use skewline_analysis::units::{amount, count, duration, percent};
 use skewline_analysis::{Measures, Metric, Profile, counter_rows};
-use skewline_store::Function;
+use skewline_store::FunctionId;
 
 use crate::report::text::Page;
 
-pub(super) const COLUMNS: [&str; 12] = [
+pub(super) const COLUMNS: [&str; 14] = [
     "name",
     "module",
     "calls",
@@ -22,12 +22,15 @@ pub(super) const COLUMNS: [&str; 12] = [
     "metrics",
     "file",
     "line",
+    "counted_only",
+    "untimed_calls",
 ];
 
 const HEADINGS: [&str; 7] =
     [">CPU self", ">%", ">CPU total", ">%", ">calls", ">timed self", ">timed total"];
 
 pub(super) struct Cells<'a> {
+    profile: &'a Profile<'a>,
     is_sampled: bool,
     cpu_ns: u64,
     /// The counters, and then the metrics of the tallies.
@@ -66,11 +69,33 @@ impl<'a> Cells<'a> {
             has_regions,
         });
         Cells {
+            profile,
             is_sampled: profile.is_sampled(),
             cpu_ns: profile.sum(|totals| totals.cpu_ns),
             counters: counters.chain(metrics).collect(),
             tallied,
         }
+    }
+
+    /// Whether some of the function's calls, on any path, have no events.
+    pub(super) fn is_counted_only(&self, function: FunctionId) -> bool {
+        self.profile.counted.calls.contains_key(&function)
+    }
+
+    /// What follows a function's name.
+    pub(super) fn mark(&self, function: FunctionId) -> &'static str {
+        if self.is_counted_only(function) { " †" } else { "" }
+    }
+
+    pub(super) fn explain_mark(&self, page: &mut Page) -> io::Result<()> {
+        if self.profile.counted.calls.is_empty() {
+            return Ok(());
+        }
+        page.paragraph(
+            "† ",
+            "Counted only, from some call on: the times cover the calls before that, and only those \
+             have their paths. A function's total of calls is exact.",
+        )
     }
 
     /// Whether a row has enough of some metric to be printed, however little time it takes.
@@ -88,7 +113,7 @@ impl<'a> Cells<'a> {
         counts: impl Iterator<Item = i64>,
     ) -> impl Iterator<Item = (&Column<'a>, Option<i64>)> {
         self.counters.iter().zip(counts).map(move |(column, count)| {
-            (column, (column.is_known && (column.has_stacks || own.is_timed)).then_some(count))
+            (column, (column.is_known && (column.has_stacks || own.has_times())).then_some(count))
         })
     }
 
@@ -111,12 +136,15 @@ impl<'a> Cells<'a> {
     /// `counts` are by counter, with callees. The flag says that a region is among the callers.
     pub(super) fn values(
         &self,
-        (function, is_in_region): (&Function, bool),
+        (function, is_in_region): (FunctionId, bool),
         own: Measures,
         total: Measures,
         counts: impl Iterator<Item = i64>,
     ) -> Vec<Value> {
-        let timed = |value: u64| json!(own.is_timed.then_some(value));
+        let (is_counted_only, function) =
+            (self.is_counted_only(function), &self.profile.run.functions[function]);
+        let counted = |value: u64| json!(own.is_timed.then_some(value));
+        let timed = |value: u64| json!(own.has_times().then_some(value));
         let sampled = |value: u64| json!(self.is_sampled.then_some(value));
         // The paths of tallies have no regions in them.
         let is_measured =
@@ -124,7 +152,7 @@ impl<'a> Cells<'a> {
         vec![
             json!(function.name),
             json!(function.module),
-            timed(own.calls),
+            counted(own.calls),
             timed(own.timed_ns),
             timed(total.timed_ns),
             sampled(own.samples),
@@ -136,6 +164,8 @@ impl<'a> Cells<'a> {
                 .collect(),
             json!(function.file),
             json!(function.line),
+            json!(is_counted_only),
+            counted(own.untimed_calls),
         ]
     }
 
@@ -153,8 +183,9 @@ impl<'a> Cells<'a> {
                 Default::default()
             });
         }
-        let timed = || [count(own.calls), duration(own.timed_ns), duration(total.timed_ns)];
-        texts.extend(own.is_timed.then(timed).unwrap_or_default());
+        texts.push(own.is_timed.then(|| count(own.calls)).unwrap_or_default());
+        let timed = || [duration(own.timed_ns), duration(total.timed_ns)];
+        texts.extend(own.has_times().then(timed).unwrap_or_default());
         let text = |(counter, count): (&Column, Option<i64>)| {
             count
                 .filter(|&count| count != 0 || !counter.is_tallied)

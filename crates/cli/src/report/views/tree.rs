@@ -19,10 +19,7 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
     let rows = tree.in_order(&totals, functions).into_iter().map(move |(id, _)| {
         let path = tree.path(id);
         let values = cells.values(
-            (
-                &functions[tree[id].function],
-                path.iter().any(|&caller| functions[caller].is_annotation()),
-            ),
+            (tree[id].function, path.iter().any(|&caller| functions[caller].is_annotation())),
             tree[id].own,
             totals[id.index()],
             counts.iter().map(|column| column[id.index()]),
@@ -52,7 +49,8 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let room = if page.shows_all { usize::MAX } else { page.width * 2 / 3 };
     let texts = |&(id, depth): &(NodeId, usize)| {
         let level = if depth > MAX_INDENT { format!("[{depth}] ") } else { String::new() };
-        let name = shortened(&functions[tree[id].function].name, room);
+        let name =
+            shortened(&functions[tree[id].function].name, room) + cells.mark(tree[id].function);
         let mut texts = cells.texts(
             tree[id].own,
             totals[id.index()],
@@ -62,5 +60,6 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         texts
     };
     cells.grid(&["call path"], &rows.iter().map(texts).collect::<Vec<_>>(), page)?;
-    page.note_hidden(all - rows.len(), "paths")
+    page.note_hidden(all - rows.len(), "paths")?;
+    cells.explain_mark(page)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
-use crate::support::{Lab, Row};
+use crate::support::{Lab, Report, Row};
 
 /// The lines that have `field`.
 pub fn entries(lab: &Lab, field: &str) -> Vec<Row> {
@@ -34,10 +34,16 @@ fn assert_same<Key: Ord + Debug>(rows: [&[Row]; 2], count: &str, key: fn(&Row) -
 /// The run has exactly the ledger's calls, messages and bytes, and nothing unmatched.
 #[track_caller]
 pub fn assert_agrees(lab: &Lab) {
+    assert_totals_agree(lab).assert_complete();
+}
+
+/// Returns the messages.
+#[track_caller]
+pub fn assert_totals_agree(lab: &Lab) -> Report {
     let (calls, messages) = (lab.report("mpi"), lab.report("messages"));
     assert!(calls.rows.len() > 2, "{calls:#?}");
     assert_same([&calls.rows, &entries(lab, "calls")], "calls", Row::key);
     let pair = |row: &Row| (row.text("kind").to_owned(), row.number("from"), row.number("to"));
     assert_same([&messages.rows, &entries(lab, "to")], "count", pair);
-    messages.assert_complete();
+    messages
 }

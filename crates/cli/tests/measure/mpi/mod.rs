@@ -7,4 +7,5 @@ mod hangs;
 mod launches;
 mod ledger;
 mod library;
+mod limits;
 mod loads;

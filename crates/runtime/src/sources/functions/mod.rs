@@ -7,9 +7,8 @@ mod landing;
 
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use skewline_recorder::code::EXCLUDED;
 use skewline_recorder::{Call, Description, Process, Recording, Source};
-use skewline_sys::arch::Caller;
+use skewline_sys::arch::{self, Caller};
 use skewline_sys::signal::Blocked;
 
 use crate::start::ensure_started;
@@ -38,13 +37,12 @@ impl Source for Functions {
     }
 }
 
-skewline_sys::export_with_caller!(__cyg_profile_func_enter => enter);
+skewline_sys::export_enter_hook!(__cyg_profile_func_enter => enter, enter_slowly);
 
 extern "C" fn enter(function: usize, call_site: usize, entry: Caller) {
     if let Some(mut recording) = Recording::quickly()
         && let Some(region) = recording.thread.process.code.known_function(function)
-        && (recording.enter_quickly(Call { function, entry, region, jump_mark: 0 })
-            || region == EXCLUDED)
+        && recording.enter_quickly(Call { function, entry, region, jump_mark: 0 })
     {
         return;
     }
@@ -53,9 +51,11 @@ extern "C" fn enter(function: usize, call_site: usize, entry: Caller) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __cyg_profile_func_exit(function: usize, _call_site: usize) {
+    if arch::has_shortcut(function) {
+        return;
+    }
     if let Some(mut recording) = Recording::quickly()
-        && (recording.exit_quickly(function)
-            || recording.thread.process.code.known_function(function) == Some(EXCLUDED))
+        && recording.exit_quickly(function)
     {
         return;
     }
@@ -66,19 +66,19 @@ extern "C" fn __cyg_profile_func_exit(function: usize, _call_site: usize) {
 #[inline(never)]
 extern "C" fn enter_slowly(function: usize, _call_site: usize, entry: Caller) {
     if let Some((mut recording, region)) = prepare(function) {
-        recording.enter(Call { function, entry, region, jump_mark: 0 });
+        recording.enter_function(Call { function, entry, region, jump_mark: 0 });
     }
 }
 
 #[cold]
 #[inline(never)]
 extern "C" fn exit_slowly(function: usize) {
-    if let Some((mut recording, _)) = prepare(function) {
-        recording.exit(function);
+    if let Some((mut recording, region)) = prepare(function) {
+        recording.exit_function(function, region);
     }
 }
 
-/// The right to record and the function's region, unless it is excluded.
+/// The right to record and the function's region.
 fn prepare(function: usize) -> Option<(Recording, u32)> {
     ensure_started();
     if !IS_ON.load(Relaxed) {
@@ -97,5 +97,5 @@ fn prepare(function: usize) -> Option<(Recording, u32)> {
     if region.is_none() {
         recording.stop();
     }
-    Some((recording, region.filter(|&region| region != EXCLUDED)?))
+    Some((recording, region?))
 }

@@ -137,6 +137,15 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// For a send or a collective with this request, which is 0 if it has none.
+    #[inline(always)]
+    pub fn note_operation<'b>(&self, request: u64, record: impl Fn() -> Record<'b>) {
+        self.note(&record);
+        if request != 0 && self.function.is_persistent {
+            self.thread.process.remember_request(request, Some(&record()));
+        }
+    }
+
     #[inline(never)]
     pub fn note_rare(&self, record: &Record) {
         self.note(|| *record);

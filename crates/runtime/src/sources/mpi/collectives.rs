@@ -18,7 +18,7 @@ pub fn collective(call: &Call, pattern: u32, spread: Spread) -> c_int {
                 call.int(Role::root).unwrap_or(-1).max(-1).into(),
                 contribution(call, communicator, pattern, spread),
             );
-            call.note(move || Record::Collective {
+            call.note_operation(request, move || Record::Collective {
                 communicator: communicator.id,
                 pattern,
                 root,

@@ -39,12 +39,23 @@ fn is_wildcard(call: &Call) -> bool {
 
 #[inline(always)]
 fn note_details(call: &Call, communicator: u32, request: u64, flags: u32) {
+    // It sends nothing, but its handle may have been a send's.
+    if request != 0 && call.function.is_persistent && call.int(Role::peer) < Some(0) {
+        call.thread.process.remember_request(request, None);
+    }
     if let Some(peer @ 0..) = call.int(Role::peer) {
         let (peer, tag) = (peer as u32, call.int(Role::tag).unwrap_or(0) as u32);
         let bytes = call
             .data_bytes()
             .saturating_mul(call.int(Role::partitions).map_or(1, |count| count as u64));
-        call.note(move || Record::Send { communicator, peer, tag, bytes, request, flags });
+        call.note_operation(request, move || Record::Send {
+            communicator,
+            peer,
+            tag,
+            bytes,
+            request,
+            flags,
+        });
     }
     if let Some(source) = call.int(Role::source).filter(|&source| source != call.abi.no_process) {
         let (peer, tag) =

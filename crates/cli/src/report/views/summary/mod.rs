@@ -1,5 +1,6 @@
 //! One screen that says where the time goes.
 
+mod bounds;
 mod sources;
 mod whereabouts;
 
@@ -32,7 +33,7 @@ pub(super) fn table<'a>(profile: &Profile) -> Table<'a> {
                 })
             },
         );
-    table.extra = Some(("efficiency", json!(efficiency)));
+    table.extra = vec![("efficiency", json!(efficiency)), ("overhead", bounds::overhead(profile))];
     table
 }
 
@@ -40,6 +41,7 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let summary = Summary::new(profile);
     let mut screen = Screen { profile, summary: &summary, page };
     screen.heading()?;
+    screen.overhead()?;
     match profile.communication.as_ref().filter(|communication| communication.loads.len() > 1) {
         Some(communication) => {
             screen.functions(&[Activity::Compute, Activity::Kernel])?;

@@ -1,0 +1,181 @@
+//! Reading the counts lanes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use skewline_format::bounds::transfer;
+use skewline_format::mpi::communicator_flags::COPY;
+use skewline_format::mpi::list;
+use skewline_format::record::Record;
+use skewline_format::stream::{Decoder, Event};
+use skewline_store::{FunctionId, Gaps, Mpi, Process, Run};
+
+use crate::mpi::Rank;
+use crate::selection::overlap;
+use crate::stacks::call_path;
+use crate::{Measures, NodeId, Selection, Tree};
+
+/// What has no events, in the selected part of the run.
+#[derive(Default)]
+pub struct Counted {
+    /// By function.
+    pub calls: BTreeMap<FunctionId, u64>,
+    /// Those that were switched to counting in some thread.
+    pub hot: BTreeSet<FunctionId>,
+    /// Count and bytes by rank, peer and one of [`transfer`]'s kinds.
+    pub(super) messages: BTreeMap<(Rank, Option<Rank>, u32), [u64; 2]>,
+    /// By MPI function.
+    pub(super) bytes: BTreeMap<FunctionId, u64>,
+    /// Each process's calls, by the process's index in the run.
+    pub(super) process_calls: BTreeMap<usize, u64>,
+}
+
+/// One process's, in its own ids.
+#[derive(Default)]
+struct Sums {
+    /// By region and whether it is hot.
+    calls: BTreeMap<(u32, bool), u64>,
+    /// By region, kind, communicator and peer.
+    transfers: BTreeMap<[u32; 4], [u64; 2]>,
+    is_estimate: bool,
+    gaps: Gaps,
+}
+
+fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}
+
+fn read(process: &Process, selection: &Selection) -> Sums {
+    let (mut sums, mut reader, window) =
+        (Sums::default(), process.reader(), selection.ticks(process));
+    for chunk in process.unbundled(&process.bounds.counts) {
+        let number = chunk.header.thread.saturating_sub(1);
+        let place = process.threads.binary_search_by_key(&number, |thread| thread.number);
+        let end_ticks = place.ok().and_then(|place| process.threads[place].end_ticks);
+        if !selection.admits_thread(Some(number)) {
+            continue;
+        }
+        let payload =
+            reader.read(&chunk).inspect_err(|error| sums.gaps.damaged(&process.file_name, error));
+        let Ok(payload) = payload else { continue };
+        let (mut decoder, mut now) = (Decoder::new(payload), chunk.header.first_ticks);
+        for (step, event) in decoder.by_ref() {
+            now = now.saturating_add(step).min(u64::MAX - 1);
+            let span = now..end_ticks.unwrap_or(process.end_ticks).max(now + 1);
+            let (part, whole) = (overlap(&window, span.clone()), span.end - span.start);
+            // No real count comes near the limit, below which the sums of a damaged file are safe.
+            let share = |value: u64| {
+                (u128::from(value.min(1 << 56)) * u128::from(part) / u128::from(whole)) as u64
+            };
+            match event {
+                _ if part == 0 => continue,
+                Event::Record(Record::Counted { region, is_hot, calls, .. }) => {
+                    add(sums.calls.entry((region, is_hot != 0)).or_default(), share(calls.0))
+                }
+                Event::Record(Record::CountedTransfers {
+                    region,
+                    kind,
+                    communicator,
+                    peer,
+                    count,
+                    bytes,
+                    ..
+                }) => {
+                    let sum = sums.transfers.entry([region, kind, communicator, peer]).or_default();
+                    sum.iter_mut()
+                        .zip([count, bytes])
+                        .for_each(|(sum, more)| add(sum, share(more.0)));
+                }
+                _ => continue,
+            }
+            sums.is_estimate |= part < whole;
+        }
+        if !decoder.is_complete() {
+            sums.gaps.damaged(&process.file_name, "a chunk has a malformed record");
+        }
+    }
+    sums
+}
+
+/// The rank in `MPI_COMM_WORLD`, unless the peer is in another job.
+fn world_rank(mpi: &Mpi, mut communicator: u32, mut peer: u32) -> Option<Rank> {
+    let lists = loop {
+        let known = mpi.communicators.get(&communicator)?;
+        if known.flags & COPY == 0 || known.parent >= communicator {
+            break &known.lists;
+        }
+        communicator = known.parent;
+    };
+    let remote = Some(&lists[list::REMOTE as usize]).filter(|runs| !runs.is_empty());
+    for &[first, step, count] in remote.unwrap_or(&lists[list::LOCAL as usize]) {
+        if peer < count {
+            return Some(first.wrapping_add(step.wrapping_mul(peer)))
+                .filter(|&rank| rank < mpi.ranks);
+        }
+        peer -= count;
+    }
+    None
+}
+
+impl Counted {
+    /// Adds the calls to `tree`: a wrapped call on its own path, any other under a stand-in.
+    pub(crate) fn new(
+        run: &Run,
+        selection: &Selection,
+        tree: &mut Tree,
+        gaps: &mut Gaps,
+    ) -> Counted {
+        let is_wanted = |(_, process): &(usize, &Process)| {
+            !process.bounds.counts.is_empty()
+                && process.threads.iter().any(|thread| selection.admits(process, thread))
+        };
+        let processes: Vec<_> = run.processes.iter().enumerate().filter(is_wanted).collect();
+        let (mut counted, mut is_estimate) = (Counted::default(), false);
+        for batch in processes.chunks(8 * rayon::current_num_threads()) {
+            let all: Vec<Sums> =
+                batch.par_iter().map(|(_, process)| read(process, selection)).collect();
+            for (&(index, process), sums) in batch.iter().zip(all) {
+                gaps.merge(&sums.gaps);
+                is_estimate |= sums.is_estimate;
+                counted.add_calls(run, index, &sums, tree);
+                counted.add_transfers(process, &sums);
+            }
+        }
+        if is_estimate {
+            let message = "calls and messages that were only counted have no times, so those in the \
+                           selected time are in proportion to its length";
+            gaps.add("estimated", 1, message);
+        }
+        counted
+    }
+
+    fn add_calls(&mut self, run: &Run, index: usize, sums: &Sums, tree: &mut Tree) {
+        let process = &run.processes[index];
+        for (&(region, is_hot), &calls) in sums.calls.iter().filter(|&(_, &calls)| calls > 0) {
+            let function = process.function_of(region);
+            let path = match process.callers_of(region) {
+                Some(_) => call_path(process, &run.functions, region),
+                None => vec![FunctionId::COUNTED, function],
+            };
+            let node = tree.descend(NodeId::ROOT, &path);
+            let measures =
+                Measures { is_timed: true, calls, untimed_calls: calls, ..Measures::default() };
+            tree.add(node, measures);
+            add(self.calls.entry(function).or_default(), calls);
+            add(self.process_calls.entry(index).or_default(), calls);
+            self.hot.extend(is_hot.then_some(function));
+        }
+    }
+
+    fn add_transfers(&mut self, process: &Process, sums: &Sums) {
+        let Some(mpi) = &process.mpi else { return };
+        for (&[region, kind, communicator, peer], &[count, bytes]) in &sums.transfers {
+            add(self.bytes.entry(process.function_of(region)).or_default(), bytes);
+            if kind < transfer::OTHER && count > 0 {
+                let key = (mpi.rank, world_rank(mpi, communicator, peer), kind);
+                let sum = self.messages.entry(key).or_default();
+                sum.iter_mut().zip([count, bytes]).for_each(|(sum, more)| add(sum, more));
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! An estimate of the time that measuring has added, from costs that were timed where it ran.
+
+use skewline_format::bounds::CALIBRATION_COUNT;
+use skewline_store::FunctionId;
+
+use crate::Profile;
+
+/// Times are summed over threads.
+#[derive(Clone, Copy, Default)]
+pub struct Overhead {
+    /// Starting, and recording or counting calls.
+    pub calls_ns: u64,
+    pub samples_ns: u64,
+    /// What it is a part of; 0 if CPU time was not measured.
+    pub cpu_ns: u64,
+}
+
+impl Overhead {
+    /// `None` for a part of a process, or a run that does not say what its events cost.
+    pub fn new(profile: &Profile) -> Option<Overhead> {
+        let (run, mut overhead) = (profile.run, None::<Overhead>);
+        profile.selection.has_whole_processes().then_some(())?;
+        // The selected processes are in the run's order.
+        let mut all = run.processes.iter().enumerate();
+        for threads in profile.threads.chunk_by(|first, second| std::ptr::eq(first.0, second.0)) {
+            let (index, process) = all.find(|&(_, process)| std::ptr::eq(process, threads[0].0))?;
+            let Some(costs) = process.bounds.costs else { continue };
+            let [events, samples] =
+                threads.iter().fold([0u64; 2], |[events, samples], (.., totals)| {
+                    [events.saturating_add(totals.events), samples.saturating_add(totals.samples)]
+                });
+            let counted = profile.counted.process_calls.get(&index).copied().unwrap_or(0);
+            let hook_ticks = (events.saturating_mul(costs.event_ticks))
+                .saturating_add(counted.saturating_mul(costs.count_ticks))
+                / CALIBRATION_COUNT;
+            let ns = |ticks| process.clock.duration_ns(ticks);
+            let Overhead { calls_ns, samples_ns, cpu_ns } = overhead.unwrap_or_default();
+            overhead = Some(Overhead {
+                calls_ns: calls_ns.saturating_add(ns(hook_ticks.saturating_add(costs.file_ticks))),
+                samples_ns: (samples_ns.saturating_add(ns(costs.sample_ticks)))
+                    .saturating_add(samples.saturating_mul(run.settings.interrupt_ns)),
+                cpu_ns: cpu_ns.saturating_add(process.bounds.cpu_ns),
+            });
+        }
+        // Samples also see what has no calibration: wrappers, counters and filtered calls.
+        let nodes = profile.tree.ids().map(|node| &profile.tree[node]);
+        let sampled_ns = nodes
+            .filter(|node| node.function == FunctionId::RUNTIME)
+            .fold(0u64, |sum, node| sum.saturating_add(node.own.cpu_ns));
+        overhead
+            .map(|overhead| Overhead { calls_ns: overhead.calls_ns.max(sampled_ns), ..overhead })
+    }
+
+    pub fn total_ns(self) -> u64 {
+        self.calls_ns.saturating_add(self.samples_ns)
+    }
+}

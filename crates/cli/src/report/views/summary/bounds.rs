@@ -1,0 +1,51 @@
+//! What measuring has cost, and what was only counted to keep that low.
+
+use std::io;
+
+use serde_json::{Value, json};
+use skewline_analysis::Profile;
+use skewline_analysis::bounds::Overhead;
+use skewline_analysis::units::{counted, duration, percent, share};
+
+use super::Screen;
+use crate::report::text::shortened;
+
+pub(super) fn overhead(profile: &Profile) -> Value {
+    json!(Overhead::new(profile).map(|overhead| {
+        json!({
+            "total_ns": overhead.total_ns(),
+            "calls_ns": overhead.calls_ns,
+            "samples_ns": overhead.samples_ns,
+            "cpu_share": (overhead.cpu_ns > 0).then(|| share(overhead.total_ns(), overhead.cpu_ns).min(1.0)),
+        })
+    }))
+}
+
+impl Screen<'_, '_> {
+    pub(super) fn overhead(&mut self) -> io::Result<()> {
+        let Profile { run, counted: untimed, .. } = self.profile;
+        let mut sentences = Vec::from_iter(Overhead::new(self.profile).map(|overhead| {
+            let total_ns = overhead.total_ns();
+            let part = match overhead.cpu_ns {
+                0 => String::new(),
+                cpu_ns => format!(" ({} of CPU time)", percent(total_ns.min(cpu_ns), cpu_ns)),
+            };
+            format!("Measuring overhead: about {}{part}.", duration(total_ns))
+        }));
+        let calls = |function| untimed.calls.get(function);
+        if let Some(&most) = untimed.hot.iter().max_by_key(|function| calls(function)) {
+            let others = match untimed.hot.len() as u64 - 1 {
+                0 => " was".to_owned(),
+                more => format!(" and {} were", counted(more, "more function")),
+            };
+            sentences.push(format!(
+                "{}{others} counted only, being short and called often; --keep-all times every call.",
+                shortened(&run.functions[most].name, 60)
+            ));
+        }
+        if sentences.is_empty() {
+            return Ok(());
+        }
+        self.page.paragraph("", &sentences.join(" "))
+    }
+}

@@ -1,0 +1,23 @@
+//! Bounded cost: hot functions, the size limit, the overhead and the next run's filter.
+
+mod advice;
+mod hot;
+mod size;
+
+use crate::support::{Finished, Lab, TRACED};
+
+/// Every function is short by this, so only the number of calls decides.
+const BY_CALLS: &str = "--hot-calls 1000 --hot-time 10s";
+
+fn lab() -> Lab {
+    let lab = Lab::new();
+    let flags = lab.stdout("skewline config --cflags --libs api");
+    lab.build(&format!("{TRACED} {flags}"), "bounds/hot.c");
+    lab
+}
+
+/// As [`Lab::measure`], but without `--keep-all`, and however the command ends.
+fn run(lab: &Lab, arguments: &str) -> Finished {
+    let _ = std::fs::remove_dir_all(lab.path("run"));
+    lab.execute(&format!("skewline run -o run {arguments}"))
+}

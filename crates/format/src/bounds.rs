@@ -1,0 +1,31 @@
+//! What bounds the cost of a run: the settings, and the constants in the counts lane.
+
+/// A function is only counted once it has had this many calls in a thread…
+pub const DEFAULT_HOT_CALLS: u64 = 100_000;
+/// …whose own time is on average less than this.
+pub const DEFAULT_HOT_NS: u64 = 1_000;
+/// What a process may write unless `--max-size` is given.
+pub const DEFAULT_PROCESS_BYTES: u64 = 1_000_000_000;
+/// The calibrated costs in a `Costs` record are those of so many events or calls.
+pub const CALIBRATION_COUNT: u64 = 64;
+
+/// The timeline stops here. The rest of a limit is kept for totals, and for the buffers of threads
+/// and processes that start later.
+pub fn timeline_bytes(limit_bytes: u64) -> u64 {
+    limit_bytes - limit_bytes / 8
+}
+
+/// Nothing is written beyond this. Buffers are mostly empty, and go when a process is finished, so
+/// a limit that they alone would fill does not keep a job from being counted.
+pub fn utmost_bytes(limit_bytes: u64) -> u64 {
+    limit_bytes.max(64_000_000)
+}
+
+/// Values of the `kind` of `CountedTransfers`.
+pub mod transfer {
+    pub const SEND: u32 = 0;
+    /// Plus one of [`crate::mpi::access`].
+    pub const ACCESS: u32 = 1;
+    /// The bytes of collectives and files, which have no peer.
+    pub const OTHER: u32 = 5;
+}

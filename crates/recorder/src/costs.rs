@@ -1,0 +1,89 @@
+//! What measuring costs this process, for the report's estimate.
+
+use core::hint::black_box;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use skewline_format::bounds::CALIBRATION_COUNT;
+use skewline_format::record::Record;
+use skewline_sys::clock;
+use skewline_sys::signal::Blocked;
+
+use crate::Process;
+use crate::code::Code;
+use crate::output::Window;
+
+pub(crate) struct Costs {
+    /// These two are for [`CALIBRATION_COUNT`] events and counted calls.
+    event_ticks: u64,
+    count_ticks: u64,
+    /// By [`Chore`].
+    chore_ticks: [AtomicU64; 2],
+    /// Their sum in the last record.
+    recorded_ticks: AtomicU64,
+}
+
+/// Work that is timed as it happens.
+#[derive(Clone, Copy)]
+pub(crate) enum Chore {
+    /// Starting, and appending events to the log.
+    Files,
+    Samples,
+}
+
+/// The quickest of a few rounds, since the first is cold and any may be interrupted.
+fn least_ticks(mut round: impl FnMut()) -> u64 {
+    let timed = |_| {
+        let start_ticks = clock::ticks();
+        round();
+        clock::ticks().saturating_sub(start_ticks)
+    };
+    (0..4).map(timed).min().unwrap_or(0)
+}
+
+/// What a hook does for an event, short of the stack of calls.
+fn event(code: &Code, window: &mut Window) {
+    let region = code.known_function(black_box(16)).unwrap_or(1);
+    let used_bytes = window.used_bytes();
+    if used_bytes < window.capacity_bytes {
+        // SAFETY: there is room.
+        unsafe { window.push_word(used_bytes, region, clock::ticks()) };
+    }
+}
+
+impl Costs {
+    /// Takes a few microseconds.
+    pub(crate) fn calibrate() -> Costs {
+        let (code, mut count) = (Code::new(), 0u64);
+        let event: fn(&Code, &mut Window) = black_box(event);
+        let hooks: [fn(&mut u64); 2] = black_box([|count| *count += 1, |_| {}]);
+        let events =
+            |window: &mut Window| (0..CALIBRATION_COUNT).for_each(|_| event(&code, window));
+        let counts =
+            || (0..CALIBRATION_COUNT).for_each(|_| hooks.iter().for_each(|hook| hook(&mut count)));
+        Costs {
+            event_ticks: least_ticks(|| Window::with_scratch(events)),
+            count_ticks: least_ticks(counts),
+            chore_ticks: Default::default(),
+            recorded_ticks: AtomicU64::new(0),
+        }
+    }
+}
+
+impl Process {
+    /// A record is written whenever the sum has grown by a quarter, so a kill loses little.
+    pub(crate) fn add_chore(&self, chore: Chore, start_ticks: u64, blocked: &Blocked) {
+        let Costs { chore_ticks, recorded_ticks, .. } = &self.costs;
+        chore_ticks[chore as usize].fetch_add(clock::ticks().saturating_sub(start_ticks), Relaxed);
+        let all_ticks: u64 = chore_ticks.iter().map(|ticks| ticks.load(Relaxed)).sum();
+        if all_ticks - all_ticks / 5 > recorded_ticks.load(Relaxed) {
+            recorded_ticks.store(all_ticks, Relaxed);
+            self.record_costs(blocked);
+        }
+    }
+
+    pub(crate) fn record_costs(&self, blocked: &Blocked) {
+        let Costs { event_ticks, count_ticks, ref chore_ticks, .. } = self.costs;
+        let [file_ticks, sample_ticks] = chore_ticks.each_ref().map(|ticks| ticks.load(Relaxed));
+        self.define(&Record::Costs { event_ticks, count_ticks, file_ticks, sample_ticks }, blocked);
+    }
+}
