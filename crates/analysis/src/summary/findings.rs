@@ -218,6 +218,9 @@ impl Writer<'_> {
                 calls if function.is_annotation() => {
                     format!("Move the annotation {name} ({calls}) out of its loop.")
                 }
+                calls if self.profile.counted.hot.contains(&most_called.function) => format!(
+                    "Only the calls of its hooks are left, so build {name} ({calls}) without -finstrument-functions."
+                ),
                 calls => format!(
                     "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions; `report --write-filter FILE` writes a filter."
                 ),

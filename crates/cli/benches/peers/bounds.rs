@@ -39,14 +39,19 @@ fn compare(bench: &Bench, traced: &Traced, most_hooks: Option<f64>) {
     };
     // The C library's hooks are empty.
     let alone = || bench::run_preloaded(None, &traced.command).timed();
-    let [counted, filtered, empty] = bench.interleave(ROUNDS, [&|| record(false), &|| record(true), &alone]);
+    let [counted, filtered, empty] =
+        bench.interleave(ROUNDS, [&|| record(false), &|| record(true), &alone]);
 
     print_title(&format!("Bounding {}", traced.title));
     let call = |timed: &Timed| timed.wall_ns / traced.calls as f64;
     for (name, ours) in [("A counted call", &counted), ("A filtered call", &filtered)] {
         assert!(ours.iter().all(|timed| timed.result == empty[0].result));
-        Row::new(name, " ns", Series::of(ours, call)).beside("empty hooks", Series::of(&empty, call)).print();
-        Row::new("  against empty hooks", "x", Series::ratio(ours, &empty, call)).at_most(most_hooks).print();
+        Row::new(name, " ns", Series::of(ours, call))
+            .beside("empty hooks", Series::of(&empty, call))
+            .print();
+        Row::new("  against empty hooks", "x", Series::ratio(ours, &empty, call))
+            .at_most(most_hooks)
+            .print();
     }
 }
 
@@ -57,12 +62,15 @@ fn estimate(bench: &Bench, traced: &Traced) {
             let folder = bench.folder();
             let directory = folder.path().join("run");
             let alone = bench::run_preloaded(None, &traced.command).timed();
-            let added_ns = bench::record(&directory, &[], &traced.command).timed().wall_ns - alone.wall_ns;
-            let report = run(Command::new(SKEWLINE).args(["report", "--format", "json"]).arg(&directory));
+            let added_ns =
+                bench::record(&directory, &[], &traced.command).timed().wall_ns - alone.wall_ns;
+            let report =
+                run(Command::new(SKEWLINE).args(["report", "--format", "json"]).arg(&directory));
             let json: Value = serde_json::from_str(&report.stdout).unwrap();
             json["overhead"]["total_ns"].as_f64().unwrap() / added_ns
         }],
     );
     print_title(&format!("Estimating the overhead of {}", traced.title));
-    Row::new("The estimate against the time added", "x", Series::of(&rounds, |&ratio: &f64| ratio)).print();
+    Row::new("The estimate against the time added", "x", Series::of(&rounds, |&ratio: &f64| ratio))
+        .print();
 }

@@ -24,7 +24,10 @@ fn the_overhead_follows_the_events() {
 
     run(&lab, "-- ./hot slow").exits(0);
     let estimate = overhead(&lab, "");
-    assert!(estimate["samples_ns"].as_u64() > Some(0) && estimate["cpu_share"].is_f64(), "{estimate}");
+    assert!(
+        estimate["samples_ns"].as_u64() > Some(0) && estimate["cpu_share"].is_f64(),
+        "{estimate}"
+    );
 }
 
 #[test]
@@ -39,7 +42,8 @@ fn the_written_filter_is_read_back() {
     let cold = [("grid::attempts", 1), ("grid::rare", 300), ("main", 2), ("loop", 1), ("rare", 1)];
     let others = |lab: &Lab| {
         let mut calls = lab.report("flat").calls();
-        cold.iter().for_each(|&(name, count)| assert_eq!(calls.remove(name), Some(count), "{name}"));
+        cold.iter()
+            .for_each(|&(name, count)| assert_eq!(calls.remove(name), Some(count), "{name}"));
         Vec::from_iter(calls.into_values())
     };
     // The overload that is called once, and then `tiny`.

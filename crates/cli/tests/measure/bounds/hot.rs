@@ -46,7 +46,8 @@ fn both_numbers_are_settings() {
         assert_eq!(flat.row("slow")["calls"], 2000);
         assert_eq!(flat.row("slow")["counted_only"], is_switched);
     }
-    for wrong in ["--hot-calls 0", "--hot-time 1.5", "--keep-all --hot-calls 5", "--max-size 1lot"] {
+    for wrong in ["--hot-calls 0", "--hot-time 1.5", "--keep-all --hot-calls 5", "--max-size 1lot"]
+    {
         let refusal = run(&lab, &format!("{wrong} -- true"));
         assert!(!refusal.status.success() && !lab.path("run").exists(), "{refusal:?}");
     }
@@ -118,7 +119,10 @@ fn in_signal_handlers() {
 fn many_functions() {
     let flat = flat_of(&lab(), "many");
     let with = |calls: u64, is_hot: bool| {
-        flat.rows.iter().filter(|row| row["calls"] == calls && row["counted_only"] == is_hot).count()
+        flat.rows
+            .iter()
+            .filter(|row| row["calls"] == calls && row["counted_only"] == is_hot)
+            .count()
     };
     assert_eq!((with(6000, true), with(20, false)), (390, 10));
 }
@@ -157,7 +161,8 @@ fn a_part_of_the_time_is_an_estimate() {
     run(&lab, &format!("{BY_CALLS} -- ./hot loop 30000000")).exits(0);
     let life_ns = lab.report("threads").sum("wall_ns");
     // The counting starts somewhere in the first part, or in the second.
-    let parts = ["until", "since"].map(|end| lab.report(&format!("flat --{end} {}", life_ns * 9 / 10)));
+    let parts =
+        ["until", "since"].map(|end| lab.report(&format!("flat --{end} {}", life_ns * 9 / 10)));
     let calls = parts.each_ref().map(|part| part.calls().get("tiny").copied().unwrap_or(0));
     assert!((calls[0] + calls[1]).abs_diff(30_000_000) <= 1, "{calls:?}");
     if calls.iter().all(|&calls| calls > 2000) {

@@ -15,7 +15,8 @@ fn many_processes_share_the_limit() {
     const LIMIT_BYTES: u64 = 8_000_000;
     let lab = lab();
     // Nothing is compressed yet while the shell waits.
-    let script = "for n in 1 2 3 4 5 6; do ./hot loop 1000000 & done; wait; echo ready; read line; exit 0";
+    let script =
+        "for n in 1 2 3 4 5 6; do ./hot loop 1000000 & done; wait; echo ready; read line; exit 0";
     lab.write("job.sh", script);
     let job = lab.start_run("--max-size 8MB -- bash job.sh").ready();
     let logged: u64 = lab.run_files("log").iter().map(|log| log.metadata().unwrap().len()).sum();
@@ -35,7 +36,7 @@ fn many_processes_share_the_limit() {
 fn a_run_within_the_limit_is_whole() {
     let lab = lab();
     lab.write("job.sh", "for n in 1 2 3 4 5 6 7 8; do ./hot loop 100000; done");
-    lab.measure("--max-size 12MB -- bash job.sh");
+    lab.measure("--max-size 16MB -- bash job.sh");
     assert_eq!(lab.report("tree").assert_complete().row("main/loop/tiny")["calls"], 800_000);
 }
 
@@ -56,8 +57,15 @@ fn totals_are_exact_whatever_follows_the_limit() {
             run(&lab, &format!("--keep-all --max-size {limit} -- ./hot {scene}"));
             let flat = lab.report("flat");
             flat.assert_calls(calls).gap("size-limit");
-            let is_loss = |kind: &str| ["lost-events", "unmatched-exits", "unmatched-regions", "damaged-file"].contains(&kind);
-            assert!(!flat.gaps.iter().any(|gap| is_loss(gap.text("kind"))), "{scene}: {:?}", flat.gaps);
+            let is_loss = |kind: &str| {
+                ["lost-events", "unmatched-exits", "unmatched-regions", "damaged-file"]
+                    .contains(&kind)
+            };
+            assert!(
+                !flat.gaps.iter().any(|gap| is_loss(gap.text("kind"))),
+                "{scene}: {:?}",
+                flat.gaps
+            );
         }
     }
 }

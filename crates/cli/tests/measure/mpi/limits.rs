@@ -5,7 +5,8 @@ use super::library::{DEBIAN, Library};
 
 #[test]
 fn totals_are_exact_without_a_timeline() {
-    let programs = [("messages", 2), ("errors", 2), ("collectives", 3), ("communicators", 4), ("windows", 2)];
+    let programs =
+        [("messages", 2), ("errors", 2), ("collectives", 3), ("communicators", 4), ("windows", 2)];
     for ((program, ranks), library) in programs.into_iter().zip(DEBIAN.into_iter().cycle()) {
         let lab = library.lab(program, "");
         lab.measure(&format!("--max-size 1kB -- {} -n {ranks} ./{program}", library.launcher()));
@@ -16,10 +17,13 @@ fn totals_are_exact_without_a_timeline() {
 
 #[test]
 fn waits_end_with_the_first_timeline() {
-    let (lab, launcher) = (Library::OpenMpi.lab("long_run", "-finstrument-functions"), Library::OpenMpi.launcher());
-    lab.start(&format!("{launcher} -n 2 skewline run -o run --keep-all --max-size 12MB -- ./long_run"))
-        .wait()
-        .exits(0);
+    let (lab, launcher) =
+        (Library::OpenMpi.lab("long_run", "-finstrument-functions"), Library::OpenMpi.launcher());
+    lab.start(&format!(
+        "{launcher} -n 2 skewline run -o run --keep-all --max-size 12MB -- ./long_run"
+    ))
+    .wait()
+    .exits(0);
     let messages = assert_totals_agree(&lab);
     let gap = messages.gap("size-limit");
     assert!(gap.contains("rank 1") && gap.contains("cover only the first"), "{gap}");
