@@ -148,7 +148,7 @@ fn table(diff: &Diff) -> Table<'_> {
             json!({"elapsed_ns": elapsed_ns, "cpu_ns": cpu_ns, "wait_ns": wait_ns, "ranks": ranks})
         });
     let mut table = Table::new(&COLUMNS, times.chain(traffic));
-    table.extra = Some(("totals", json!({"before": before, "after": after})));
+    table.extra.push(("totals", json!({"before": before, "after": after})));
     table
 }
 
