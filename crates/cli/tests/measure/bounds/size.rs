@@ -21,8 +21,8 @@ fn many_processes_share_the_limit() {
     let job = lab.start_run("--max-size 8MB -- bash job.sh").ready();
     let logged: u64 = lab.run_files("log").iter().map(|log| log.metadata().unwrap().len()).sum();
     assert!(logged > LIMIT_BYTES / 4 && logged < LIMIT_BYTES, "{logged}");
-    // Those that start after the limit is reached still get their buffers.
-    assert!(run_bytes(&lab) < LIMIT_BYTES + 6 * (256 << 10), "{}", run_bytes(&lab));
+    // Those that start after the limit is reached still get buffers, at `fork` and at `exec`.
+    assert!(run_bytes(&lab) < LIMIT_BYTES + 12 * (256 << 10), "{}", run_bytes(&lab));
     job.finish().exits(0);
     assert!(run_bytes(&lab) < LIMIT_BYTES && !lab.path("run/.size").exists());
     let flat = lab.report("flat");
