@@ -183,7 +183,7 @@ impl<'a> Cells<'a> {
                 Default::default()
             });
         }
-        texts.push(own.is_timed.then(|| count(own.calls)).unwrap_or_default());
+        texts.push(if own.is_timed { count(own.calls) } else { String::new() });
         let timed = || [duration(own.timed_ns), duration(total.timed_ns)];
         texts.extend(own.has_times().then(timed).unwrap_or_default());
         let text = |(counter, count): (&Column, Option<i64>)| {
