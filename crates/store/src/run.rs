@@ -11,8 +11,8 @@ use crate::family::{Family, assemble};
 use crate::image::Source;
 use crate::roles::{self, Evidence};
 use crate::{
-    Clock, Correction, Counter, Crew, Directory, Fate, Functions, Gaps, OpenError, Process, clock,
-    outline, signal_name,
+    Clock, Correction, Counter, Crew, Directory, Fate, Functions, Gaps, OpenError, Process,
+    Settings, clock, outline, signal_name,
 };
 
 pub struct Run {
@@ -20,6 +20,7 @@ pub struct Run {
     pub command: Vec<String>,
     /// The requests that were in force, such as `cpu@500Hz`.
     pub sources: Vec<String>,
+    pub settings: Settings,
     /// Those that did work, by rank and then by start.
     pub processes: Vec<Process>,
     /// The programs that only started others, or ended at once.
@@ -54,6 +55,7 @@ impl Run {
             path: directory.path.clone(),
             command: directory.values(manifest::COMMAND),
             sources: directory.values(manifest::SOURCE),
+            settings: Settings::of(directory),
             processes: Vec::new(),
             left_out: Vec::new(),
             helpers: Vec::new(),

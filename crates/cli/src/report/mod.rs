@@ -3,6 +3,7 @@
 pub mod diff;
 mod distributed;
 mod narrowing;
+mod next_filter;
 pub mod table;
 pub mod text;
 mod views;
@@ -17,6 +18,7 @@ use skewline_format::files;
 use skewline_store::{Crew, Directory, Run};
 
 use narrowing::Narrowing;
+pub use narrowing::time_ns;
 use table::Format;
 use text::Page;
 use views::View;
@@ -33,6 +35,9 @@ pub struct Options {
     /// Print every row as text too, not only the costliest
     #[arg(long)]
     all: bool,
+    /// Also write a filter for the next run, which excludes short functions that are called often
+    #[arg(long, value_name = "FILE")]
+    write_filter: Option<PathBuf>,
     /// Share the work with the other processes of a launch, as in `mpirun -n 8 skewline report ...`
     #[arg(long)]
     distributed: bool,
@@ -52,6 +57,9 @@ fn print(options: &Options, run: &Run) -> Result<()> {
     if !run.crew.is_lead() {
         options.view.assist(&profile);
         return Ok(());
+    }
+    if let Some(path) = &options.write_filter {
+        next_filter::write(&profile, path)?;
     }
     let mut out = BufWriter::new(io::stdout().lock());
     if options.format == Format::Text {

@@ -7,4 +7,5 @@ mod hangs;
 mod launches;
 mod ledger;
 pub mod library;
+mod limits;
 mod loads;

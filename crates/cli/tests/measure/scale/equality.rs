@@ -31,7 +31,8 @@ fn every_view_of_a_run_of_many_programs() {
     let views = views(&lab);
     assert!(views.len() >= 15, "{views:?}");
     for (index, view) in views.iter().enumerate() {
-        let crew = (ALL[index % 3], 2 + index % 2);
+        // MPICH spins as it waits, so more workers than cores would take long.
+        let crew = (ALL[index % 3], if index % 3 == 0 { 3 } else { 2 });
         let json = assert_same(&lab, crew, &format!("--format json --view {view}"));
         // The tests of those sources compare them with rows.
         let is_empty = ["openacc", "arrays", "kernels", "copies"].contains(&view.as_str());
