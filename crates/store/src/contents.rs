@@ -71,6 +71,8 @@ impl Contents {
         for (region, name) in std::mem::take(&mut contents.constructs) {
             contents.name_construct(region, name, functions);
         }
+        let Code { calls, regions, .. } = &contents.code;
+        functions.mark_wrapped(calls.regions.keys().filter_map(|call| regions.get(call).copied()));
         contents.code.has_own_regions =
             contents.code.regions.values().any(|&id| !functions[id].is_synchronisation());
         let file_name = image.file_name();

@@ -150,6 +150,8 @@ pub struct Functions {
     ids: FxHashMap<Key, FunctionId>,
     /// Those that were recorded as calls of CUDA.
     cuda_calls: FxHashSet<FunctionId>,
+    /// Those that were recorded as calls of any wrapped library.
+    wrapped: FxHashSet<FunctionId>,
 }
 
 impl Default for Functions {
@@ -159,7 +161,8 @@ impl Default for Functions {
             signature: name.into(),
             ..Function::default()
         });
-        Functions { all: all.into(), ids: FxHashMap::default(), cuda_calls: FxHashSet::default() }
+        let (ids, cuda_calls, wrapped) = Default::default();
+        Functions { all: all.into(), ids, cuda_calls, wrapped }
     }
 }
 
@@ -208,6 +211,7 @@ impl Functions {
         let named = other.all.into_iter().skip(STAND_INS.len());
         ids.extend(keys.into_iter().zip(named).map(|((key, _), named)| self.insert(key, named)));
         self.cuda_calls.extend(other.cuda_calls.iter().map(|call| ids[call.0 as usize]));
+        self.wrapped.extend(other.wrapped.iter().map(|call| ids[call.0 as usize]));
         ids
     }
 
@@ -226,6 +230,14 @@ impl Functions {
         let (name, signature) = skewline_symbols::demangle(symbol);
         let module = Some(KERNEL.to_owned());
         self.intern(KERNEL, Function { name, module, signature, ..Function::default() })
+    }
+
+    pub(crate) fn mark_wrapped(&mut self, calls: impl Iterator<Item = FunctionId>) {
+        self.wrapped.extend(calls);
+    }
+
+    pub fn is_wrapped(&self, function: FunctionId) -> bool {
+        self.wrapped.contains(&function)
     }
 
     pub(crate) fn mark_cuda(&mut self, call: FunctionId) {

@@ -17,15 +17,12 @@ pub(crate) use timeline_end::{add_waits, report_timeline_end};
 pub fn filterable(profile: &Profile) -> Vec<(FunctionId, bool)> {
     let (functions, settings) = (&profile.run.functions, profile.run.settings);
     let mut rows = flat(&profile.tree, profile.run);
-    let wrapped: rustc_hash::FxHashSet<FunctionId> = (profile.run.processes.iter())
-        .flat_map(|process| process.call_regions().map(|region| process.function_of(region)))
-        .collect();
     rows.retain(|row| {
         let function = &functions[row.function];
         row.own.calls > 0
             && function.module.is_some()
             && !function.is_annotation()
-            && !wrapped.contains(&row.function)
+            && !functions.is_wrapped(row.function)
     });
     rows.sort_by_key(|row| std::cmp::Reverse(row.own.calls));
     let is_hot = |&FlatRow { function, own, .. }: &FlatRow| {

@@ -8,11 +8,12 @@ use crate::critical::Stretch;
 
 /// A thread's number and its path.
 type Place = (u32, Vec<FunctionId>);
+type PackedWait = (WaitKind, Place, [u64; 2], Option<u32>, Vec<FunctionId>);
 
 /// The fields are those of a [`Synchronisation`], with threads as their numbers.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Parcel {
-    waits: Vec<(WaitKind, Place, [u64; 2], Option<u32>, Vec<FunctionId>)>,
+    waits: Vec<PackedWait>,
     regions: Vec<ParallelRegion>,
     serial: Vec<(Place, u64, usize)>,
     blocked: Vec<(Place, u64, Option<u32>)>,

@@ -19,6 +19,9 @@ use crate::timeline::Counts;
 /// A send, then the kinds of one-sided access.
 const MESSAGE_KINDS: [&str; 5] = ["send", "get", "put", "accumulate", "atomic"];
 
+/// Sender, receiver and kind, then count and bytes.
+type MessageRow = ((Rank, Option<Rank>, usize), (u64, u64));
+
 /// Calls from different lines of a function have the same path, and make one row.
 #[derive(Serialize, Deserialize)]
 struct WaitRow {
@@ -33,8 +36,7 @@ struct WaitRow {
 /// One worker's.
 #[derive(Default, Serialize, Deserialize)]
 struct Part {
-    /// Count and bytes, by sender, receiver and kind.
-    messages: Vec<((Rank, Option<Rank>, usize), (u64, u64))>,
+    messages: Vec<MessageRow>,
     usages: BTreeMap<FunctionId, Usage>,
     clockings: Vec<(usize, Clocking)>,
     waits: Vec<WaitRow>,
@@ -183,7 +185,7 @@ fn wait_rows(scope: &Scope, mut rows: Vec<WaitRow>) -> Vec<Wait> {
 }
 
 /// Several launches have the same ranks.
-fn message_rows(mut all: Vec<((Rank, Option<Rank>, usize), (u64, u64))>) -> Vec<Messages> {
+fn message_rows(mut all: Vec<MessageRow>) -> Vec<Messages> {
     all.sort_unstable();
     let row = |same: &[(_, (u64, u64))]| {
         let (from, to, kind): (_, _, usize) = same[0].0;

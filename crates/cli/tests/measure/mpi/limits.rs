@@ -33,4 +33,5 @@ fn waits_end_with_the_first_timeline() {
     let late = waits.only(|row| row["kind"] == "late-sender" && row["rank"] == 0);
     assert!(late["cause_rank"] == 1 && late.number("count") < 200, "{late:?}");
     assert_eq!(lab.report("critical-path").rows, []);
+    crate::scale::assert_distributes(&lab, &["messages", "mpi"]);
 }
