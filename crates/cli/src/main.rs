@@ -3,6 +3,7 @@
 mod config;
 mod demo;
 mod doctor;
+mod exchange;
 mod filter;
 mod gpu;
 mod list;
@@ -26,6 +27,10 @@ enum Command {
     Demo(demo::Options),
     /// Report on a run, finished or still going
     Report(report::Options),
+    /// Write a run in another tool's format
+    Export(exchange::export::Options),
+    /// Turn another tool's OTF2 trace into a run
+    Import(exchange::import::Options),
     /// List what can be measured here, and why not
     List(list::Options),
     /// Print the flags and paths for building against Skewline
@@ -36,6 +41,8 @@ enum Command {
     DemoProgram { bodies: usize },
     #[command(hide = true, subcommand)]
     ProbeGpu(gpu::Question),
+    #[command(hide = true)]
+    ReadOtf2 { anchor: PathBuf, output: PathBuf },
     #[command(hide = true)]
     ApplyFilter { module: PathBuf, ranges: PathBuf },
 }
@@ -48,6 +55,9 @@ fn main() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
+        Command::Export(options) => exchange::export::export(&options).map(done),
+        Command::Import(options) => exchange::import::import(&options),
+        Command::ReadOtf2 { anchor, output } => exchange::import::read(&anchor, &output).map(done),
         Command::List(options) => list::list(&options).map(done),
         Command::Config(options) => config::config(&options).map(done),
         Command::Doctor => doctor::doctor(),

@@ -23,6 +23,7 @@ mod naming;
 mod process;
 mod roles;
 mod run;
+mod writer;
 
 pub use annotations::{Annotations, Series};
 pub use calls::{Callers, region_at};
@@ -34,6 +35,7 @@ pub use gaps::{Gap, Gaps};
 pub use mpi::{Communicator, Mpi};
 pub use process::{Counter, Frame, Process, Thread};
 pub use run::Run;
+pub use writer::ProcessWriter;
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()

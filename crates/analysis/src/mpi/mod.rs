@@ -9,6 +9,7 @@ mod job;
 mod read;
 mod replay;
 mod tally;
+pub mod transcript;
 
 use skewline_store::{FunctionId, Gaps, Run};
 

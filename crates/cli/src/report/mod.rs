@@ -1,5 +1,6 @@
 //! `skewline report`. Each view gives rows for programs, and text for people.
 
+pub mod html;
 mod narrowing;
 pub mod table;
 pub mod text;
@@ -14,7 +15,7 @@ use skewline_analysis::{Selection, mpi};
 use skewline_format::files;
 use skewline_store::{Directory, Run};
 
-use narrowing::Narrowing;
+pub use narrowing::Narrowing;
 use table::Format;
 use text::Page;
 use views::View;
@@ -57,7 +58,7 @@ pub fn summary_text(path: &Path, width: usize) -> Result<String> {
     Ok(String::from_utf8(text)?)
 }
 
-fn open(path: &Path) -> Result<Run> {
+pub fn open(path: &Path) -> Result<Run> {
     // The log of each process that is still running is held open.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
@@ -66,7 +67,7 @@ fn open(path: &Path) -> Result<Run> {
     Ok(run)
 }
 
-fn newest_run() -> Result<PathBuf> {
+pub fn newest_run() -> Result<PathBuf> {
     let entries = std::fs::read_dir(".").context("cannot read the current directory")?;
     let paths = entries.flatten().map(|entry| PathBuf::from(entry.file_name())).chain([".".into()]);
     let started = |path: PathBuf| {

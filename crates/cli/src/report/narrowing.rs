@@ -8,7 +8,7 @@ use skewline_analysis::units::duration;
 use skewline_store::Run;
 
 #[derive(clap::Args)]
-pub(super) struct Narrowing {
+pub struct Narrowing {
     /// Only these ranks, as in 0,4-7
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = range)]
     rank: Vec<RangeInclusive<u32>>,
@@ -25,7 +25,7 @@ pub(super) struct Narrowing {
 
 impl Narrowing {
     /// A selection that cannot hold anything is a mistake, and not an empty report.
-    pub(super) fn selection(&self, run: &Run) -> Result<Selection> {
+    pub fn selection(&self, run: &Run) -> Result<Selection> {
         let selection = Selection {
             ranks: self.rank.clone(),
             threads: self.thread.clone(),

@@ -31,6 +31,10 @@ impl<'a> Table<'a> {
         Table { columns: columns.to_vec(), rows: Box::new(rows.map(cells)), extra: None }
     }
 
+    pub fn is_empty(mut self) -> bool {
+        self.rows.next().is_none()
+    }
+
     /// CSV has no place for the gaps, so there they go to stderr.
     pub fn write(self, format: Format, gaps: &Gaps, out: &mut dyn Write) -> io::Result<()> {
         if format == Format::Csv {

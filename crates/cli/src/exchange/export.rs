@@ -1,0 +1,90 @@
+//! `skewline export`.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use skewline_analysis::Profile;
+use skewline_analysis::summary::Basis;
+use skewline_interop::{Source, folded, otf2, parquet, perfetto, pprof};
+use skewline_store::Gaps;
+
+use super::staging::{Shape, Stage, cannot_write};
+use super::watch::{Interrupts, with_progress};
+use crate::report::{self, Narrowing, html};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The run directory [default: the newest one here]
+    #[arg(value_name = "DIR")]
+    directory: Option<PathBuf>,
+    #[arg(long, value_name = "FORMAT")]
+    to: Format,
+    /// The file or folder to create; - writes a file to stdout
+    #[arg(short, long, value_name = "PATH")]
+    output: PathBuf,
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+enum Format {
+    /// A folder with the trace PATH/traces.otf2, for Vampir and Scalasca
+    Otf2,
+    /// A timeline for ui.perfetto.dev
+    Perfetto,
+    /// A profile for pprof
+    Pprof,
+    /// Stacks for flame graphs
+    Folded,
+    /// A folder of tables for DuckDB, pandas and Polars
+    Parquet,
+    /// A report in one page
+    Html,
+}
+
+pub fn export(options: &Options) -> Result<()> {
+    let Options { to: format, output, .. } = options;
+    let shape = if matches!(format, Format::Otf2 | Format::Parquet) { Shape::Folder } else { Shape::File };
+    let mut stage = None;
+    if output == Path::new("-") {
+        ensure!(shape == Shape::File, "this format is a folder, which cannot go to stdout");
+    } else {
+        let interrupts = Interrupts::hold();
+        interrupts.remove_first(stage.insert(Stage::new(output, shape)?).folder().to_owned());
+    }
+    let (gaps, basis) = with_progress("Exporting", |progress| -> Result<_> {
+        let run = report::open(&options.directory.clone().map_or_else(report::newest_run, Ok)?)?;
+        let selection = options.narrowing.selection(&run)?;
+        let source = Source { run: &run, selection: &selection, progress };
+        write(source, *format, stage.as_ref().map(Stage::path)).with_context(|| cannot_write(output))
+    })?;
+    stage.map_or(Ok(()), Stage::publish)?;
+    super::warn_of(&gaps);
+    if basis == Some(Basis::Timed) {
+        crate::warn("there are few samples, so the stacks have the elapsed time in recorded calls");
+    }
+    Ok(())
+}
+
+/// Without a `path`, to stdout. Returns the gaps, and the kind of time of folded stacks.
+fn write(source: Source, format: Format, path: Option<PathBuf>) -> io::Result<(Gaps, Option<Basis>)> {
+    let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match (format, path) {
+        (Format::Otf2, Some(folder)) => return Ok((otf2::write(source, &folder)?, None)),
+        (Format::Parquet, Some(folder)) => return Ok((parquet::write(source, &folder)?, None)),
+        (_, Some(file)) => Box::new(File::create_new(file)?),
+        (_, None) => Box::new(io::stdout().lock()),
+    });
+    let written = match format {
+        Format::Perfetto => (perfetto::write(source, &mut out)?, None),
+        Format::Html => (html::write(source.run, source.selection, &mut out)?, None),
+        _ => {
+            let profile = Profile::new(source.run, source.selection);
+            let (basis, is_folded) = (folded::basis(&profile), format == Format::Folded);
+            (if is_folded { folded::write } else { pprof::write })(&profile, basis, &mut out)?;
+            (profile.gaps, is_folded.then_some(basis))
+        }
+    };
+    out.flush().map(|()| written)
+}

@@ -1,0 +1,17 @@
+//! `skewline export` and `skewline import`.
+
+pub mod export;
+pub mod import;
+mod staging;
+mod watch;
+
+use skewline_analysis::units::count;
+use skewline_store::Gaps;
+
+fn warn_of(gaps: &Gaps) {
+    for gap in gaps.iter() {
+        let is_counted = gap.count == 1 || gap.message.contains(&count(gap.count));
+        let times = if is_counted { String::new() } else { format!(" (×{})", count(gap.count)) };
+        crate::warn(format_args!("{}: {}{times}", gap.kind, gap.message));
+    }
+}

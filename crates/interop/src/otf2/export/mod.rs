@@ -1,0 +1,145 @@
+//! From a run to an archive.
+//!
+//! `thread` writes a thread's location, with `mpi` for what its calls of MPI do and `ledger` for
+//! what that needs to know of other ranks. `asides` writes the locations of GPUs and plugins.
+//! `catalog` gathers the definitions, which are written last.
+
+mod asides;
+mod catalog;
+mod ledger;
+mod mpi;
+mod thread;
+
+use std::io;
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use skewline_analysis::mpi::transcript::{Peer, Transcript};
+use skewline_analysis::trace::Party;
+use skewline_format::manifest;
+use skewline_store::{Gaps, Process};
+
+use super::CREATOR;
+use super::binding::constants::{UNDEFINED, location_group_type, location_type};
+use super::binding::{Archive, EventWriter};
+use crate::Source;
+use crate::source::NOT_EXPORTED;
+use catalog::Catalog;
+use ledger::Ledger;
+
+/// The anchor file has room for little more.
+const MAX_DESCRIPTION_BYTES: usize = 64 << 10;
+
+struct Export<'a> {
+    source: Source<'a>,
+    archive: &'a Archive,
+    ledger: Option<&'a Ledger<'a>>,
+    catalog: Catalog<'a>,
+    gaps: Gaps,
+    /// Counts by message.
+    losses: FxHashMap<&'static str, u64>,
+}
+
+/// A process and its definitions.
+#[derive(Clone, Copy)]
+struct Unit<'a> {
+    process: &'a Process,
+    peer: Option<Peer>,
+    group: u32,
+    node: u32,
+}
+
+/// Fills the empty `folder`, and returns what the archive lacks.
+pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
+    let transcript = Transcript::new(source.run);
+    let ranks = transcript.as_ref().map(Transcript::processes).unwrap_or_default();
+    let archive = Archive::create(folder, ranks.len())?;
+    source.expect_threads_and(usize::from(transcript.is_some()));
+    let ledger = transcript.as_ref().map(|transcript| Ledger::new(source, transcript));
+    let mut export = Export {
+        source,
+        archive: &archive,
+        ledger: ledger.as_ref(),
+        catalog: Catalog::new(source),
+        gaps: source.gaps(),
+        losses: FxHashMap::default(),
+    };
+    let world = export.processes(&ranks)?;
+    let Export { mut catalog, mut gaps, losses, .. } = export;
+    if let Some(ledger) = &ledger {
+        catalog.define_mpi(world, ledger);
+    }
+    losses.into_iter().for_each(|(message, count)| gaps.add(NOT_EXPORTED, count, message));
+    if source.run.counters.iter().any(|counter| counter.is_sampled) {
+        gaps.add(NOT_EXPORTED, 1, "the samples of counters are left out; pprof has them");
+    }
+    let creator = format!("{CREATOR} {}", env!("CARGO_PKG_VERSION"));
+    archive.close(&creator, &description(source, &gaps), catalog.finish().iter())?;
+    Ok(gaps)
+}
+
+/// The gaps and the command, as lines of a manifest.
+fn description(source: Source, gaps: &Gaps) -> String {
+    let gaps = gaps.iter().map(|gap| (manifest::GAP, format!("{} {} {}", gap.kind, gap.count, gap.message)));
+    let words = source.run.command.iter().map(|word| (manifest::COMMAND, word.clone()));
+    let mut lines = Vec::new();
+    for (key, value) in words.take(64).chain(gaps) {
+        if lines.len() + 3 * value.len() < MAX_DESCRIPTION_BYTES {
+            lines.extend(manifest::line(key, value.as_bytes()));
+        }
+    }
+    String::from_utf8_lossy(&lines).into_owned()
+}
+
+impl<'a> Export<'a> {
+    /// Returns the first location of each rank. One that is not selected gets an empty location, so
+    /// that the others keep their numbers.
+    fn processes(&mut self, ranks: &[Option<&'a Process>]) -> io::Result<Vec<u64>> {
+        let (source, mut world) = (self.source, Vec::new());
+        for (peer, &process) in (0..).zip(ranks) {
+            world.push(self.catalog.next_location());
+            let (name, host) = (format!("MPI Rank {peer}"), process.map(|process| &*process.host));
+            let node = self.catalog.node(host.unwrap_or("unknown"));
+            let group = self.catalog.group(&name, location_group_type::PROCESS, node, UNDEFINED);
+            match process.filter(|process| source.threads_of(process).next().is_some()) {
+                Some(process) => self.process(Unit { process, peer: Some(peer), group, node })?,
+                None => self.location(("not recorded", location_type::THREAD, group), |_, _| Ok(()))?,
+            }
+        }
+        let written: FxHashSet<_> = ranks.iter().flatten().map(|own| source.index_of(own)).collect();
+        for process in source.processes().filter(|own| !written.contains(&source.index_of(own))) {
+            let node = self.catalog.node(&process.host);
+            let group = self.catalog.group(&process.label(), location_group_type::PROCESS, node, UNDEFINED);
+            self.process(Unit { process, peer: None, group, node })?;
+        }
+        Ok(world)
+    }
+
+    fn process(&mut self, unit: Unit<'a>) -> io::Result<()> {
+        let (first, parties): (_, Vec<Party>) =
+            (self.catalog.next_location(), self.source.threads_of(unit.process).collect());
+        for (index, &party) in parties.iter().enumerate() {
+            self.location((&party.thread.name, location_type::THREAD, unit.group), |export, out| {
+                thread::write(export, out, unit, party, index == 0)
+            })?;
+            self.source.progress.finish_part();
+        }
+        self.stamped_values(unit, &parties, first)?;
+        self.gpu_streams(unit)
+    }
+
+    fn location(
+        &mut self,
+        (name, kind, group): (&str, u8, u32),
+        fill: impl FnOnce(&mut Self, &mut EventWriter) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut out = self.archive.location(self.catalog.next_location())?;
+        fill(self, &mut out)?;
+        self.catalog.location(name, kind, group, out.close()?);
+        Ok(())
+    }
+
+    fn lose(&mut self, message: &'static str) {
+        *self.losses.entry(message).or_default() += 1;
+    }
+}

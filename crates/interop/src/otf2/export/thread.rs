@@ -1,0 +1,236 @@
+//! One thread's calls, samples and counters, in the order of time.
+
+use std::collections::VecDeque;
+use std::io;
+
+use rustc_hash::FxHashMap;
+use skewline_analysis::trace::{self, Party, Step};
+use skewline_format::record::Record;
+use skewline_store::disk::Chunk;
+use skewline_store::{Fate, FunctionId, Thread};
+
+use super::catalog::CPU_TIMER;
+use super::mpi::Messenger;
+use super::{Export, Unit};
+use crate::otf2::binding::constants::{UNDEFINED, value_type};
+use crate::otf2::binding::{Event, EventWriter, Notes};
+use crate::otf2::metrics::Shape;
+
+struct Sample {
+    time_ns: u64,
+    weight_ns: u64,
+    context: u32,
+    distance: u32,
+}
+
+struct Writer<'t, 'a, 'out> {
+    export: &'t mut Export<'a>,
+    out: &'t mut EventWriter<'out>,
+    unit: Unit<'a>,
+    party: Party<'a>,
+    /// Made at the first call of MPI.
+    messenger: Option<Messenger<'a>>,
+    /// By region: the context of its callers, if it is a wrapped call.
+    callers: FxHashMap<u32, Option<u32>>,
+    depth: usize,
+    /// The depth inside the outermost open call of MPI.
+    mpi_depth: Option<usize>,
+    /// An enter that waits for the next step, which may say that it is no new call.
+    entering: Option<(u64, u32, Notes)>,
+    /// The leave of folded polls, which comes when their time is up or at the next step.
+    polling: Option<(u64, u32)>,
+    sample_chunks: Box<dyn Iterator<Item = Chunk> + 'a>,
+    samples: VecDeque<Sample>,
+    last_path: Vec<FunctionId>,
+    /// What each counter has counted so far.
+    totals: Vec<i64>,
+}
+
+/// The first thread of a process also tells its begin and end.
+pub(super) fn write<'a>(
+    export: &mut Export<'a>,
+    out: &mut EventWriter,
+    unit: Unit<'a>,
+    party: Party<'a>,
+    is_first: bool,
+) -> io::Result<()> {
+    let (process, window_ns) = (party.process, export.source.window_ns());
+    let life_ns = process.life_ns_of(party.thread);
+    let life_ns = life_ns.start.max(window_ns.start)..life_ns.end.min(window_ns.end);
+    let is_first = is_first && !life_ns.is_empty();
+    if is_first {
+        out.write(life_ns.start, Event::ProgramBegin { name: export.catalog.string(&process.program) })?;
+    }
+    let mut writer = Writer {
+        unit,
+        party,
+        messenger: None,
+        callers: FxHashMap::default(),
+        depth: 0,
+        mpi_depth: None,
+        entering: None,
+        polling: None,
+        sample_chunks: Box::new(trace::chunks(process, &party.thread.samples, &window_ns).fuse()),
+        samples: VecDeque::new(),
+        last_path: Vec::new(),
+        totals: vec![0; export.source.run.counters.len()],
+        export,
+        out,
+    };
+    let (mut gaps, mut result) = (Default::default(), Ok(()));
+    trace::calls(party, &window_ns, &mut gaps, |time_ns, step| {
+        if result.is_ok() {
+            result = writer.step(time_ns, step);
+        }
+    });
+    result?;
+    writer.catch_up(u64::MAX)?;
+    writer.unsampled_time(life_ns.end)?;
+    export.gaps.merge(&gaps);
+    if is_first {
+        let status = if let Fate::Exited(code) = process.fate { code.into() } else { i64::MIN };
+        out.write(life_ns.end, Event::ProgramEnd { status })?;
+    }
+    Ok(())
+}
+
+impl<'a> Writer<'_, 'a, '_> {
+    fn step(&mut self, time_ns: u64, step: Step) -> io::Result<()> {
+        if let (Step::Record(Record::Continued {}), Some((.., notes))) = (&step, &mut self.entering) {
+            notes.count = Some(0);
+        }
+        self.catch_up(time_ns)?;
+        match step {
+            Step::Enter { function, region, is_resumed } => {
+                self.enter(time_ns, function, region, is_resumed)?
+            }
+            Step::Exit { function } => {
+                let is_last = self.mpi_depth.take_if(|depth| *depth == self.depth).is_some();
+                if let Some(messenger) = self.messenger.as_mut().filter(|_| is_last) {
+                    messenger.leave(self.out, time_ns)?;
+                }
+                self.depth -= 1;
+                self.out.write(time_ns, Event::Leave { region: self.export.catalog.region(function) })?;
+                self.export.source.reach(time_ns);
+            }
+            Step::Polls { function, region, count, inside_ns, spin_ns, span_ns } => {
+                let [count, weight_ns, spin_ns, span_ns] = [count, inside_ns, spin_ns, span_ns].map(Some);
+                let notes = Notes { callers: self.callers_of(region), count, weight_ns, spin_ns, span_ns };
+                let region = self.export.catalog.region(function);
+                self.entering = Some((time_ns, region, notes));
+                let end_ns = time_ns.saturating_add(inside_ns).min(self.export.source.window_ns().end);
+                self.polling = Some((end_ns, region));
+            }
+            Step::Span { .. } => self.export.lose("regions that were on no thread's stack are left out"),
+            Step::Record(record) => self.record(time_ns, record)?,
+        }
+        Ok(())
+    }
+
+    fn callers_of(&mut self, region: u32) -> Option<u32> {
+        let (process, export) = (self.party.process, &mut *self.export);
+        *self.callers.entry(region).or_insert_with(|| {
+            process.callers_of(region)?;
+            let path = trace::call_path(export.source.run, process, region);
+            Some(export.catalog.context(&path[..path.len() - 1]))
+        })
+    }
+
+    fn enter(&mut self, time_ns: u64, function: FunctionId, region: u32, is_resumed: bool) -> io::Result<()> {
+        let notes = Notes { callers: self.callers_of(region), count: is_resumed.then_some(0), ..Notes::default() };
+        self.entering = Some((time_ns, self.export.catalog.region(function), notes));
+        self.depth += 1;
+        let function = &self.export.source.run.functions[function];
+        if notes.callers.is_none() || self.mpi_depth.is_some() || !function.is_mpi() {
+            return Ok(());
+        }
+        self.mpi_depth = Some(self.depth);
+        let (Some(ledger), Some(peer), false) = (self.export.ledger, self.unit.peer, is_resumed) else {
+            return Ok(());
+        };
+        self.catch_up(time_ns)?;
+        let new = || Messenger::new(ledger, peer, self.party.thread.number);
+        self.messenger.get_or_insert_with(new).enter(self.export, self.out, (time_ns, &function.name))
+    }
+
+    /// A counter's class has the counter's index as its id.
+    fn record(&mut self, time_ns: u64, record: Record) -> io::Result<()> {
+        let (metric, kind, bits) = match record {
+            Record::Count { counter, change } => {
+                let metric = counter.wrapping_sub(1);
+                let Some(total) = self.totals.get_mut(metric as usize) else { return Ok(()) };
+                *total = total.wrapping_add(change);
+                (metric, value_type::INT64, *total as u64)
+            }
+            Record::Value { series, bits } => {
+                let Some(series) = self.party.process.annotations.series.get(&series) else { return Ok(()) };
+                let (catalog, kind) = (&mut self.export.catalog, Shape::of(series.flags).value_type);
+                (catalog.metric(series, self.unit, catalog.next_location()), kind, bits)
+            }
+            _ => return Ok(()),
+        };
+        self.out.write(time_ns, Event::Metric { metric, types: &[kind], values: &[bits] })
+    }
+
+    /// Writes all that has been waiting and comes before this time.
+    fn catch_up(&mut self, time_ns: u64) -> io::Result<()> {
+        if let Some((time_ns, region, notes)) = self.entering.take() {
+            self.out.note(notes)?;
+            self.out.write(time_ns, Event::Enter { region })?;
+        }
+        if let Some((end_ns, region)) = self.polling.take() {
+            self.write_samples(end_ns.min(time_ns))?;
+            self.out.write(end_ns.min(time_ns), Event::Leave { region })?;
+        }
+        self.write_samples(time_ns)
+    }
+
+    fn write_samples(&mut self, until_ns: u64) -> io::Result<()> {
+        loop {
+            while self.samples.is_empty() {
+                let Some(chunk) = self.sample_chunks.next() else { return Ok(()) };
+                self.read_samples(chunk);
+            }
+            let Some(sample) = self.samples.pop_front_if(|sample| sample.time_ns < until_ns) else {
+                return Ok(());
+            };
+            self.sample(sample, None)?;
+        }
+    }
+
+    fn read_samples(&mut self, chunk: Chunk) {
+        let Export { source, catalog, gaps, .. } = &mut *self.export;
+        let piece = Thread { samples: vec![chunk], ..Thread::default() };
+        let party = Party { process: self.party.process, thread: &piece };
+        trace::samples(source.run, party, &source.window_ns(), gaps, |sample| {
+            let shared = sample.path.iter().zip(&self.last_path).take_while(|(new, old)| new == old);
+            let distance = (sample.path.len() - shared.count()) as u32 + 1;
+            sample.path.clone_into(&mut self.last_path);
+            let context = match catalog.context(sample.path) {
+                UNDEFINED => catalog.context(&[FunctionId::UNKNOWN]),
+                context => context,
+            };
+            let (time_ns, weight_ns) = (sample.time_ns, sample.weight_ns);
+            self.samples.push_back(Sample { time_ns, weight_ns, context, distance });
+        });
+    }
+
+    fn sample(&mut self, sample: Sample, count: Option<u64>) -> io::Result<()> {
+        let Sample { time_ns, weight_ns, context, distance } = sample;
+        let [samples, cpu_ns] = &mut self.export.catalog.sampled;
+        (*samples, *cpu_ns) = (*samples + 1, cpu_ns.saturating_add(weight_ns));
+        self.out.note(Notes { weight_ns: Some(weight_ns), count, ..Notes::default() })?;
+        self.out.write(time_ns, Event::CallingContextSample { context, distance, generator: CPU_TIMER })
+    }
+
+    /// The CPU time that has no stack goes into one last sample.
+    fn unsampled_time(&mut self, time_ns: u64) -> io::Result<()> {
+        let source = self.export.source;
+        let weight_ns = trace::unsampled_ns(source.run, self.party, source.selection);
+        if weight_ns == 0 {
+            return Ok(());
+        }
+        let context = self.export.catalog.context(&[FunctionId::NOT_SAMPLED]);
+        self.sample(Sample { time_ns, weight_ns, context, distance: 2 }, Some(0))
+    }
+}
