@@ -47,13 +47,14 @@ enum Format {
 pub fn export(options: &Options) -> Result<()> {
     let Options { to: format, output, .. } = options;
     let shape = if matches!(format, Format::Otf2 | Format::Parquet) { Shape::Folder } else { Shape::File };
-    let mut stage = None;
-    if output == Path::new("-") {
+    let (stage, _watch) = if output == Path::new("-") {
         ensure!(shape == Shape::File, "this format is a folder, which cannot go to stdout");
+        (None, None)
     } else {
-        let interrupts = Interrupts::hold();
-        interrupts.remove_first(stage.insert(Stage::new(output, shape)?).folder().to_owned());
-    }
+        let (interrupts, stage) = (Interrupts::hold(), Stage::new(output, shape)?);
+        let watch = interrupts.remove_first(stage.folder().to_owned());
+        (Some(stage), Some(watch))
+    };
     let (gaps, basis) = with_progress("Exporting", |progress| -> Result<_> {
         let run = report::open(&options.directory.clone().map_or_else(report::newest_run, Ok)?)?;
         let selection = options.narrowing.selection(&run)?;

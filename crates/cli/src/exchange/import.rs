@@ -37,7 +37,7 @@ pub fn import(Options { anchor, output }: &Options) -> Result<ExitCode> {
     let limits = limits_for(anchor).with_context(|| cannot_import(anchor))?;
     let interrupts = Interrupts::hold();
     let stage = Stage::new(output, Shape::PrivateFolder)?;
-    interrupts.remove_first(stage.folder().to_owned());
+    let _watch = interrupts.remove_first(stage.folder().to_owned());
     let mut reader = Command::new(std::env::current_exe()?);
     reader.args(["read-otf2", "--"]).arg(anchor).arg(stage.path()).stdin(Stdio::null());
     let Limits { cpu_seconds, data_bytes } = limits;

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -53,13 +54,13 @@ impl Interrupts {
     }
 
     /// From now on, each of them removes `folder` and then ends the process as it would have.
-    pub fn remove_first(self, folder: PathBuf) {
+    pub fn remove_first(self, folder: PathBuf) -> Watch {
         std::thread::spawn(move || {
             let mut signal = 0;
             // SAFETY: the set is valid.
             unsafe { libc::sigwait(&self.0, &mut signal) };
-            // The work goes on meanwhile: it must neither add a file nor report that one is gone.
-            let _silence = io::stderr().lock();
+            let _ending = ENDING.lock();
+            // The work goes on meanwhile, and may add a file.
             (0..100).any(|_| std::fs::remove_dir_all(&folder).is_ok() || !folder.exists());
             // SAFETY: the set is valid, and the signal has its default action.
             unsafe {
@@ -67,5 +68,18 @@ impl Interrupts {
                 libc::raise(signal);
             }
         });
+        Watch
+    }
+}
+
+static ENDING: Mutex<()> = Mutex::new(());
+
+/// Keeps the work from reporting that its files are gone, once a signal is being dealt with.
+#[must_use]
+pub(super) struct Watch;
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        drop(ENDING.lock());
     }
 }

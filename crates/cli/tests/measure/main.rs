@@ -6,6 +6,7 @@ mod cuda;
 mod damage;
 mod endings;
 mod errors;
+mod exchange;
 mod filters;
 mod functions;
 mod ga;

@@ -234,3 +234,20 @@ fn cupti_is_found_in_the_process_or_beside_the_runtime() {
         .exits(0);
     assert!(lab.report("summary").gap("unmeasured-cuda").contains("was not found"));
 }
+
+#[test]
+fn exports_have_the_streams() {
+    let lab = scenes(Release::Thirteen);
+    measure(&lab, "-q -- ./scenes solve");
+    for format in ["parquet", "otf2", "perfetto"] {
+        lab.stdout(&format!("skewline export run --to {format} -o {format}"));
+    }
+    let sql = "select count(*), sum(total_ns) from 'parquet/gpu.parquet' where name like 'stencil%'";
+    assert_eq!(crate::exchange::query(&lab, sql), json!([[4, 160 * MS]]));
+    let printed = lab.execute("otf2-print -A -Werror otf2/traces.otf2").exits(0);
+    assert!(printed.stderr.is_empty() && printed.stdout.contains("ACCELERATOR_STREAM"));
+    lab.stdout("skewline import otf2/traces.otf2 -o back");
+    let flat = Report::parse(&lab.stdout("skewline report back --view flat --format json"));
+    let stencil = flat.row("stencil<double>");
+    assert_eq!([stencil.number("calls"), stencil.number("total_ns")], [4, 160 * MS]);
+}
