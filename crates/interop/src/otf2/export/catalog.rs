@@ -304,7 +304,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Definition> {
-        if let [samples @ 1.., cpu_ns] = self.sampled {
+        if let [samples @ (1..), cpu_ns] = self.sampled {
             let (name, period) = (self.string("CPU time"), cpu_ns / samples);
             let (id, mode, base) = (CPU_TIMER, TIMER_INTERRUPT, base::DECIMAL);
             self.definitions.push(Definition::InterruptGenerator { id, name, mode, base, exponent: -9, period });

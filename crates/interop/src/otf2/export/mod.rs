@@ -74,7 +74,8 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
         gaps.add(NOT_EXPORTED, 1, "the samples of counters are left out; pprof has them");
     }
     let creator = format!("{CREATOR} {}", env!("CARGO_PKG_VERSION"));
-    archive.close(&creator, &description(source, &gaps), catalog.finish().iter())?;
+    let (description, definitions) = (description(source, &gaps), catalog.finish());
+    archive.close(&creator, &description, definitions.iter())?;
     Ok(gaps)
 }
 
