@@ -96,7 +96,8 @@ pub fn write(profile: &Profile, basis: Basis, out: &mut dyn Write) -> io::Result
     let counters = counters.map(|(column, own)| (column, &*own.name, own.unit.as_deref()));
     let metrics = profile.tallies.metrics.iter().filter(|metric| metric.total.is_some());
     let mut columns = Vec::new();
-    for (column, name, unit) in counters.chain(metrics.map(|own| (own.column, own.name, own.unit))) {
+    for (column, name, unit) in counters.chain(metrics.map(|own| (own.column, own.name, own.unit)))
+    {
         encoder.sample_type(name, unit);
         columns.push(column);
     }

@@ -31,17 +31,34 @@ pub struct Route {
 /// What lasts from one call to the same or a later one.
 #[derive(Clone, Copy)]
 pub enum Request {
-    Send { route: Route, bytes: u64 },
-    Receive { route: Route },
+    Send {
+        route: Route,
+        bytes: u64,
+    },
+    Receive {
+        route: Route,
+    },
     /// Those of the members with the same `series` and `turn` belong together.
-    Collective { group: usize, series: u64, turn: u64, pattern: u32, root: Option<Peer>, bytes: u64 },
+    Collective {
+        group: usize,
+        series: u64,
+        turn: u64,
+        pattern: u32,
+        root: Option<Peer>,
+        bytes: u64,
+    },
 }
 
 /// What a call does to a window.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
-    Transfer { kind: u32, bytes: u64 },
-    Lock { is_exclusive: bool },
+    Transfer {
+        kind: u32,
+        bytes: u64,
+    },
+    Lock {
+        is_exclusive: bool,
+    },
     Unlock,
     Flush,
     /// Opens or closes an epoch with the target.
@@ -77,7 +94,8 @@ impl<'a> Transcript<'a> {
 
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         self.job.groups.iter().map(|group| {
-            let known = |side: usize| group.sides[side].iter().copied().filter(|&peer| peer != FOREIGN);
+            let known =
+                |side: usize| group.sides[side].iter().copied().filter(|&peer| peer != FOREIGN);
             Group { sides: [0, 1].map(|side| known(side).collect()), is_window: group.is_window }
         })
     }
@@ -99,7 +117,8 @@ impl<'a> Transcript<'a> {
             Deed::Flush => Access::Flush,
         };
         let remotes = visit.remotes.iter();
-        let mut accesses: Vec<_> = remotes.map(|own| (own.window, own.target, access(own.deed))).collect();
+        let mut accesses: Vec<_> =
+            remotes.map(|own| (own.window, own.target, access(own.deed))).collect();
         let mut begins = Vec::new();
         for &(id, operation) in &visit.begins {
             let request = match operation {
@@ -110,13 +129,15 @@ impl<'a> Transcript<'a> {
                     accesses.push((channel.group, Some(other), Access::Meet));
                     continue;
                 }
-                Operation::Send { channel, bytes, .. } => Request::Send { route: route(channel), bytes },
+                Operation::Send { channel, bytes, .. } => {
+                    Request::Send { route: route(channel), bytes }
+                }
                 Operation::Receive { channel, is_peek: false, .. } => {
                     Request::Receive { route: route(channel) }
                 }
-                Operation::Collective { turn: (group, series, turn), pattern, root, bytes, .. } => {
-                    Request::Collective { group, series, turn, pattern, root, bytes }
-                }
+                Operation::Collective {
+                    turn: (group, series, turn), pattern, root, bytes, ..
+                } => Request::Collective { group, series, turn, pattern, root, bytes },
                 _ => continue,
             };
             begins.push((id, request));

@@ -24,8 +24,10 @@ pub enum Step<'a> {
     /// `count` calls that found nothing to do, from now on. Later steps may lie within the span.
     Polls {
         function: FunctionId,
+        region: u32,
         count: u64,
         inside_ns: u64,
+        spin_ns: u64,
         span_ns: u64,
     },
     /// A region that was on no thread's stack ends now.
@@ -141,10 +143,16 @@ impl<Each: FnMut(u64, Step)> Walk<'_, Each> {
                 }
                 Event::Record(Record::Elapse {}) => continue,
                 Event::Record(Record::Polls {
-                    region, count, inside_ticks, span_ticks, ..
+                    region,
+                    count,
+                    inside_ticks,
+                    spin_ticks,
+                    span_ticks,
                 }) => Step::Polls {
                     function: process.function_of(region),
+                    region,
                     count: count.0,
+                    spin_ns: duration_ns(spin_ticks.0),
                     inside_ns: duration_ns(inside_ticks.0.min(span_ticks.0)),
                     span_ns: duration_ns(span_ticks.0),
                 },

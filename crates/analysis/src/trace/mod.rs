@@ -16,7 +16,7 @@ use crate::mpi::Rank;
 pub use calls::{Step, calls};
 pub use paths::{Path, Paths};
 pub use records::{
-    GpuOperation, GpuWork, Quantity, Sample, Value, gpu_operations, samples, values,
+    GpuOperation, GpuWork, Quantity, Sample, Value, gpu_operations, samples, unsampled_ns, values,
 };
 
 /// The window that leaves nothing out.

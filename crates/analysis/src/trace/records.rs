@@ -8,6 +8,7 @@ use skewline_store::disk::Chunk;
 use skewline_store::{FunctionId, Gaps, Process, Run, Series, Thread};
 
 use super::{ALL_TIME, Party, chunks};
+use crate::Selection;
 use crate::samples::{Regions, add_up};
 use crate::series::Number;
 
@@ -48,6 +49,14 @@ pub fn samples(
             }
         }
     }
+}
+
+/// The thread's CPU time that no sample stands for.
+pub fn unsampled_ns(run: &Run, Party { process, thread }: Party, selection: &Selection) -> u64 {
+    let window = selection.ticks(process);
+    add_up(process, thread, &run.functions, window, Regions::Hidden, |_, _, _| {})
+        .totals
+        .unsampled_ns
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -46,7 +46,8 @@ enum Format {
 
 pub fn export(options: &Options) -> Result<()> {
     let Options { to: format, output, .. } = options;
-    let shape = if matches!(format, Format::Otf2 | Format::Parquet) { Shape::Folder } else { Shape::File };
+    let shape =
+        if matches!(format, Format::Otf2 | Format::Parquet) { Shape::Folder } else { Shape::File };
     let (stage, _watch) = if output == Path::new("-") {
         ensure!(shape == Shape::File, "this format is a folder, which cannot go to stdout");
         (None, None)
@@ -59,7 +60,8 @@ pub fn export(options: &Options) -> Result<()> {
         let run = report::open(&options.directory.clone().map_or_else(report::newest_run, Ok)?)?;
         let selection = options.narrowing.selection(&run)?;
         let source = Source { run: &run, selection: &selection, progress };
-        write(source, *format, stage.as_ref().map(Stage::path)).with_context(|| cannot_write(output))
+        write(source, *format, stage.as_ref().map(Stage::path))
+            .with_context(|| cannot_write(output))
     })?;
     stage.map_or(Ok(()), Stage::publish)?;
     super::warn_of(&gaps);
@@ -70,7 +72,11 @@ pub fn export(options: &Options) -> Result<()> {
 }
 
 /// Without a `path`, to stdout. Returns the gaps, and the kind of time of folded stacks.
-fn write(source: Source, format: Format, path: Option<PathBuf>) -> io::Result<(Gaps, Option<Basis>)> {
+fn write(
+    source: Source,
+    format: Format,
+    path: Option<PathBuf>,
+) -> io::Result<(Gaps, Option<Basis>)> {
     let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match (format, path) {
         (Format::Otf2, Some(folder)) => return Ok((otf2::write(source, &folder)?, None)),
         (Format::Parquet, Some(folder)) => return Ok((parquet::write(source, &folder)?, None)),

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit,
+};
 use skewline_interop::otf2;
 use skewline_store::signal_name;
 
@@ -59,8 +61,12 @@ pub fn import(Options { anchor, output }: &Options) -> Result<ExitCode> {
         None if status.success() => return stage.publish().map(|()| ExitCode::SUCCESS),
         // The child has said why.
         None => return Ok(ExitCode::FAILURE),
-        Some(libc::SIGXCPU) => format!("its reader had not ended after {cpu_seconds} s of CPU time"),
-        Some(signal) => format!("its reader crashed or ran out of memory, with {}", signal_name(signal)),
+        Some(libc::SIGXCPU) => {
+            format!("its reader had not ended after {cpu_seconds} s of CPU time")
+        }
+        Some(signal) => {
+            format!("its reader crashed or ran out of memory, with {}", signal_name(signal))
+        }
     };
     bail!("{}: {cause}; the trace is probably damaged", cannot_import(anchor))
 }
@@ -90,7 +96,10 @@ fn limits_for(anchor: &Path) -> Result<Limits> {
     }
     Ok(Limits {
         cpu_seconds: 5 + files / 10 + bytes / 500_000,
-        data_bytes: definition_bytes.saturating_mul(64).saturating_add(bytes / 8).saturating_add(1 << 30),
+        data_bytes: definition_bytes
+            .saturating_mul(64)
+            .saturating_add(bytes / 8)
+            .saturating_add(1 << 30),
     })
 }
 

@@ -21,7 +21,8 @@ pub(super) fn with_progress<T>(label: &str, work: impl FnOnce(&Progress) -> T) -
             loop {
                 let share = progress.share().map(|share| format!(" {:.0}%", 100.0 * share));
                 show(&format!("{label}…{}", share.unwrap_or_default()));
-                if ended.recv_timeout(Duration::from_millis(200)) != Err(RecvTimeoutError::Timeout) {
+                if ended.recv_timeout(Duration::from_millis(200)) != Err(RecvTimeoutError::Timeout)
+                {
                     return show("");
                 }
             }

@@ -50,7 +50,8 @@ pub(super) fn operation_of(function: &str, pattern: u32) -> Option<u8> {
     const MAKERS: [&str; 6] =
         ["MPI_Comm_", "MPI_Cart_", "MPI_Graph_", "MPI_Dist_", "MPI_Intercomm_", "MPI_Win_"];
     named(function).or(match (function, pattern) {
-        ("MPI_Win_free", _) => Some(DESTROY_HANDLE),
+        ("MPI_Init" | "MPI_Init_thread", _) => Some(CREATE_HANDLE),
+        ("MPI_Finalize" | "MPI_Win_free", _) => Some(DESTROY_HANDLE),
         ("MPI_Win_fence", _) | (_, BARRIER) => Some(BARRIER_OPERATION),
         _ if function.starts_with("MPI_File_") => None,
         _ if MAKERS.iter().any(|start| function.starts_with(start)) => Some(CREATE_HANDLE),

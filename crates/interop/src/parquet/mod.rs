@@ -6,7 +6,9 @@ use std::io;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
-use skewline_analysis::trace::{self, Exchange, GpuWork, Message, Party, Paths, Quantity, Step, Wait};
+use skewline_analysis::trace::{
+    self, Exchange, GpuWork, Message, Party, Paths, Quantity, Step, Wait,
+};
 use skewline_format::record::Record;
 use skewline_store::{FunctionId, Gaps, Process};
 
@@ -94,7 +96,10 @@ impl<'a> Writer<'a> {
             let (who, life_ns) = (who(source, party), process.life_ns_of(party.thread));
             let Process { host, pid, program, .. } = process;
             let name = &*party.thread.name;
-            self.threads.push(&[&who, &cells![name, &**host, *pid, &**program, life_ns.start, life_ns.end]]);
+            self.threads.push(&[
+                &who,
+                &cells![name, &**host, *pid, &**program, life_ns.start, life_ns.end],
+            ]);
             self.calls(party);
             trace::samples(source.run, party, &window_ns, &mut self.gaps, |sample| {
                 let name = sample.path.last().map(|&function| &*functions[function].name);
@@ -103,10 +108,13 @@ impl<'a> Writer<'a> {
             });
             trace::values(source.run, party, &window_ns, |value| {
                 let (name, unit) = match value.quantity {
-                    Quantity::Counter(index) => {
-                        (&*source.run.counters[index].name, source.run.counters[index].unit.as_deref())
+                    Quantity::Counter(index) => (
+                        &*source.run.counters[index].name,
+                        source.run.counters[index].unit.as_deref(),
+                    ),
+                    Quantity::Series(own) => {
+                        (&*own.name, Some(&*own.unit).filter(|unit| !unit.is_empty()))
                     }
-                    Quantity::Series(own) => (&*own.name, Some(&*own.unit).filter(|unit| !unit.is_empty())),
                 };
                 let number = Cell::Real(value.number.real());
                 self.counters.push(&[&who, &cells![name, unit, value.time_ns, number]]);
@@ -132,11 +140,16 @@ impl<'a> Writer<'a> {
     /// A row is written when its call ends, since only then is its own time known.
     fn calls(&mut self, party: Party) {
         let Writer { source, paths, gaps, calls, .. } = self;
-        let (functions, who, window_ns) = (&source.run.functions, who(*source, party), source.window_ns());
+        let (functions, who, window_ns) =
+            (&source.run.functions, who(*source, party), source.window_ns());
         let (mut open, mut known) = (Vec::<Call>::new(), FxHashMap::default());
         let mut row = |call: Call, total_ns: u64| {
-            let (name, self_ns) = (&*functions[call.function].name, total_ns.saturating_sub(call.callees_ns));
-            calls.push(&[&who, &cells![name, call.path, call.start_ns, total_ns, self_ns, call.count]]);
+            let (name, self_ns) =
+                (&*functions[call.function].name, total_ns.saturating_sub(call.callees_ns));
+            calls.push(&[
+                &who,
+                &cells![name, call.path, call.start_ns, total_ns, self_ns, call.count],
+            ]);
         };
         trace::calls(party, &window_ns, gaps, |time_ns, step| {
             let outer = open.last().map_or((0, 0), |call| (call.path, call.region));
@@ -156,7 +169,8 @@ impl<'a> Writer<'a> {
                 Step::Span { function, duration_ns } => {
                     let start_ns = time_ns.saturating_sub(duration_ns).max(window_ns.start);
                     let path = paths.descend(functions, 0, &[function]);
-                    let span = Call { function, region: 0, path, start_ns, callees_ns: 0, count: 1 };
+                    let span =
+                        Call { function, region: 0, path, start_ns, callees_ns: 0, count: 1 };
                     return row(span, time_ns - start_ns);
                 }
                 Step::Polls { function, region, count, inside_ns, .. } => {
@@ -190,8 +204,11 @@ impl<'a> Writer<'a> {
     fn wait(&mut self, wait: &Wait) {
         let (source, process) = (self.source, wait.party.process);
         let functions = &source.run.functions;
-        let new = || self.paths.descend(functions, 0, &trace::call_path(source.run, process, wait.region));
-        let path = *self.wait_paths.entry((source.index_of(process), wait.region)).or_insert_with(new);
+        let new = || {
+            self.paths.descend(functions, 0, &trace::call_path(source.run, process, wait.region))
+        };
+        let path =
+            *self.wait_paths.entry((source.index_of(process), wait.region)).or_insert_with(new);
         let name = &*functions[process.function_of(wait.region)].name;
         self.waits.push(&[
             &who(source, wait.party),
@@ -212,7 +229,9 @@ impl<'a> Writer<'a> {
             ]);
         }
         let mut gaps = Table::create(folder, "gaps", "kind:text count message:text")?;
-        self.gaps.iter().for_each(|gap| gaps.push(&[&cells![&*gap.kind, gap.count, &*gap.message]]));
+        self.gaps
+            .iter()
+            .for_each(|gap| gaps.push(&[&cells![&*gap.kind, gap.count, &*gap.message]]));
         let all = [threads, calls, samples, counters, messages, waits, gpu, paths, gaps];
         all.into_iter().try_for_each(Table::close).map(|()| self.gaps)
     }

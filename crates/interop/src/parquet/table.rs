@@ -100,10 +100,16 @@ impl Table {
             fields += &format!("OPTIONAL {field}; ");
             columns.push(Column { values, levels: Vec::new() });
         }
-        let schema = parse_message_type(&format!("message {name} {{ {fields} }}")).map_err(cause)?;
+        let schema =
+            parse_message_type(&format!("message {name} {{ {fields} }}")).map_err(cause)?;
         let file = File::create_new(folder.join(format!("{name}.parquet")))?;
         let file = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties.build()));
-        Ok(Table { file: file.map_err(cause)?, columns, texts: FxHashMap::default(), result: Ok(()) })
+        Ok(Table {
+            file: file.map_err(cause)?,
+            columns,
+            texts: FxHashMap::default(),
+            result: Ok(()),
+        })
     }
 
     /// The parts together have a cell for each column.

@@ -36,7 +36,8 @@ pub fn write<'a>(source: Source<'a>, out: &'a mut dyn Write) -> io::Result<Gaps>
     let mut track = None;
     for gap in gaps.iter() {
         let track = *track.get_or_insert_with(|| packets.plain_track(0, "Gaps"));
-        let (count, message) = (Detail::Number("count", gap.count), Detail::Text("message", &gap.message));
+        let (count, message) =
+            (Detail::Number("count", gap.count), Detail::Text("message", &gap.message));
         let details = [packets.name(&gap.kind), count, message];
         packets.event(track, source.window_ns().start, Kind::Instant, &details);
     }
@@ -87,7 +88,8 @@ impl<'a> Writer<'a> {
             }
             Step::Exit { .. } => packets.event(track, time_ns, Kind::End, &[]),
             Step::Polls { function, count, inside_ns, span_ns, .. } => {
-                let (calls, inside) = (Detail::Number("calls", count), Detail::Number("inside_ns", inside_ns));
+                let (calls, inside) =
+                    (Detail::Number("calls", count), Detail::Number("inside_ns", inside_ns));
                 let details = [packets.function(function), calls, inside];
                 packets.slice((track, "polls"), time_ns..time_ns.saturating_add(span_ns), &details);
             }
@@ -130,7 +132,8 @@ impl<'a> Writer<'a> {
 
     fn wait(&mut self, wait: &Wait) {
         let Some(track) = self.track_of(wait.party) else { return };
-        let cause = wait.cause.map(|own| format!("{} thread {}", own.process.label(), own.thread.number));
+        let cause =
+            wait.cause.map(|own| format!("{} thread {}", own.process.label(), own.thread.number));
         let mut details = vec![self.packets.name(wait.kind)];
         details.extend(cause.as_deref().map(|cause| Detail::Text("cause", cause)));
         self.packets.slice((track, "waits"), wait.span_ns.clone(), &details);
@@ -143,13 +146,17 @@ impl<'a> Writer<'a> {
         let from = self.track_of(message.from.party);
         let arrival = message.to.filter(|to| to.time_ns < self.source.window_ns().end);
         let to = arrival.and_then(|to| Some((self.track_of(to.party)?, to.time_ns)));
-        let mut end = |(track, time_ns), name, (label, peer): (&str, Option<u32>), flow: Option<Detail>| {
-            let mut details = vec![self.packets.name(name), Detail::Number("bytes", message.bytes)];
-            details.extend(peer.map(|rank| Detail::Number(label, rank.into())));
-            details.extend((message.kind == "send").then_some(Detail::Number("tag", message.tag.into())));
-            details.extend(flow);
-            self.packets.event(track, time_ns, Kind::Instant, &details);
-        };
+        let mut end =
+            |(track, time_ns), name, (label, peer): (&str, Option<u32>), flow: Option<Detail>| {
+                let mut details =
+                    vec![self.packets.name(name), Detail::Number("bytes", message.bytes)];
+                details.extend(peer.map(|rank| Detail::Number(label, rank.into())));
+                details.extend(
+                    (message.kind == "send").then_some(Detail::Number("tag", message.tag.into())),
+                );
+                details.extend(flow);
+                self.packets.event(track, time_ns, Kind::Instant, &details);
+            };
         if let Some(track) = from {
             let flow = to.map(|_| Detail::StartsFlow(self.flows));
             end((track, message.from.time_ns), message.kind, ("to", message.to_rank), flow);

@@ -150,7 +150,9 @@ impl<'a> Packets<'a> {
         self.last_track += 1;
         let track = self.last_track;
         self.packet(NEEDS_STATE, |packet| {
-            packet.nested(packet::TRACK_DESCRIPTOR, |own| fill(own.number(descriptor::UUID, track), track));
+            packet.nested(packet::TRACK_DESCRIPTOR, |own| {
+                fill(own.number(descriptor::UUID, track), track)
+            });
         });
         track
     }
@@ -224,7 +226,12 @@ impl<'a> Packets<'a> {
 
     /// The slices of a track must nest, so one that overlaps another goes on a further track of
     /// the same name.
-    pub fn slice(&mut self, (parent, name): (Track, &str), span_ns: Range<u64>, details: &[Detail]) {
+    pub fn slice(
+        &mut self,
+        (parent, name): (Track, &str),
+        span_ns: Range<u64>,
+        details: &[Detail],
+    ) {
         let key = (parent, name.to_owned());
         let mut lanes = self.lanes.remove(&key).unwrap_or_default();
         let free = lanes.iter().position(|&(_, end_ns)| end_ns <= span_ns.start);
@@ -240,7 +247,8 @@ impl<'a> Packets<'a> {
 
     fn frame(&mut self, function: FunctionId) {
         let (id, function) = (u64::from(function.0) + 1, &self.functions[function]);
-        let (module, next) = (function.module.as_deref().unwrap_or(""), self.mappings.len() as u64 + 1);
+        let (module, next) =
+            (function.module.as_deref().unwrap_or(""), self.mappings.len() as u64 + 1);
         let mapping = *self.mappings.entry(module).or_insert(next);
         if mapping == next {
             self.intern(interned::BUILD_ID, next, |entry| _ = entry.text(2, ""));
@@ -271,13 +279,22 @@ impl<'a> Packets<'a> {
     }
 
     /// `cpu_ns` is what the thread's samples stand for, up to this one.
-    pub fn sample(&mut self, [pid, tid]: [Track; 2], time_ns: u64, path: &[FunctionId], cpu_ns: u64) {
+    pub fn sample(
+        &mut self,
+        [pid, tid]: [Track; 2],
+        time_ns: u64,
+        path: &[FunctionId],
+        cpu_ns: u64,
+    ) {
         let [cpu, process, thread, callstack, mode, timebase_count] = [1, 2, 3, 4, 5, 6];
         let (stack, user_mode) = (self.stack(path), 2);
         self.packet(NEEDS_STATE, |packet| {
             packet.number(packet::TIMESTAMP, time_ns).nested(packet::PERF_SAMPLE, |sample| {
                 sample.number(cpu, 0).number(process, pid).number(thread, tid);
-                sample.number(callstack, stack).number(mode, user_mode).number(timebase_count, cpu_ns);
+                sample
+                    .number(callstack, stack)
+                    .number(mode, user_mode)
+                    .number(timebase_count, cpu_ns);
             });
         });
     }

@@ -18,7 +18,8 @@ const LEAST_FLAME_SHARE: f64 = 0.002;
 
 /// How each rank or thread spends its time. Neighbours are averaged if there are many.
 pub(super) fn lanes(profile: &Profile, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
-    let loads = profile.communication.as_ref().map(|all| &all.loads).filter(|loads| loads.len() > 1);
+    let loads =
+        profile.communication.as_ref().map(|all| &all.loads).filter(|loads| loads.len() > 1);
     let (title, parts, lanes): (_, &[_], Vec<(String, Vec<u64>)>) = match loads {
         Some(loads) => (
             "Ranks",
@@ -29,10 +30,25 @@ pub(super) fn lanes(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
         ),
         None => (
             "Workers",
-            &[("compute", "compute"), ("kernel", "kernel"), ("mpi", "MPI"), ("wait", "synchronisation"), ("other", "other or asleep")],
+            &[
+                ("compute", "compute"),
+                ("kernel", "kernel"),
+                ("mpi", "MPI"),
+                ("wait", "synchronisation"),
+                ("other", "other or asleep"),
+            ],
             Vec::from_iter(summary.workers.iter().map(|own| {
                 let rest_ns = own.other_ns.saturating_add(own.asleep_ns);
-                (own.label.clone(), vec![own.compute_ns, own.kernel_ns, own.mpi_ns, own.synchronisation_ns, rest_ns])
+                (
+                    own.label.clone(),
+                    vec![
+                        own.compute_ns,
+                        own.kernel_ns,
+                        own.mpi_ns,
+                        own.synchronisation_ns,
+                        rest_ns,
+                    ],
+                )
             })),
         ),
     };
@@ -40,7 +56,8 @@ pub(super) fn lanes(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
         return Ok(());
     }
     let sum = |parts: &mut dyn Iterator<Item = u64>| parts.fold(0, u64::saturating_add);
-    let longest_ns = lanes.iter().map(|(_, parts)| sum(&mut parts.iter().copied())).max().unwrap_or(0);
+    let longest_ns =
+        lanes.iter().map(|(_, parts)| sum(&mut parts.iter().copied())).max().unwrap_or(0);
     write!(out, "<h2>{title}</h2>\n<p class=\"legend\">")?;
     parts.iter().try_for_each(|(class, name)| write!(out, "<i class=\"{class}\"></i>{name} "))?;
     writeln!(out, "</p>\n<div class=\"lanes\">")?;
@@ -53,7 +70,10 @@ pub(super) fn lanes(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
         for (index, (class, name)) in parts.iter().enumerate() {
             let ns = sum(&mut group.iter().map(|(_, parts)| parts[index])) / group.len() as u64;
             let (width, time) = (100.0 * share(ns, longest_ns), duration(ns));
-            write!(out, "<i class=\"{class}\" style=\"width:{width:.2}%\" title=\"{name}: {time}\"></i>")?;
+            write!(
+                out,
+                "<i class=\"{class}\" style=\"width:{width:.2}%\" title=\"{name}: {time}\"></i>"
+            )?;
         }
         writeln!(out, "</div>")?;
     }
@@ -83,10 +103,14 @@ pub(super) fn flame_graph(profile: &Profile, basis: Basis, out: &mut dyn Write) 
             frames.push((depth, class, 100.0 * left, 100.0 * width, &functions[function].name, ns));
         }
     }
-    let rows = frames.iter().map(|(depth, ..)| depth + 1).max().unwrap_or(0);
+    // A deep sliver would leave much of the picture empty.
+    let wide = frames.iter().filter(|&&(_, _, _, width, ..)| width >= 1.0);
+    let rows = wide.map(|(depth, ..)| depth + 1).max().unwrap_or(1);
+    frames.retain(|&(depth, ..)| depth < rows);
     writeln!(out, "<div class=\"flame\" style=\"--rows:{rows}\">")?;
     for (depth, class, left, width, name, ns) in frames {
-        let (label, time, part) = (Escaped(if width > 2.0 { name } else { "" }), duration(ns), percent(ns, all_ns));
+        let (label, time, part) =
+            (Escaped(if width > 2.0 { name } else { "" }), duration(ns), percent(ns, all_ns));
         writeln!(
             out,
             "<i class=\"{class}\" style=\"--row:{depth};left:{left:.2}%;width:{width:.2}%\" \
@@ -106,7 +130,8 @@ pub(super) fn message_matrix(profile: &Profile, out: &mut dyn Write) -> io::Resu
         let (bytes, count) = cells.entry((from / step, to / step)).or_default();
         (*bytes, *count) = (bytes.saturating_add(row.bytes), count.saturating_add(row.count));
     }
-    let (most, bins) = (cells.values().map(|&(bytes, _)| bytes).max().unwrap_or(0), last / step + 1);
+    let (most, bins) =
+        (cells.values().map(|&(bytes, _)| bytes).max().unwrap_or(0), last / step + 1);
     let label = |bin: u32| match (bin * step, (bin * step + step - 1).min(last)) {
         (first, last) if first == last => first.to_string(),
         (first, last) => format!("{first}-{last}"),
@@ -119,7 +144,9 @@ pub(super) fn message_matrix(profile: &Profile, out: &mut dyn Write) -> io::Resu
         size(most),
         if is_small { " small" } else { "" }
     )?;
-    (0..bins).try_for_each(|to| write!(out, "<th>{}", if is_small { label(to) } else { String::new() }))?;
+    (0..bins).try_for_each(|to| {
+        write!(out, "<th>{}", if is_small { label(to) } else { String::new() })
+    })?;
     for from in 0..bins {
         write!(out, "\n<tr><th>{}", label(from))?;
         for to in 0..bins {

@@ -115,22 +115,31 @@ fn functions(profile: &Profile, basis: Basis, out: &mut dyn Write) -> io::Result
     let mut rows = flat(&profile.tree, profile.run);
     rows.sort_by_key(|row| std::cmp::Reverse(basis.ns(row.own)));
     let all_ns = rows.iter().fold(0u64, |sum, row| sum.saturating_add(basis.ns(row.own)));
-    writeln!(out, "<table class=\"functions\">\n<tr><th>Self<th>%<th>Total<th>Calls<th>Function<th>Where")?;
+    writeln!(
+        out,
+        "<table class=\"functions\">\n<tr><th>Self<th>%<th>Total<th>Calls<th>Function<th>Where"
+    )?;
     for row in rows.iter().take(FUNCTION_ROWS) {
         let (function, own_ns) = (&profile.run.functions[row.function], basis.ns(row.own));
-        let place = match (function.file.as_deref().and_then(|file| file.rsplit('/').next()), function.line) {
+        let place = match (
+            function.file.as_deref().and_then(|file| file.rsplit('/').next()),
+            function.line,
+        ) {
             (Some(file), Some(line)) => format!("{file}:{line}"),
             _ => function.module.clone().unwrap_or_default(),
         };
         let calls = if row.own.is_timed { count(row.own.calls) } else { String::new() };
-        let (own, part, total) = (duration(own_ns), percent(own_ns, all_ns), duration(basis.ns(row.total)));
+        let (own, part, total) =
+            (duration(own_ns), percent(own_ns, all_ns), duration(basis.ns(row.total)));
         let (name, place) = (Escaped(&function.name), Escaped(&place));
         writeln!(out, "<tr><td>{own}<td>{part}<td>{total}<td>{calls}<td>{name}<td>{place}")?;
     }
     writeln!(out, "</table>")?;
     match rows.len().saturating_sub(FUNCTION_ROWS) as u64 {
         0 => Ok(()),
-        hidden => writeln!(out, "<p class=\"note\">… and {}.</p>", counted(hidden, "cheaper function")),
+        hidden => {
+            writeln!(out, "<p class=\"note\">… and {}.</p>", counted(hidden, "cheaper function"))
+        }
     }
 }
 

@@ -242,7 +242,8 @@ fn exports_have_the_streams() {
     for format in ["parquet", "otf2", "perfetto"] {
         lab.stdout(&format!("skewline export run --to {format} -o {format}"));
     }
-    let sql = "select count(*), sum(total_ns) from 'parquet/gpu.parquet' where name like 'stencil%'";
+    let sql =
+        "select count(*), sum(total_ns) from 'parquet/gpu.parquet' where name like 'stencil%'";
     assert_eq!(crate::exchange::query(&lab, sql), json!([[4, 160 * MS]]));
     let printed = lab.execute("otf2-print -A -Werror otf2/traces.otf2").exits(0);
     assert!(printed.stderr.is_empty() && printed.stdout.contains("ACCELERATOR_STREAM"));

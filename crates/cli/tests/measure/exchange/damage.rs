@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::foreign::{crafted, eztrace};
 use super::{export, hidden_files, mpi_run};
-use crate::support::Lab;
+use crate::support::{Lab, TRACED};
 
 /// SplitMix64.
 struct Random(u64);
@@ -37,10 +37,13 @@ impl Random {
 fn fuzz(lab: &Lab, anchor: &str) {
     let cases = std::env::var("SKEWLINE_FUZZ_CASES").map_or(25, |cases| cases.parse().unwrap());
     let path = lab.path(anchor);
-    let mut files: Vec<PathBuf> = path.with_extension("").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<PathBuf> =
+        path.with_extension("").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     // The files with the most to get wrong come up more often.
-    files.extend(Vec::from_iter(files.iter().filter(|file| file.extension() == Some("evt".as_ref())).cloned()));
+    files.extend(Vec::from_iter(
+        files.iter().filter(|file| file.extension() == Some("evt".as_ref())).cloned(),
+    ));
     files.extend([path.with_extension("def"), path.with_extension("def"), path]);
     let mut imported = 0;
     for seed in 0..cases {
@@ -58,7 +61,10 @@ fn fuzz(lab: &Lab, anchor: &str) {
             fs::remove_dir_all(lab.path("mutant")).unwrap();
             imported += 1;
         } else {
-            assert!(import.exits(1).stderr.contains("skewline: cannot import") && !lab.path("mutant").exists());
+            assert!(
+                import.exits(1).stderr.contains("skewline: cannot import")
+                    && !lab.path("mutant").exists()
+            );
         }
         fs::write(file, whole).unwrap();
     }
@@ -93,12 +99,32 @@ fn a_lost_location_costs_only_its_own_events() {
 }
 
 #[test]
+fn a_location_that_is_cut_short_is_named() {
+    let lab = Lab::with(TRACED, "calls.c");
+    lab.measure("-q -x cpu -- ./calls 50000");
+    export(&lab, "otf2 -o trace");
+    let events = fs::File::options().write(true).open(lab.path("trace/traces/0.evt")).unwrap();
+    for bytes in [5 << 19, 1 << 20] {
+        events.set_len(bytes).unwrap();
+        let warnings =
+            lab.execute(&format!("skewline import trace/traces.otf2 -o {bytes}")).exits(0).stderr;
+        assert!(warnings.contains("damaged-file: 0.evt: "), "{warnings}");
+        let steps = super::report_of(&lab, &bytes.to_string(), "flat").row("step").number("calls");
+        assert!((1000..50_000).contains(&steps), "{steps}");
+    }
+}
+
+#[test]
 fn what_is_no_trace_is_refused() {
     let lab = crafted();
     lab.write("text.otf2", "no anchor");
     let refuses = |anchor: &str, cause: &str| {
         let error = lab.execute(&format!("skewline import {anchor} -o run")).exits(1).stderr;
-        assert!(error.starts_with(&format!("skewline: cannot import {anchor}: ")) && error.contains(cause), "{error}");
+        assert!(
+            error.starts_with(&format!("skewline: cannot import {anchor}: "))
+                && error.contains(cause),
+            "{error}"
+        );
         assert!(!lab.path("run").exists() && hidden_files(&lab).is_empty());
     };
     refuses("missing.otf2", "No such file");

@@ -1,6 +1,6 @@
 //! Traces that other tools have written.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Lab, OPEN_MPI};
 
@@ -26,21 +26,33 @@ fn eztrace_gives_calls_and_messages() {
     lab.execute("skewline import program_trace/eztrace_log.otf2 -o run").exits(0);
     let (calls, messages) = (lab.report("tree").calls(), lab.report("messages"));
     let expected = [("MPI_Send", 10), ("MPI_Recv", 10), ("MPI_Allreduce", 2)];
-    assert!(expected.iter().all(|(name, count)| calls[&format!("Working/{name}")] == *count), "{calls:#?}");
-    let pairs = messages.rows.iter().map(|row| ["from", "to", "count", "bytes"].map(|field| row.number(field)));
+    assert!(
+        expected.iter().all(|(name, count)| calls[&format!("Working/{name}")] == *count),
+        "{calls:#?}"
+    );
+    let pairs = messages
+        .rows
+        .iter()
+        .map(|row| ["from", "to", "count", "bytes"].map(|field| row.number(field)));
     assert_eq!(Vec::from_iter(pairs), [[0, 1, 5, 200], [1, 0, 5, 20]]);
     assert!(messages.gaps.iter().all(|gap| gap["kind"] != "unmatched-messages"), "{messages:#?}");
-    let summary = lab.stdout("skewline report run");
-    assert!(summary.contains("2 ranks") && summary.contains("clocks agree within"), "{summary}");
+    // EZTrace's ranks may be far apart in time, so the messages must have aligned them.
+    let summary: Value =
+        serde_json::from_str(&lab.stdout("skewline report run --format json")).unwrap();
+    assert!(summary["efficiency"]["clock_error_ns"].is_u64(), "{summary}");
 }
 
 #[test]
 fn receives_that_eztrace_never_completes_are_a_gap() {
     let lab = eztrace("mpi/ring.c");
-    let warnings = lab.execute("skewline import program_trace/eztrace_log.otf2 -o run").exits(0).stderr;
+    let warnings =
+        lab.execute("skewline import program_trace/eztrace_log.otf2 -o run").exits(0).stderr;
     let messages = lab.report("messages");
     assert_eq!(messages.column("bytes"), json!([120, 120]));
-    assert!(warnings.contains(&messages.gap("not-imported")) && warnings.contains("nonblocking receives"));
+    assert!(
+        warnings.contains(&messages.gap("not-imported"))
+            && warnings.contains("nonblocking receives")
+    );
 }
 
 #[test]
@@ -48,19 +60,37 @@ fn times_ids_metrics_and_samples_are_mapped() {
     let lab = crafted();
     lab.execute("skewline import foreign/traces.otf2 -o run").exits(0);
     let tree = lab.report("tree");
-    tree.assert_calls(&[("main", 2), ("main/=1+1", 1), ("main/MPI_Send", 1), ("main/MPI_Irecv", 1), ("main/MPI_Wait", 1)]);
+    tree.assert_calls(&[
+        ("main", 2),
+        ("main/=1+1", 1),
+        ("main/MPI_Send", 1),
+        ("main/MPI_Irecv", 1),
+        ("main/MPI_Wait", 1),
+    ]);
     let solve = tree.row("main/=1+1");
-    assert_eq!(["self_ns", "self_samples", "self_cpu_ns"].map(|field| solve.number(field)), [400_000, 1, 250_000]);
+    assert_eq!(
+        ["self_ns", "self_samples", "self_cpu_ns"].map(|field| solve.number(field)),
+        [400_000, 1, 250_000]
+    );
     assert_eq!([&solve["metrics"]["faults"], &tree.row("main")["metrics"]["faults"]], [400, 1200]);
     assert_eq!(tree.gap("not-imported"), "events about the parameters of calls are left out");
     assert_eq!(lab.report("threads").column("host"), json!(["node7", "node7"]));
-    assert_eq!(lab.report("messages").rows[0].0, json!({"kind": "send", "from": 0, "to": 1, "count": 1, "bytes": 64}));
+    assert_eq!(
+        lab.report("messages").rows[0].0,
+        json!({"kind": "send", "from": 0, "to": 1, "count": 1, "bytes": 64})
+    );
     let waits = lab.report("waits");
     let wait = waits.row("main/MPI_Wait");
-    assert_eq!([wait.number("rank"), wait.number("wait_ns"), wait.number("cause_rank")], [1, 300_000, 0]);
+    assert_eq!(
+        [wait.number("rank"), wait.number("wait_ns"), wait.number("cause_rank")],
+        [1, 300_000, 0]
+    );
     assert_eq!(wait.names("cause_path"), ["main", "=1+1"]);
     let counters = lab.report("counters");
-    assert_eq!(["unit", "scope", "last"].map(|field| counters.row("power")[field].clone()), [json!("W"), json!("host"), json!(42.5)]);
+    assert_eq!(
+        ["unit", "scope", "last"].map(|field| counters.row("power")[field].clone()),
+        [json!("W"), json!("host"), json!(42.5)]
+    );
 
     lab.execute("skewline export run --to otf2 -o again").exits(0);
     assert_eq!(lab.execute("otf2-print -A -Werror again/traces.otf2").exits(0).stderr, "");
@@ -77,7 +107,10 @@ fn a_csv_cell_never_becomes_a_formula() {
         let text = lab.stdout(&format!("skewline report run --view {view} --format csv"));
         let mut reader = csv::Reader::from_reader(text.as_bytes());
         for record in reader.records().map(Result::unwrap) {
-            assert!(record.iter().all(|cell| !cell.trim_start().starts_with(['=', '+', '-', '@'])), "{text}");
+            assert!(
+                record.iter().all(|cell| !cell.trim_start().starts_with(['=', '+', '-', '@'])),
+                "{text}"
+            );
         }
     }
 }

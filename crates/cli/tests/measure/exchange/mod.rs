@@ -54,7 +54,9 @@ fn sums_by(report: &Report, key: fn(&Row) -> String, field: &str) -> Sums {
 
 fn add_up(pairs: impl Iterator<Item = (String, u64)>) -> Sums {
     let mut sums = Sums::new();
-    pairs.filter(|&(_, value)| value > 0).for_each(|(key, value)| *sums.entry(key).or_default() += value);
+    pairs
+        .filter(|&(_, value)| value > 0)
+        .for_each(|(key, value)| *sums.entry(key).or_default() += value);
     sums
 }
 

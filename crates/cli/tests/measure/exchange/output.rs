@@ -27,7 +27,12 @@ fn nothing_is_overwritten() {
     }
     fs::create_dir(lab.path("empty")).unwrap();
     assert_eq!(export(&lab, "otf2 -o empty/"), "");
-    assert!(lab.execute("skewline import empty/traces.otf2 -o run").exits(1).stderr.contains("already exists"));
+    assert!(
+        lab.execute("skewline import empty/traces.otf2 -o run")
+            .exits(1)
+            .stderr
+            .contains("already exists")
+    );
     lab.execute("skewline import empty/traces.otf2 -o new/run").exits(0);
     assert_eq!(lab.path("new/run").metadata().unwrap().permissions().mode() & 0o777, 0o700);
     assert_eq!(fs::read_to_string(lab.path("precious")).unwrap(), "data");
@@ -41,9 +46,15 @@ fn a_failure_leaves_nothing() {
     let exports = FORMATS.map(|format| format!("export run --to {format}"));
     for line in exports.iter().map(String::as_str).chain(["import trace/traces.otf2"]) {
         // The pipe keeps the limit from the message.
-        lab.write("limited", &format!("set -o pipefail; prlimit --fsize=40 {SKEWLINE} {line} -o out 2>&1 | cat"));
+        lab.write(
+            "limited",
+            &format!("set -o pipefail; prlimit --fsize=40 {SKEWLINE} {line} -o out 2>&1 | cat"),
+        );
         let error = lab.execute("bash limited").exits(1).stdout;
-        assert!(error.starts_with("skewline: cannot ") && error.contains("too large"), "{line}: {error}");
+        assert!(
+            error.starts_with("skewline: cannot ") && error.contains("too large"),
+            "{line}: {error}"
+        );
         assert!(!lab.path("out").exists() && hidden_files(&lab).is_empty(), "{line}");
     }
     let error = lab.execute("skewline export run --to pprof -o out --rank 3").exits(1).stderr;
@@ -70,7 +81,11 @@ fn only_a_terminal_gets_progress() {
     let lab = calls(10);
     assert_eq!(export(&lab, "perfetto -o quiet"), "");
     lab.write("terminal.py", "import pty, sys\npty.spawn(sys.argv[1:])\n");
-    let shown = lab.start("python3 terminal.py skewline export run --to perfetto -o shown").wait().exits(0).stdout;
+    let shown = lab
+        .start("python3 terminal.py skewline export run --to perfetto -o shown")
+        .wait()
+        .exits(0)
+        .stdout;
     assert!(shown.starts_with("\rExporting…") && shown.ends_with("\r\u{1b}[K"), "{shown:?}");
     assert_eq!(fs::read(lab.path("shown")).unwrap(), fs::read(lab.path("quiet")).unwrap());
 }

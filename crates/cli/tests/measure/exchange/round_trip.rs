@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use super::{add_up, assert_times, export, mpi_run, report_of, story, sums, sums_by};
 use crate::support::{Lab, Report, Row, TRACED};
 
+/// The gap of a receive that never completes, or in another thread.
+const OPEN_REQUESTS: &str = "nonblocking receives";
+
 /// Takes `run` to the directory `back`, and returns what `otf2-print` shows of the archive.
 #[track_caller]
 fn there_and_back(lab: &Lab, narrowing: &str) -> String {
@@ -13,14 +16,17 @@ fn there_and_back(lab: &Lab, narrowing: &str) -> String {
     let printed = lab.execute("otf2-print -A -Werror trace/traces.otf2").exits(0);
     assert!(printed.stderr.is_empty() && !printed.stdout.contains("INVALID"), "{printed:#?}");
     let warnings = lab.execute("skewline import trace/traces.otf2 -o back").exits(0).stderr;
-    assert!(!warnings.contains("not-imported"), "{warnings}");
+    let mut losses = warnings.lines().filter(|line| line.contains("not-imported"));
+    assert!(losses.all(|line| line.contains(OPEN_REQUESTS)), "{warnings}");
     printed.stdout
 }
 
 #[track_caller]
 fn assert_same_profile(lab: &Lab, narrowing: &str) {
-    let (before, after) = (lab.report(&format!("tree {narrowing}")), report_of(lab, "back", "tree"));
-    let key = |row: &Row| format!("{} {} {}:{}", row.key(), row["module"], row["file"], row["line"]);
+    let (before, after) =
+        (lab.report(&format!("tree {narrowing}")), report_of(lab, "back", "tree"));
+    let key =
+        |row: &Row| format!("{} {} {}:{}", row.key(), row["module"], row["file"], row["line"]);
     for field in ["calls", "self_samples", "self_cpu_ns"] {
         assert_eq!(sums_by(&after, key, field), sums_by(&before, key, field), "{field}");
     }
@@ -32,7 +38,9 @@ fn lines<'a>(printed: &'a str, event: &str) -> Vec<&'a str> {
 }
 
 fn lengths(printed: &str, events: [&str; 2]) -> u64 {
-    let length = |line: &str| line.split_once("Length: ").unwrap().1.split(',').next().unwrap().parse::<u64>();
+    let length = |line: &str| {
+        line.split_once("Length: ").unwrap().1.split(',').next().unwrap().parse::<u64>()
+    };
     events.iter().flat_map(|event| lines(printed, event)).map(|line| length(line).unwrap()).sum()
 }
 
@@ -41,13 +49,19 @@ fn assert_same_communication(program: &str, ranks: u32) -> String {
     let lab = mpi_run(&format!("mpi/{program}.c"), "", ranks);
     let printed = there_and_back(&lab, "");
     assert_same_profile(&lab, "");
-    let (before, after) = (lab.report("messages"), report_of(&lab, "back", "messages"));
+    let (before, mut after) = (lab.report("messages"), report_of(&lab, "back", "messages"));
+    after.gaps.retain(|gap| program != "threads" || !gap.text("message").contains(OPEN_REQUESTS));
     assert_eq!(after.assert_complete().rows, before.rows);
     let [before_calls, after_calls] = ["run", "back"].map(|run| report_of(&lab, run, "mpi"));
     for field in ["calls", "bytes"] {
         assert_eq!(sums(&after_calls, field), sums(&before_calls, field), "{field}");
     }
-    let sent = before.rows.iter().filter(|row| row["kind"] == "send").map(|row| row.number("bytes")).sum::<u64>();
+    let sent = before
+        .rows
+        .iter()
+        .filter(|row| row["kind"] == "send")
+        .map(|row| row.number("bytes"))
+        .sum::<u64>();
     assert_eq!(lengths(&printed, ["MPI_SEND", "MPI_ISEND"]), sent);
     assert_eq!(lengths(&printed, ["MPI_RECV", "MPI_IRECV"]), sent);
     printed
@@ -63,11 +77,16 @@ fn point_to_point() {
 #[test]
 fn collectives() {
     let printed = assert_same_communication("collectives", 3);
-    for operation in ["BARRIER", "BCAST", "GATHERV", "ALLTOALLW", "EXSCAN", "REDUCE_SCATTER_BLOCK"] {
+    for operation in ["BARRIER", "BCAST", "GATHERV", "ALLTOALLW", "EXSCAN", "REDUCE_SCATTER_BLOCK"]
+    {
         for event in ["MPI_COLLECTIVE_END", "NON_BLOCKING_COLLECTIVE_COMPLETE"] {
             let text = format!("Operation: {operation},");
-            let ends = lines(&printed, event).into_iter().filter(|line| line.contains(&text)).count();
-            assert!(ends % 3 == 0 && (ends > 0 || event != "MPI_COLLECTIVE_END"), "{operation}: {ends}");
+            let ends =
+                lines(&printed, event).into_iter().filter(|line| line.contains(&text)).count();
+            assert!(
+                ends % 3 == 0 && (ends > 0 || event != "MPI_COLLECTIVE_END"),
+                "{operation}: {ends}"
+            );
         }
     }
 }
@@ -98,9 +117,13 @@ fn waits_and_parts_of_a_job() {
     assert!(lines(&printed, "SYSTEM_TREE_NODE")[1].contains(&host), "{printed}");
     let waits = |run| {
         let rows = report_of(&lab, run, "waits").rows.into_iter();
-        let of_mpi = rows.filter(|row| row.names("path").last().is_some_and(|name| name.starts_with("MPI_")));
+        let of_mpi = rows
+            .filter(|row| row.names("path").last().is_some_and(|name| name.starts_with("MPI_")));
         add_up(of_mpi.map(|row| {
-            (format!("{} {} {} {}", row["kind"], row["rank"], row.key(), row["cause_rank"]), row.number("wait_ns"))
+            (
+                format!("{} {} {} {}", row["kind"], row["rank"], row.key(), row["cause_rank"]),
+                row.number("wait_ns"),
+            )
         }))
     };
     assert!(!waits("run").is_empty());
@@ -133,10 +156,12 @@ fn many_chunks_and_a_span_of_time() {
 
     lab.measure("-q -x cpu -- ./calls 2000");
     let printed = there_and_back(&lab, "");
-    let [since, until] = [1000, 9000].map(|index| lines(&printed, "ENTER")[index].split_whitespace().nth(2).unwrap());
+    let [since, until] = [1000, 9000]
+        .map(|index| lines(&printed, "ENTER")[index].split_whitespace().nth(2).unwrap());
     let part = there_and_back(&lab, &format!("--since {since} --until {until}"));
     let is_inside = |line: &&str| {
-        let [time, since, until] = [line.split_whitespace().nth(2).unwrap(), since, until].map(|ns| ns.parse::<u64>().unwrap());
+        let [time, since, until] = [line.split_whitespace().nth(2).unwrap(), since, until]
+            .map(|ns| ns.parse::<u64>().unwrap());
         (since..until).contains(&time)
     };
     let entered = lines(&printed, "ENTER").into_iter().filter(is_inside).count() as u64;

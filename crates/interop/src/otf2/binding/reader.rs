@@ -96,7 +96,8 @@ impl Reader {
         callbacks.into_iter().try_for_each(|(name, callback)| {
             let name = format!("OTF2_{family}ReaderCallbacks_Set{name}Callback");
             // SAFETY: all setters take a table and a function.
-            self.library.check(unsafe { self.library.symbols.get::<Setter>(&name)?(table, callback) })
+            self.library
+                .check(unsafe { self.library.symbols.get::<Setter>(&name)?(table, callback) })
         })
     }
 

@@ -31,7 +31,13 @@ extern "C" fn always_flush(_: Handle, _kind: u8, _location: u64, _: Handle, _is_
 }
 
 /// A writer that is refused a second chunk flushes its first. Otherwise it would gather 128 MB.
-extern "C" fn one_chunk(_: Handle, _kind: u8, _location: u64, own: &mut Handle, bytes: u64) -> Handle {
+extern "C" fn one_chunk(
+    _: Handle,
+    _kind: u8,
+    _location: u64,
+    own: &mut Handle,
+    bytes: u64,
+) -> Handle {
     if !own.is_null() {
         return null_mut();
     }
@@ -137,7 +143,8 @@ impl EventWriter<'_> {
         // SAFETY: the list lives as long as the archive.
         unsafe {
             if let Some(context) = notes.callers {
-                library.check((library.AttributeList_AddCallingContextRef)(attributes, 0, context))?;
+                library
+                    .check((library.AttributeList_AddCallingContextRef)(attributes, 0, context))?;
             }
             for (id, number) in (1..).zip(notes.numbers()) {
                 if let Some(number) = *number {

@@ -67,7 +67,8 @@ fn wrapped_role(process: &Process, region: u32, function: &Function) -> u8 {
 }
 
 fn mpi_role(name: &str) -> u8 {
-    const ONE_SIDED: [&str; 7] = ["win_", "put", "get_acc", "rget", "accumulate", "fetch_", "compare_"];
+    const ONE_SIDED: [&str; 7] =
+        ["win_", "put", "get_acc", "rget", "accumulate", "fetch_", "compare_"];
     let lower = name.to_ascii_lowercase();
     let has = |parts: &[&str]| parts.iter().any(|part| lower.contains(part));
     collectives::role_of(name).unwrap_or(match name {
@@ -124,7 +125,8 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn string(&mut self, text: &str) -> u32 {
-        let (text, id) = (&text[..text.floor_char_boundary(MAX_TEXT_BYTES)], self.strings.len() as u32);
+        let (text, id) =
+            (&text[..text.floor_char_boundary(MAX_TEXT_BYTES)], self.strings.len() as u32);
         *self.strings.entry(text.to_owned()).or_insert_with(|| {
             self.definitions.push(Definition::String { id, text: text.to_owned() });
             id
@@ -199,7 +201,16 @@ impl<'a> Catalog<'a> {
         let file = function.file.as_ref().map_or(UNDEFINED, |file| self.string(file));
         let (id, line) = (self.regions, function.line.unwrap_or(0));
         self.definitions.push(Definition::Region {
-            id, name, canonical, description, role, paradigm, flags: 0, file, line, last_line: 0,
+            id,
+            name,
+            canonical,
+            description,
+            role,
+            paradigm,
+            flags: 0,
+            file,
+            line,
+            last_line: 0,
         });
         self.regions += 1;
         id
@@ -209,7 +220,8 @@ impl<'a> Catalog<'a> {
     pub fn copy_region(&mut self, kind: &'static str) -> u32 {
         if !self.copy_regions.contains_key(kind) {
             let (name, module) = (format!("[{kind}]"), Some("[gpu]".to_owned()));
-            let function = Function { signature: name.clone(), name, module, ..Function::default() };
+            let function =
+                Function { signature: name.clone(), name, module, ..Function::default() };
             let id = self.add_region(&function, (role::ARTIFICIAL, paradigm::CUDA));
             self.copy_regions.insert(kind, id);
         }
@@ -221,7 +233,12 @@ impl<'a> Catalog<'a> {
         path.iter().fold(UNDEFINED, |parent, &function| {
             let (region, id) = (self.region(function), self.contexts.len() as u32);
             *self.contexts.entry((parent, region)).or_insert_with(|| {
-                self.definitions.push(Definition::CallingContext { id, region, place: UNDEFINED, parent });
+                self.definitions.push(Definition::CallingContext {
+                    id,
+                    region,
+                    place: UNDEFINED,
+                    parent,
+                });
                 id
             })
         })
@@ -239,7 +256,15 @@ impl<'a> Catalog<'a> {
         (self.members, self.metric_ids) = (member + 1, id + 1);
         self.metrics.extend([
             Definition::MetricMember {
-                id: member, name, description, kind, mode, value_type, base, exponent, unit,
+                id: member,
+                name,
+                description,
+                kind,
+                mode,
+                value_type,
+                base,
+                exponent,
+                unit,
             },
             Definition::MetricClass { id, members: vec![member], occurrence, recorder },
         ]);
@@ -263,7 +288,13 @@ impl<'a> Catalog<'a> {
             };
             let id = self.metric_ids;
             self.metric_ids += 1;
-            self.metrics.push(Definition::MetricInstance { id, class, recorder, scope_kind, scope });
+            self.metrics.push(Definition::MetricInstance {
+                id,
+                class,
+                recorder,
+                scope_kind,
+                scope,
+            });
             id
         })
     }
@@ -279,7 +310,8 @@ impl<'a> Catalog<'a> {
         self.definitions.push(Definition::Paradigm { paradigm, name, class: PROCESS_PARADIGM });
         let mut communicators = Vec::new();
         for (id, own) in (0..).zip(&ledger.groups) {
-            let name = if id == 0 { "MPI_COMM_WORLD".to_owned() } else { format!("Communicator {id}") };
+            let name =
+                if id == 0 { "MPI_COMM_WORLD".to_owned() } else { format!("Communicator {id}") };
             let (name, first) = (self.string(&name), self.rank_group(&own.sides[0]));
             communicators.push(match &own.sides[1][..] {
                 [] => Definition::Comm { id, name, group: first, parent: UNDEFINED, flags },
@@ -293,7 +325,8 @@ impl<'a> Catalog<'a> {
                 communicators.push(Definition::RmaWin { id: window, name, comm: id, flags });
             }
         }
-        let group = |id, kind, members| Definition::Group { id, name: 0, kind, paradigm, flags, members };
+        let group =
+            |id, kind, members| Definition::Group { id, name: 0, kind, paradigm, flags, members };
         self.definitions.push(group(0, group_type::COMM_LOCATIONS, world));
         let mut groups: Vec<_> = self.rank_groups.drain().collect();
         groups.sort_unstable_by_key(|&(_, id)| id);
@@ -307,12 +340,23 @@ impl<'a> Catalog<'a> {
         if let [samples @ (1..), cpu_ns] = self.sampled {
             let (name, period) = (self.string("CPU time"), cpu_ns / samples);
             let (id, mode, base) = (CPU_TIMER, TIMER_INTERRUPT, base::DECIMAL);
-            self.definitions.push(Definition::InterruptGenerator { id, name, mode, base, exponent: -9, period });
+            self.definitions.push(Definition::InterruptGenerator {
+                id,
+                name,
+                mode,
+                base,
+                exponent: -9,
+                period,
+            });
         }
         let offset = self.source.window_ns().start;
         let length = self.last_ns.saturating_sub(offset) + 1;
-        let clock =
-            Definition::ClockProperties { ticks_per_second: 1_000_000_000, offset, length, realtime_ns: u64::MAX };
+        let clock = Definition::ClockProperties {
+            ticks_per_second: 1_000_000_000,
+            offset,
+            length,
+            realtime_ns: u64::MAX,
+        };
         [clock].into_iter().chain(self.definitions).chain(self.metrics).collect()
     }
 }

@@ -36,10 +36,13 @@ pub(super) struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(source: Source<'a>, transcript: &'a Transcript<'a>) -> Ledger<'a> {
-        let (mut windows, mut shared) = (0.., FxHashMap::<Vec<Peer>, (Arc<[Peer]>, Ranks)>::default());
+        let (mut windows, mut shared) =
+            (0.., FxHashMap::<Vec<Peer>, (Arc<[Peer]>, Ranks)>::default());
         let groups = transcript.groups().map(|group| {
             let [(first, first_ranks), (second, second_ranks)] = group.sides.map(|side| {
-                let new = |side: &Vec<Peer>| (side[..].into(), Arc::new(side.iter().copied().zip(0..).collect()));
+                let new = |side: &Vec<Peer>| {
+                    (side[..].into(), Arc::new(side.iter().copied().zip(0..).collect()))
+                };
                 shared.entry(side).or_insert_with_key(new).clone()
             });
             let window = if group.is_window { windows.next() } else { None };
@@ -69,7 +72,9 @@ impl<'a> Ledger<'a> {
                 traffic.sends += 1;
                 traffic.early[0] += u64::from(is_early);
             }
-            Request::Receive { route } if is_early => self.routes.entry(route).or_default().early[1] += 1,
+            Request::Receive { route } if is_early => {
+                self.routes.entry(route).or_default().early[1] += 1
+            }
             Request::Collective { group, series, turn, .. } if is_early => {
                 let last = self.early_turns.entry((group, series)).or_default();
                 *last = turn.max(*last);
@@ -80,7 +85,9 @@ impl<'a> Ledger<'a> {
 
     /// Readers match by order, so if one end of a message is missing, the other must be too.
     pub fn is_early_message(&self, route: Route, number: u64) -> bool {
-        self.routes.get(&route).is_some_and(|traffic| traffic.early.iter().any(|&early| number < early))
+        self.routes
+            .get(&route)
+            .is_some_and(|traffic| traffic.early.iter().any(|&early| number < early))
     }
 
     pub fn is_early_turn(&self, group: usize, series: u64, turn: u64) -> bool {
@@ -91,7 +98,9 @@ impl<'a> Ledger<'a> {
     pub fn bytes_of(&self, route: Route, number: u64) -> u64 {
         let known = self.routes.get(&route).filter(|traffic| number < traffic.sends);
         let sizes = known.map_or(&[][..], |traffic| &traffic.sizes);
-        sizes[..sizes.partition_point(|&(first, _)| first <= number)].last().map_or(0, |&(_, bytes)| bytes)
+        sizes[..sizes.partition_point(|&(first, _)| first <= number)]
+            .last()
+            .map_or(0, |&(_, bytes)| bytes)
     }
 
     /// `None` for a process of another job.

@@ -81,7 +81,9 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
 
 /// The gaps and the command, as lines of a manifest.
 fn description(source: Source, gaps: &Gaps) -> String {
-    let gaps = gaps.iter().map(|gap| (manifest::GAP, format!("{} {} {}", gap.kind, gap.count, gap.message)));
+    let gaps = gaps
+        .iter()
+        .map(|gap| (manifest::GAP, format!("{} {} {}", gap.kind, gap.count, gap.message)));
     let words = source.run.command.iter().map(|word| (manifest::COMMAND, word.clone()));
     let mut lines = Vec::new();
     for (key, value) in words.take(64).chain(gaps) {
@@ -104,13 +106,17 @@ impl<'a> Export<'a> {
             let group = self.catalog.group(&name, location_group_type::PROCESS, node, UNDEFINED);
             match process.filter(|process| source.threads_of(process).next().is_some()) {
                 Some(process) => self.process(Unit { process, peer: Some(peer), group, node })?,
-                None => self.location(("not recorded", location_type::THREAD, group), |_, _| Ok(()))?,
+                None => {
+                    self.location(("not recorded", location_type::THREAD, group), |_, _| Ok(()))?
+                }
             }
         }
-        let written: FxHashSet<_> = ranks.iter().flatten().map(|own| source.index_of(own)).collect();
+        let written: FxHashSet<_> =
+            ranks.iter().flatten().map(|own| source.index_of(own)).collect();
         for process in source.processes().filter(|own| !written.contains(&source.index_of(own))) {
             let node = self.catalog.node(&process.host);
-            let group = self.catalog.group(&process.label(), location_group_type::PROCESS, node, UNDEFINED);
+            let group =
+                self.catalog.group(&process.label(), location_group_type::PROCESS, node, UNDEFINED);
             self.process(Unit { process, peer: None, group, node })?;
         }
         Ok(world)
@@ -120,9 +126,10 @@ impl<'a> Export<'a> {
         let (first, parties): (_, Vec<Party>) =
             (self.catalog.next_location(), self.source.threads_of(unit.process).collect());
         for (index, &party) in parties.iter().enumerate() {
-            self.location((&party.thread.name, location_type::THREAD, unit.group), |export, out| {
-                thread::write(export, out, unit, party, index == 0)
-            })?;
+            self.location(
+                (&party.thread.name, location_type::THREAD, unit.group),
+                |export, out| thread::write(export, out, unit, party, index == 0),
+            )?;
             self.source.progress.finish_part();
         }
         self.stamped_values(unit, &parties, first)?;

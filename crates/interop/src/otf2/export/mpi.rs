@@ -72,9 +72,15 @@ impl<'a> Messenger<'a> {
                     self.closing.extend(last.filter(|_| has_returned));
                 }
             }
-            for (id, is_abandoned) in call.ends.iter().map(|id| (id, false)).chain(call.abandons.iter().map(|id| (id, true))) {
+            for (id, is_abandoned) in call
+                .ends
+                .iter()
+                .map(|id| (id, false))
+                .chain(call.abandons.iter().map(|id| (id, true)))
+            {
                 let ended = self.open.remove(id).filter(|_| is_this && has_returned);
-                let ended = ended.filter(|own| !is_abandoned || matches!(own, Operation::Send { .. }));
+                let ended =
+                    ended.filter(|own| !is_abandoned || matches!(own, Operation::Send { .. }));
                 self.closing.extend(ended.map(|operation| operation.completion(*id)));
             }
             if is_this {
@@ -111,7 +117,9 @@ impl<'a> Messenger<'a> {
                 let peer = ledger.rank_in(route.group, route.from).ok_or(FOREIGN)?;
                 Operation::Receive { peer, comm: route.group as u32, tag: route.tag, bytes }
             }
-            Request::Collective { group, series, turn, .. } if ledger.is_early_turn(group, series, turn) => {
+            Request::Collective { group, series, turn, .. }
+                if ledger.is_early_turn(group, series, turn) =>
+            {
                 return Err(EARLY);
             }
             Request::Collective { group, pattern, root, bytes, .. } => Operation::Collective {
@@ -139,7 +147,14 @@ impl<'a> Messenger<'a> {
                     self.transfers += 1;
                     let id = u64::from(self.thread) << 40 | self.transfers;
                     self.closing.push(Event::RmaOpCompleteBlocking { window, id });
-                    let atomic = |kind, received| Event::RmaAtomic { window, peer, kind, sent: bytes, received, id };
+                    let atomic = |kind, received| Event::RmaAtomic {
+                        window,
+                        peer,
+                        kind,
+                        sent: bytes,
+                        received,
+                        id,
+                    };
                     match kind {
                         access::GET => Event::RmaGet { window, peer, bytes, id },
                         access::PUT => Event::RmaPut { window, peer, bytes, id },
@@ -172,8 +187,12 @@ impl Operation {
     fn blocking(self) -> (Option<Event<'static>>, Option<Event<'static>>) {
         let (level, received) = (rma::PROCESS_AND_MEMORY, 0);
         match self {
-            Operation::Send { peer, comm, tag, bytes } => (Some(Event::MpiSend { peer, comm, tag, bytes }), None),
-            Operation::Receive { peer, comm, tag, bytes } => (None, Some(Event::MpiRecv { peer, comm, tag, bytes })),
+            Operation::Send { peer, comm, tag, bytes } => {
+                (Some(Event::MpiSend { peer, comm, tag, bytes }), None)
+            }
+            Operation::Receive { peer, comm, tag, bytes } => {
+                (None, Some(Event::MpiRecv { peer, comm, tag, bytes }))
+            }
             Operation::Collective { operation, root, sent, window: Some(window), .. } => (
                 Some(Event::RmaCollectiveBegin {}),
                 Some(Event::RmaCollectiveEnd { operation, level, window, root, sent, received }),
@@ -187,7 +206,9 @@ impl Operation {
 
     fn start(self, request: u64) -> Event<'static> {
         match self {
-            Operation::Send { peer, comm, tag, bytes } => Event::MpiIsend { peer, comm, tag, bytes, request },
+            Operation::Send { peer, comm, tag, bytes } => {
+                Event::MpiIsend { peer, comm, tag, bytes, request }
+            }
             Operation::Receive { .. } => Event::MpiIrecvRequest { request },
             Operation::Collective { .. } => Event::NonBlockingCollectiveRequest { request },
         }
@@ -196,9 +217,18 @@ impl Operation {
     fn completion(self, request: u64) -> Event<'static> {
         match self {
             Operation::Send { .. } => Event::MpiIsendComplete { request },
-            Operation::Receive { peer, comm, tag, bytes } => Event::MpiIrecv { peer, comm, tag, bytes, request },
+            Operation::Receive { peer, comm, tag, bytes } => {
+                Event::MpiIrecv { peer, comm, tag, bytes, request }
+            }
             Operation::Collective { operation, comm, root, sent, .. } => {
-                Event::NonBlockingCollectiveComplete { operation, comm, root, sent, received: 0, request }
+                Event::NonBlockingCollectiveComplete {
+                    operation,
+                    comm,
+                    root,
+                    sent,
+                    received: 0,
+                    request,
+                }
             }
         }
     }

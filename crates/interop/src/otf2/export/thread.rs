@@ -59,7 +59,10 @@ pub(super) fn write<'a>(
     let life_ns = life_ns.start.max(window_ns.start)..life_ns.end.min(window_ns.end);
     let is_first = is_first && !life_ns.is_empty();
     if is_first {
-        out.write(life_ns.start, Event::ProgramBegin { name: export.catalog.string(&process.program) })?;
+        out.write(
+            life_ns.start,
+            Event::ProgramBegin { name: export.catalog.string(&process.program) },
+        )?;
     }
     let mut writer = Writer {
         unit,
@@ -96,7 +99,8 @@ pub(super) fn write<'a>(
 
 impl<'a> Writer<'_, 'a, '_> {
     fn step(&mut self, time_ns: u64, step: Step) -> io::Result<()> {
-        if let (Step::Record(Record::Continued {}), Some((.., notes))) = (&step, &mut self.entering) {
+        if let (Step::Record(Record::Continued {}), Some((.., notes))) = (&step, &mut self.entering)
+        {
             notes.count = Some(0);
         }
         self.catch_up(time_ns)?;
@@ -110,18 +114,26 @@ impl<'a> Writer<'_, 'a, '_> {
                     messenger.leave(self.out, time_ns)?;
                 }
                 self.depth -= 1;
-                self.out.write(time_ns, Event::Leave { region: self.export.catalog.region(function) })?;
+                self.out.write(
+                    time_ns,
+                    Event::Leave { region: self.export.catalog.region(function) },
+                )?;
                 self.export.source.reach(time_ns);
             }
             Step::Polls { function, region, count, inside_ns, spin_ns, span_ns } => {
-                let [count, weight_ns, spin_ns, span_ns] = [count, inside_ns, spin_ns, span_ns].map(Some);
-                let notes = Notes { callers: self.callers_of(region), count, weight_ns, spin_ns, span_ns };
+                let [count, weight_ns, spin_ns, span_ns] =
+                    [count, inside_ns, spin_ns, span_ns].map(Some);
+                let notes =
+                    Notes { callers: self.callers_of(region), count, weight_ns, spin_ns, span_ns };
                 let region = self.export.catalog.region(function);
                 self.entering = Some((time_ns, region, notes));
-                let end_ns = time_ns.saturating_add(inside_ns).min(self.export.source.window_ns().end);
+                let end_ns =
+                    time_ns.saturating_add(inside_ns).min(self.export.source.window_ns().end);
                 self.polling = Some((end_ns, region));
             }
-            Step::Span { .. } => self.export.lose("regions that were on no thread's stack are left out"),
+            Step::Span { .. } => {
+                self.export.lose("regions that were on no thread's stack are left out")
+            }
             Step::Record(record) => self.record(time_ns, record)?,
         }
         Ok(())
@@ -136,8 +148,18 @@ impl<'a> Writer<'_, 'a, '_> {
         })
     }
 
-    fn enter(&mut self, time_ns: u64, function: FunctionId, region: u32, is_resumed: bool) -> io::Result<()> {
-        let notes = Notes { callers: self.callers_of(region), count: is_resumed.then_some(0), ..Notes::default() };
+    fn enter(
+        &mut self,
+        time_ns: u64,
+        function: FunctionId,
+        region: u32,
+        is_resumed: bool,
+    ) -> io::Result<()> {
+        let notes = Notes {
+            callers: self.callers_of(region),
+            count: is_resumed.then_some(0),
+            ..Notes::default()
+        };
         self.entering = Some((time_ns, self.export.catalog.region(function), notes));
         self.depth += 1;
         let function = &self.export.source.run.functions[function];
@@ -145,12 +167,17 @@ impl<'a> Writer<'_, 'a, '_> {
             return Ok(());
         }
         self.mpi_depth = Some(self.depth);
-        let (Some(ledger), Some(peer), false) = (self.export.ledger, self.unit.peer, is_resumed) else {
+        let (Some(ledger), Some(peer), false) = (self.export.ledger, self.unit.peer, is_resumed)
+        else {
             return Ok(());
         };
         self.catch_up(time_ns)?;
         let new = || Messenger::new(ledger, peer, self.party.thread.number);
-        self.messenger.get_or_insert_with(new).enter(self.export, self.out, (time_ns, &function.name))
+        self.messenger.get_or_insert_with(new).enter(
+            self.export,
+            self.out,
+            (time_ns, &function.name),
+        )
     }
 
     /// A counter's class has the counter's index as its id.
@@ -163,8 +190,11 @@ impl<'a> Writer<'_, 'a, '_> {
                 (metric, value_type::INT64, *total as u64)
             }
             Record::Value { series, bits } => {
-                let Some(series) = self.party.process.annotations.series.get(&series) else { return Ok(()) };
-                let (catalog, kind) = (&mut self.export.catalog, Shape::of(series.flags).value_type);
+                let Some(series) = self.party.process.annotations.series.get(&series) else {
+                    return Ok(());
+                };
+                let (catalog, kind) =
+                    (&mut self.export.catalog, Shape::of(series.flags).value_type);
                 (catalog.metric(series, self.unit, catalog.next_location()), kind, bits)
             }
             _ => return Ok(()),
@@ -203,7 +233,8 @@ impl<'a> Writer<'_, 'a, '_> {
         let piece = Thread { samples: vec![chunk], ..Thread::default() };
         let party = Party { process: self.party.process, thread: &piece };
         trace::samples(source.run, party, &source.window_ns(), gaps, |sample| {
-            let shared = sample.path.iter().zip(&self.last_path).take_while(|(new, old)| new == old);
+            let shared =
+                sample.path.iter().zip(&self.last_path).take_while(|(new, old)| new == old);
             let distance = (sample.path.len() - shared.count()) as u32 + 1;
             sample.path.clone_into(&mut self.last_path);
             let context = match catalog.context(sample.path) {
@@ -220,7 +251,8 @@ impl<'a> Writer<'_, 'a, '_> {
         let [samples, cpu_ns] = &mut self.export.catalog.sampled;
         (*samples, *cpu_ns) = (*samples + 1, cpu_ns.saturating_add(weight_ns));
         self.out.note(Notes { weight_ns: Some(weight_ns), count, ..Notes::default() })?;
-        self.out.write(time_ns, Event::CallingContextSample { context, distance, generator: CPU_TIMER })
+        self.out
+            .write(time_ns, Event::CallingContextSample { context, distance, generator: CPU_TIMER })
     }
 
     /// The CPU time that has no stack goes into one last sample.

@@ -31,6 +31,8 @@ pub(super) struct Location {
     pub id: u64,
     pub name: u32,
     pub kind: u8,
+    /// Not every tool tells the truth here.
+    pub events: u64,
 }
 
 /// A location group, with those of its accelerators.
@@ -44,7 +46,10 @@ pub(super) struct Unit {
 
 pub(super) enum Group {
     /// Ranks of the world. If `is_global`, so are the peers in events.
-    Ranks { ranks: Vec<u32>, is_global: bool },
+    Ranks {
+        ranks: Vec<u32>,
+        is_global: bool,
+    },
     Alone,
 }
 
@@ -106,11 +111,14 @@ impl Definitions {
                     let is_part = kind == location_group_type::ACCELERATOR && creator != UNDEFINED;
                     units.insert(id, (name, node, if is_part { creator } else { id }));
                 }
-                Definition::Location { id, name, kind, group, .. } => {
-                    locations.insert(id, (Location { id, name, kind }, group));
+                Definition::Location { id, name, kind, events, group } => {
+                    locations.insert(id, (Location { id, name, kind, events }, group));
                 }
                 Definition::Group {
-                    kind: group_type::COMM_LOCATIONS, paradigm: paradigm::MPI, members, ..
+                    kind: group_type::COMM_LOCATIONS,
+                    paradigm: paradigm::MPI,
+                    members,
+                    ..
                 } => world = members,
                 Definition::MetricInstance { id, class, scope_kind, scope, .. } => {
                     instances.push((id, class, scope_kind, scope))
@@ -171,7 +179,12 @@ impl Definitions {
                 self.contexts.insert(id, (region, parent));
             }
             Definition::InterruptGenerator {
-                id, mode: TIMER_INTERRUPT, base, exponent, period, ..
+                id,
+                mode: TIMER_INTERRUPT,
+                base,
+                exponent,
+                period,
+                ..
             } => {
                 let base: f64 = if base == base::BINARY { 2.0 } else { 10.0 };
                 let seconds = period as f64 * base.powf(exponent as f64);
@@ -193,7 +206,15 @@ impl Definitions {
             }
             Definition::RmaWin { id, comm, .. } => _ = self.windows.insert(id, comm),
             Definition::MetricMember {
-                id, name, description, mode, value_type, base, exponent, unit, ..
+                id,
+                name,
+                description,
+                mode,
+                value_type,
+                base,
+                exponent,
+                unit,
+                ..
             } => {
                 let shape = Shape { mode, value_type, base };
                 self.members.insert(id, Member { name, description, unit, shape, exponent });

@@ -41,7 +41,12 @@ impl LaneWriter {
         self.flush_if_full(file)
     }
 
-    pub fn record(&mut self, file: &mut ProcessWriter, ticks: u64, record: &Record) -> io::Result<()> {
+    pub fn record(
+        &mut self,
+        file: &mut ProcessWriter,
+        ticks: u64,
+        record: &Record,
+    ) -> io::Result<()> {
         let step = self.step(ticks);
         self.put(step, record);
         self.flush_if_full(file)

@@ -42,6 +42,8 @@ struct Archive<'a> {
     /// It holds the files of the locations.
     folder: &'a Path,
     is_ours: bool,
+    /// Whether its definitions can be trusted to say how many events each location has.
+    has_true_counts: bool,
     clocks: Clocks,
     progress: &'a Progress,
 }
@@ -69,7 +71,16 @@ pub fn import(anchor: &Path, output: &Path, progress: &Progress) -> io::Result<G
     write_manifest(anchor, Manifest(description.as_bytes()), output)?;
     let directory = Directory::open(output).map_err(io::Error::other)?;
     let folder = anchor.with_extension("");
-    let archive = Archive { reader, definitions, folder: &folder, is_ours, clocks, progress };
+    let has_true_counts = clocks != Clocks::None;
+    let archive = Archive {
+        reader,
+        definitions,
+        folder: &folder,
+        is_ours,
+        has_true_counts,
+        clocks,
+        progress,
+    };
     let processes = &archive.definitions.processes;
     // One host in the names of the files leaves it to the time namespaces which clocks are alike.
     let stem = |pid| Stem { host: b"imported", pid, birth: 0, image: 0 };

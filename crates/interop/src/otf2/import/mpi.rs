@@ -60,8 +60,8 @@ impl Requests {
             ["MPI_Sendrecv", "MPI_Sendrecv_replace", "MPI_Put", "MPI_Get", "MPI_Accumulate"];
         process.lose(
             given_up,
-            "nonblocking receives or collectives are not seen to complete soon, so they are \
-             missing, or count from their completion",
+            "nonblocking receives or collectives do not complete soon and in their own thread, so \
+             they count from their completion, or are missing",
         );
         process.lose(self.open_collectives, "collectives begin but do not end, and are left out");
         let silent = self.calls.iter().filter(|(_, (_, has_events))| !has_events);
@@ -189,15 +189,22 @@ impl Thread<'_, '_, '_> {
             return Ok(());
         };
         let translated = local.ranks.as_ref().map(|ranks| ranks.get(&peer).copied());
-        self.operate(event, call, local.id, translated.map_or(peer, |rank| rank.unwrap_or(UNDEFINED)))
+        self.operate(
+            event,
+            call,
+            local.id,
+            translated.map_or(peer, |rank| rank.unwrap_or(UNDEFINED)),
+        )
     }
 
     fn follow_request(&mut self, event: Event) -> io::Result<()> {
         match event {
-            Event::MpiIrecvRequest { request } | Event::NonBlockingCollectiveRequest { request } => {
+            Event::MpiIrecvRequest { request }
+            | Event::NonBlockingCollectiveRequest { request } => {
                 return self.push(Item::Blank(request));
             }
-            Event::MpiRequestCancelled { request } if self.backlog.fill(request, Item::Nothing) => {}
+            Event::MpiRequestCancelled { request } if self.backlog.fill(request, Item::Nothing) => {
+            }
             Event::MpiRequestCancelled { request } | Event::MpiIsendComplete { request } => {
                 self.requests.open_sends.remove(&request);
                 let is_cancelled = matches!(event, Event::MpiRequestCancelled { .. });
@@ -212,7 +219,11 @@ impl Thread<'_, '_, '_> {
     }
 
     /// If the start of the request is gone, the open call stands for the whole operation.
-    fn complete(&mut self, request: u64, record: impl Fn(u64) -> Record<'static>) -> io::Result<()> {
+    fn complete(
+        &mut self,
+        request: u64,
+        record: impl Fn(u64) -> Record<'static>,
+    ) -> io::Result<()> {
         match self.backlog.fill(request, Item::Record(record(handle_of(request)))) {
             true => self.record(done(request, 0)),
             false => self.record(record(0)),
@@ -227,11 +238,20 @@ impl Thread<'_, '_, '_> {
             let flags = if is_buffered { BUFFERED } else { 0 };
             Record::Send { communicator, peer, tag, bytes, request, flags }
         };
-        let receive = |tag: u32, request| {
-            Record::Receive { communicator, peer: peer.into(), tag: tag.into(), request, flags: 0 }
+        let receive = |tag: u32, request| Record::Receive {
+            communicator,
+            peer: peer.into(),
+            tag: tag.into(),
+            request,
+            flags: 0,
         };
-        let collective = |pattern, bytes, request| {
-            Record::Collective { communicator, pattern, root: optional, bytes, request, flags: 0 }
+        let collective = |pattern, bytes, request| Record::Collective {
+            communicator,
+            pattern,
+            root: optional,
+            bytes,
+            request,
+            flags: 0,
         };
         let transfer = |kind, bytes| Record::Access { window, kind, peer, bytes };
         let step = |action| Record::Epoch { window, action, peer: optional };

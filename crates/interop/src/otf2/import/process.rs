@@ -6,7 +6,7 @@ use std::io;
 use rustc_hash::FxHashMap;
 use skewline_format::chunk::{Header, Lane};
 use skewline_format::live::state;
-use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, clock, module_role};
+use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, clock, module_role, sample_flags};
 use skewline_format::threads::region_flags::{CONSTRUCT, TASK};
 use skewline_format::{Ids, SyncPoint};
 use skewline_store::disk::Payloads;
@@ -16,7 +16,7 @@ use super::definitions::{Definitions, Unit};
 use super::lanes::LaneWriter;
 use super::mpi::Communicators;
 use super::{Archive, Clocks, NOT_IMPORTED};
-use crate::otf2::binding::constants::role;
+use crate::otf2::binding::constants::{UNDEFINED, role};
 
 /// The symbol and site that every stack starts with. Reports hide it, and because of it they do not
 /// take the trace's own outermost frames for those of libc's start.
@@ -60,6 +60,7 @@ pub(super) struct Process<'a, 'file> {
     files: Numbering<&'a str>,
     /// By the archive's region. Each symbol has a site with the same id.
     symbols: Numbering<u32>,
+    partial_site: Option<u32>,
     /// By the archive's region, and the path if it is a wrapped call.
     regions: Numbering<(u32, Option<u32>)>,
     /// By parent and site.
@@ -105,6 +106,7 @@ impl<'a, 'file> Process<'a, 'file> {
             modules: Numbering::new(),
             files: Numbering::new(),
             symbols: Numbering::new(),
+            partial_site: None,
             regions: Numbering::new(),
             paths: Numbering::new(),
             paths_by_context: FxHashMap::default(),
@@ -139,7 +141,10 @@ impl<'a, 'file> Process<'a, 'file> {
 
     /// The symbol of one of the archive's regions, which is also its site.
     fn symbol(&mut self, region: u32) -> io::Result<u32> {
-        let (id, true) = self.symbols.of(region) else { return Ok(self.symbols.of(region).0) };
+        let (id, is_new) = self.symbols.of(region);
+        if !is_new {
+            return Ok(id);
+        }
         let (all, is_ours) = (&self.archive.definitions, self.archive.is_ours);
         let (mut module, mut file, mut line, mut signature) = (0, 0, 0, "");
         match all.regions.get(&region) {
@@ -160,6 +165,9 @@ impl<'a, 'file> Process<'a, 'file> {
         } else {
             name_of(all, region)
         };
+        if name == "[partial stack]" {
+            self.partial_site = Some(id);
+        }
         let (name, signature) = (name.as_bytes(), signature.as_bytes());
         self.name(&Record::Symbol { id, module, name, signature, file, line })?;
         self.name(&Record::SiteFrames { site: id, frames: Ids::Plain(&[id, 0, 0]) })?;
@@ -170,7 +178,14 @@ impl<'a, 'file> Process<'a, 'file> {
         let (id, is_new) = if name.is_empty() { (0, false) } else { self.modules.of(name) };
         if is_new {
             let (role, path) = (module_role::PROGRAM, name.as_bytes());
-            self.define(&Record::Module { id, role, path, build_id: b"", size: 0, modified_ns: 0 })?;
+            self.define(&Record::Module {
+                id,
+                role,
+                path,
+                build_id: b"",
+                size: 0,
+                modified_ns: 0,
+            })?;
         }
         Ok(id)
     }
@@ -223,7 +238,7 @@ impl<'a, 'file> Process<'a, 'file> {
     }
 
     /// Outermost first. The limit on the depth also ends a circle of parents.
-    pub fn sites_of(&mut self, context: u32) -> io::Result<Vec<u32>> {
+    fn sites_of(&mut self, context: u32) -> io::Result<Vec<u32>> {
         let contexts = &self.archive.definitions.contexts;
         let links = std::iter::successors(contexts.get(&context), |(_, up)| contexts.get(up));
         let regions = links.take(MAX_SAMPLE_DEPTH - 1).map(|&(region, _)| self.symbol(region));
@@ -232,11 +247,32 @@ impl<'a, 'file> Process<'a, 'file> {
         Ok(sites)
     }
 
+    /// A sample's sites and flags. Two of the frames that an export has stand for flags.
+    pub fn stack_of(&mut self, context: u32) -> io::Result<(Vec<u32>, u32)> {
+        let all = &self.archive.definitions;
+        let (context, mut flags) = match all.contexts.get(&context) {
+            Some(&(region, up)) if up != UNDEFINED && name_of(all, region) == "[kernel]" => {
+                (up, sample_flags::KERNEL)
+            }
+            _ => (context, 0),
+        };
+        let mut sites = self.sites_of(context)?;
+        if sites.get(1).is_some_and(|&site| Some(site) == self.partial_site) {
+            flags |= sample_flags::PARTIAL;
+            sites.drain(..2);
+        } else if sites.len() == 2 {
+            // A lone frame is always kept, and after the foot it might pass for the runtime's errand.
+            sites.remove(0);
+        }
+        Ok((sites, flags))
+    }
+
     pub fn path_of(&mut self, context: u32) -> io::Result<u32> {
         if let Some(&path) = self.paths_by_context.get(&context) {
             return Ok(path);
         }
-        let path = self.sites_of(context)?[1..].iter().try_fold(FOOT, |up, &site| self.link(up, site))?;
+        let path =
+            self.sites_of(context)?[1..].iter().try_fold(FOOT, |up, &site| self.link(up, site))?;
         self.paths_by_context.insert(context, path);
         Ok(path)
     }
@@ -250,7 +286,8 @@ impl<'a, 'file> Process<'a, 'file> {
         if is_new {
             let [name, unit, group] =
                 [known.name, known.unit, known.description].map(|text| all.text(text).as_bytes());
-            let (group, exponent) = (if self.archive.is_ours { group } else { b"" }, known.exponent);
+            let (group, exponent) =
+                (if self.archive.is_ours { group } else { b"" }, known.exponent);
             self.define(&Record::Series { id, name, unit, group, flags, scope, exponent })?;
         }
         Ok(Some(id))

@@ -5,15 +5,15 @@ use std::io;
 use rustc_hash::FxHashMap;
 use skewline_format::annotation::scope;
 use skewline_format::chunk::Lane;
-use skewline_format::record::{Record, sample_flags};
+use skewline_format::record::Record;
 use skewline_format::{Ids, Wide};
 
+use super::NOT_IMPORTED;
 use super::backlog::{Backlog, Item};
 use super::definitions::Location;
 use super::lanes::LaneWriter;
 use super::mpi::{self, Requests};
 use super::process::{Process, name_of};
-use super::NOT_IMPORTED;
 use crate::otf2::binding::constants::location_type;
 use crate::otf2::binding::{Event, Notes};
 
@@ -81,7 +81,12 @@ pub(super) fn read_all(process: &mut Process) -> io::Result<()> {
     idle.into_iter().try_for_each(|(id, location)| define(process, id, location, [life[0]; 2]))
 }
 
-fn define(process: &mut Process, thread: u32, location: &Location, life: [u64; 2]) -> io::Result<()> {
+fn define(
+    process: &mut Process,
+    thread: u32,
+    location: &Location,
+    life: [u64; 2],
+) -> io::Result<()> {
     let name = process.archive.definitions.text(location.name).as_bytes();
     let (parent, [start, end]) = (u32::from(thread > 1), life);
     process.define(&Record::ThreadStart { thread, tid: thread, parent, ticks: start, name })?;
@@ -115,14 +120,23 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
         // An event takes at least a byte, but the library may go round in a file that is cut short.
         let file = std::fs::metadata(archive.folder.join(&file_name));
         let (most, mut written) = (file.map_or(u64::MAX, |file| file.len()), Ok(()));
+        let mut events = 0;
         let read = archive.reader.events(location.id, most, &mut |time, event, notes| {
             let notes = if archive.is_ours { notes } else { Notes::default() };
+            events += 1;
             written = self.take(archive.definitions.ticks(time), event, notes);
             written.is_ok() && self.stack.len() <= MAX_DEPTH
         });
         written?;
         match read {
-            Ok(unknown) => self.process.lose(unknown, "events are of kinds that have no counterpart"),
+            Ok(unknown) if archive.has_true_counts && events + unknown != location.events => {
+                let (found, defined) = (events + unknown, location.events);
+                let problem = format!("it has {found} events, but should have {defined}");
+                self.process.gaps.damaged(&file_name, problem);
+            }
+            Ok(unknown) => {
+                self.process.lose(unknown, "events are of kinds that have no counterpart")
+            }
             Err(_) if self.stack.len() > MAX_DEPTH => self.process.lose(
                 1,
                 "threads have calls that are nested more than 1,048,576 deep, and end there",
@@ -141,7 +155,8 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
         self.backlog.finish(process.file)?;
         self.samples.flush(process.file)?;
         self.requests.report(process, self.backlog.given_up);
-        process.lose(self.stack.len() as u64, "calls have no end, and last as long as their threads");
+        process
+            .lose(self.stack.len() as u64, "calls have no end, and last as long as their threads");
         for (subject, &count) in &self.passed_over {
             process.gaps.add(NOT_IMPORTED, count, format!("events about {subject} are left out"));
         }
@@ -166,12 +181,15 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
         self.process.lose(is_early.into(), "events go back in time, and were moved forward");
         self.ticks = self.ticks.max(ticks);
         self.first_ticks.get_or_insert(ticks);
-        let context_of = |context| all.contexts.get(&context).copied().unwrap_or((u32::MAX, u32::MAX));
+        let context_of =
+            |context| all.contexts.get(&context).copied().unwrap_or((u32::MAX, u32::MAX));
         match event {
             Event::Metric { metric, values, .. } => return self.metric(metric, values),
             Event::Other { subject: "" } => {}
             Event::Other { subject } => *self.passed_over.entry(subject).or_default() += 1,
-            _ if self.id == 0 => self.process.lose(1, "events in locations for metrics are left out"),
+            _ if self.id == 0 => {
+                self.process.lose(1, "events in locations for metrics are left out")
+            }
             Event::Enter { region } => return self.enter(region, notes),
             Event::Leave { region } => return self.leave(region),
             Event::CallingContextEnter { context, .. } => {
@@ -221,7 +239,13 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
                 [notes.count, notes.weight_ns, notes.spin_ns, Some(span_ns)]
                     .map(|amount| Wide(amount.unwrap_or(0).min(MAX_AMOUNT)));
             self.is_polling = true;
-            return self.record(Record::Polls { region: id, count, inside_ticks, spin_ticks, span_ticks });
+            return self.record(Record::Polls {
+                region: id,
+                count,
+                inside_ticks,
+                spin_ticks,
+                span_ticks,
+            });
         }
         let frame = Frame { region, id, path: None, is_mpi: is_named_mpi && path.is_some() };
         self.open(frame, notes.count == Some(0))
@@ -265,7 +289,8 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
             known_ns.is_none().into(),
             "samples were not taken by time, so each stands for the time since the one before",
         );
-        let weight_ns = known_ns.unwrap_or(self.ticks - before.unwrap_or(self.ticks)).min(MAX_AMOUNT);
+        let weight_ns =
+            known_ns.unwrap_or(self.ticks - before.unwrap_or(self.ticks)).min(MAX_AMOUNT);
         process.cpu_ns = process.cpu_ns.saturating_add(weight_ns);
         if self.samples.is_at_chunk_start() {
             self.sampled_sites.clear();
@@ -274,16 +299,12 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
             let record = Record::CpuTime { advance_ns: weight_ns };
             return self.samples.record(process.file, self.ticks, &record);
         }
-        let (context, flags) = match all.contexts.get(&context) {
-            Some(&(region, parent)) if name_of(all, region) == "[kernel]" => {
-                (parent, sample_flags::KERNEL)
-            }
-            _ => (context, 0),
-        };
-        let sites = process.sites_of(context)?;
-        let kept = sites.iter().zip(&self.sampled_sites).take_while(|(new, old)| new == old).count();
+        let (sites, flags) = process.stack_of(context)?;
+        let kept =
+            sites.iter().zip(&self.sampled_sites).take_while(|(new, old)| new == old).count();
         let new = Ids::Plain(&sites[kept..]);
-        let record = Record::Sample { flags, weight_ns, excess_ns: 0, kept: kept as u32, sites: new };
+        let record =
+            Record::Sample { flags, weight_ns, excess_ns: 0, kept: kept as u32, sites: new };
         self.samples.record(process.file, self.ticks, &record)?;
         self.sampled_sites = sites;
         Ok(())
@@ -294,12 +315,14 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
         let instance = all.instances.get(&metric);
         let class = all.classes.get(&instance.map_or(metric, |instance| instance.class));
         let members = class.map_or(&[][..], |class| &class.members);
-        let counts = instance.is_none() && self.id != 0 && class.is_some_and(|class| class.is_synchronous);
+        let counts =
+            instance.is_none() && self.id != 0 && class.is_some_and(|class| class.is_synchronous);
         let scope = instance.map_or(scope::THREAD, |instance| instance.scope);
         let mut taken = 0;
         for (&member, &bits) in members.iter().zip(values) {
             if let Some(index) = all.counters.binary_search(&member).ok().filter(|_| counts) {
-                let change = bits.wrapping_sub(std::mem::replace(&mut self.totals[index], bits)) as i64;
+                let change =
+                    bits.wrapping_sub(std::mem::replace(&mut self.totals[index], bits)) as i64;
                 if change != 0 {
                     self.record(Record::Count { counter: index as u32 + 1, change })?;
                 }
@@ -319,8 +342,10 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
         if self.id != 0 {
             return self.record(Record::Value { series, bits });
         }
-        let is_subject = |own: &Location| Some(own.id) == about && own.kind != location_type::METRIC;
-        let thread = self.process.unit.locations.iter().position(is_subject).unwrap_or(0) as u32 + 1;
+        let is_subject =
+            |own: &Location| Some(own.id) == about && own.kind != location_type::METRIC;
+        let thread =
+            self.process.unit.locations.iter().position(is_subject).unwrap_or(0) as u32 + 1;
         self.process.define(&Record::StampedValue { series, thread, ticks: self.ticks, bits })
     }
 }
