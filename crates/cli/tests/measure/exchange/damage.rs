@@ -58,6 +58,7 @@ fn fuzz(lab: &Lab, anchor: &str) {
         assert!(!import.stderr.contains("panicked") && hidden_files(lab).is_empty());
         if import.status.success() {
             lab.stdout("skewline export mutant --to html -o -");
+            lab.stdout("skewline export mutant --to otf2 -o mutant/again");
             fs::remove_dir_all(lab.path("mutant")).unwrap();
             imported += 1;
         } else {
@@ -135,4 +136,19 @@ fn what_is_no_trace_is_refused() {
     refuses("foreign/traces.otf2", "its definitions cannot be read");
     lab.stdout("mkfifo foreign/traces.def");
     refuses("foreign/traces.otf2", "traces.def is not a plain file");
+}
+
+#[test]
+fn a_library_that_fails_takes_only_the_reader_with_it() {
+    let lab = crafted();
+    lab.build_as("gcc -shared -fPIC", "exchange/broken.c", "libotf2.so.10");
+    for (fault, cause) in
+        [("crash", "SIGABRT"), ("spin", "had not ended"), ("old", "version 3 is needed")]
+    {
+        let import = "prlimit --cpu=1:60 skewline import foreign/traces.otf2 -o run";
+        let error =
+            lab.execute(&format!("env LD_LIBRARY_PATH=. FAULT={fault} {import}")).exits(1).stderr;
+        assert!(error.contains(cause), "{error}");
+        assert!(!lab.path("run").exists() && hidden_files(&lab).is_empty());
+    }
 }

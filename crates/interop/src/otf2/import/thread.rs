@@ -117,18 +117,27 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
     /// Returns the ticks of its first and last event. Damage costs only the events after it.
     fn read(mut self, location: &Location) -> io::Result<Option<[u64; 2]>> {
         let (archive, file_name) = (self.process.archive, format!("{}.evt", location.id));
-        // An event takes at least a byte, but the library may go round in a file that is cut short.
+        // In a file that is cut short the library goes round. Time, which no writer lets go back,
+        // tells that at once; failing that, an event takes at least a byte.
         let file = std::fs::metadata(archive.folder.join(&file_name));
         let (most, mut written) = (file.map_or(u64::MAX, |file| file.len()), Ok(()));
-        let mut events = 0;
+        let (mut events, mut goes_back) = (0, false);
         let read = archive.reader.events(location.id, most, &mut |time, event, notes| {
             let notes = if archive.is_ours { notes } else { Notes::default() };
-            events += 1;
-            written = self.take(archive.definitions.ticks(time), event, notes);
+            let ticks = archive.definitions.ticks(time);
+            (events, goes_back) = (events + 1, ticks < self.ticks);
+            if goes_back {
+                return false;
+            }
+            written = self.take(ticks, event, notes);
             written.is_ok() && self.stack.len() <= MAX_DEPTH
         });
         written?;
         match read {
+            _ if goes_back => {
+                let problem = format!("it is cut short or damaged after {} events", events - 1);
+                self.process.gaps.damaged(&file_name, problem);
+            }
             Ok(unknown) if archive.has_true_counts && events + unknown != location.events => {
                 let (found, defined) = (events + unknown, location.events);
                 let problem = format!("it has {found} events, but should have {defined}");
@@ -177,9 +186,8 @@ impl<'t, 'a, 'file> Thread<'t, 'a, 'file> {
     }
 
     fn take(&mut self, ticks: u64, event: Event, notes: Notes) -> io::Result<()> {
-        let (all, is_early) = (&self.process.archive.definitions, ticks < self.ticks);
-        self.process.lose(is_early.into(), "events go back in time, and were moved forward");
-        self.ticks = self.ticks.max(ticks);
+        let all = &self.process.archive.definitions;
+        self.ticks = ticks;
         self.first_ticks.get_or_insert(ticks);
         let context_of =
             |context| all.contexts.get(&context).copied().unwrap_or((u32::MAX, u32::MAX));
