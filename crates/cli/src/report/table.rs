@@ -31,7 +31,7 @@ impl<'a> Table<'a> {
         Table { columns: columns.to_vec(), rows: Box::new(rows.map(cells)), extra: None }
     }
 
-    pub fn is_empty(mut self) -> bool {
+    pub fn has_no_rows(mut self) -> bool {
         self.rows.next().is_none()
     }
 

@@ -147,7 +147,7 @@ fn functions(profile: &Profile, basis: Basis, out: &mut dyn Write) -> io::Result
 fn views(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "<h2>Details</h2>")?;
     for &view in View::value_variants() {
-        if !matches!(view, View::Summary) && view.table(profile).is_empty() {
+        if !matches!(view, View::Summary) && view.table(profile).has_no_rows() {
             continue;
         }
         let (mut text, value) = (Vec::new(), view.to_possible_value().unwrap_or_default());

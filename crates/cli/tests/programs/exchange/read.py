@@ -40,7 +40,9 @@ def perfetto(path: str) -> dict[str, Any]:
         if packet.HasField("perf_sample"):
             sample = packet.perf_sample
             assert (sample.pid, sample.tid) in threads
-            frame = tables["frames"][tables["callstacks"][sample.callstack_iid].frame_ids[-1]]
+            frame = tables["frames"][
+                tables["callstacks"][sample.callstack_iid].frame_ids[-1]
+            ]
             assert frame.mapping_id in tables["mappings"]
             name = tables["function_names"][frame.function_name_id].str.decode()
             found["samples"][name] += 1
@@ -69,9 +71,13 @@ def perfetto(path: str) -> dict[str, Any]:
             ends.update(dict.fromkeys(event.terminating_flow_ids, now))
         else:
             assert track.HasField("counter")
-            values[track.name].append(getattr(event, event.WhichOneof("counter_value_field")))
+            values[track.name].append(
+                getattr(event, event.WhichOneof("counter_value_field"))
+            )
     assert not any(stacks.values()) and starts.keys() == ends.keys()
-    processes = [own.process.process_name for own in tracks.values() if own.HasField("process")]
+    processes = [
+        own.process.process_name for own in tracks.values() if own.HasField("process")
+    ]
     return {**found, "flows": len(starts), "values": values, "processes": processes}
 
 
@@ -87,12 +93,16 @@ def pprof(path: str, descriptors: str) -> dict[str, Any]:
     mappings = {mapping.id for mapping in profile.mapping}
     assert all(place.mapping_id in mappings for place in profile.location)
     functions = {function.id: strings[function.name] for function in profile.function}
-    names = {place.id: functions[place.line[0].function_id] for place in profile.location}
+    names = {
+        place.id: functions[place.line[0].function_id] for place in profile.location
+    }
     kinds = [strings[kind.type] for kind in profile.sample_type]
     found: dict[str, Any] = {kind: Counter() for kind in kinds}
     for sample in profile.sample:
         for kind, value in zip(kinds, sample.value, strict=True):
-            found[kind]["/".join(names[id] for id in reversed(sample.location_id))] += value
+            found[kind]["/".join(names[id] for id in reversed(sample.location_id))] += (
+                value
+            )
     return {**found, "default": strings[profile.default_sample_type]}
 
 
