@@ -27,6 +27,8 @@ enum Command {
     Demo(demo::Options),
     /// Report on a run, finished or still going
     Report(report::Options),
+    /// Compare two runs: what changed, largest first
+    Diff(report::diff::Options),
     /// Write a run in another tool's format
     Export(exchange::export::Options),
     /// Turn another tool's OTF2 trace into a run
@@ -49,12 +51,17 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let is_run = matches!(command, Command::Run(_));
+    let failure_status: fn(&anyhow::Error) -> ExitCode = match command {
+        Command::Run(_) => run::failure_status,
+        Command::Diff(_) => |_| report::diff::FAILURE_STATUS.into(),
+        _ => |_| ExitCode::FAILURE,
+    };
     let done = |()| ExitCode::SUCCESS;
     let result = match command {
         Command::Run(options) => run::run(&options),
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
+        Command::Diff(options) => report::diff::diff(&options),
         Command::Export(options) => exchange::export::export(&options).map(done),
         Command::Import(options) => exchange::import::import(&options),
         Command::ReadOtf2 { anchor, output } => exchange::import::read(&anchor, &output).map(done),
@@ -73,7 +80,7 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         warn(format_args!("{error:#}"));
-        if is_run { run::failure_status(&error) } else { ExitCode::FAILURE }
+        failure_status(&error)
     })
 }
 

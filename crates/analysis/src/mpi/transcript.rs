@@ -104,12 +104,12 @@ impl<'a> Transcript<'a> {
     pub fn calls(&self, peer: Peer) -> impl Iterator<Item = Call> {
         let mut steps = self.job.member_of(peer).map(|member| Steps::new(&self.job, member));
         std::iter::from_fn(move || steps.as_mut()?.next()).filter_map(move |step| match step {
-            Step::Enter(visit) if visit.is_call => Some(self.call(peer, visit)),
+            Step::Enter(visit) if visit.is_call => Some(self.call(peer, &visit)),
             _ => None,
         })
     }
 
-    fn call(&self, own: Peer, visit: Visit) -> Call {
+    fn call(&self, own: Peer, visit: &Visit) -> Call {
         let access = |deed| match deed {
             Deed::Transfer { kind, bytes } => Access::Transfer { kind, bytes },
             Deed::Lock { is_exclusive } => Access::Lock { is_exclusive },
@@ -148,8 +148,8 @@ impl<'a> Transcript<'a> {
             enter_ns: visit.enter_ns,
             exit_ns: visit.has_returned.then_some(visit.exit_ns),
             begins,
-            ends: visit.ends,
-            abandons: visit.abandons,
+            ends: visit.ends.clone(),
+            abandons: visit.abandons.clone(),
             accesses,
         }
     }

@@ -1,5 +1,6 @@
 //! `skewline report`. Each view gives rows for programs, and text for people.
 
+pub mod diff;
 pub mod html;
 mod narrowing;
 pub mod table;
