@@ -70,6 +70,11 @@ impl<'a> Source<'a> {
                            pprof and HTML have them";
             gaps.add(NOT_EXPORTED, 1, message);
         }
+        if self.processes().any(|process| !process.bounds.counts.is_empty()) {
+            let message = "calls and messages that were only counted are in no timeline; \
+                           `skewline run --keep-all` records the calls of hot functions too";
+            gaps.add(NOT_EXPORTED, 1, message);
+        }
         if self.run.helpers.iter().any(|helper| !helper.annotations.series.is_empty()) {
             let message = "the counters of processes that reports do not list are left out";
             gaps.add(NOT_EXPORTED, 1, message);

@@ -63,6 +63,10 @@ pub(super) fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
         }
     }
     all.extend(super::arrays::finding(profile));
+    // Calls whose waits are not known would pass for slow transfers.
+    if crate::bounds::timeline_end_ns(profile.run).is_some() {
+        all.retain(|found| found.kind != "transfer");
+    }
     all.sort_by_key(|finding| Reverse(finding.cost_ns));
     all
 }
@@ -214,8 +218,11 @@ impl Writer<'_> {
                 calls if function.is_annotation() => {
                     format!("Move the annotation {name} ({calls}) out of its loop.")
                 }
+                calls if self.profile.counted.hot.contains(&most_called.function) => format!(
+                    "Only the calls of its hooks are left, so build {name} ({calls}) without -finstrument-functions."
+                ),
                 calls => format!(
-                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions."
+                    "Exclude {name} ({calls}) with --filter, or build it without -finstrument-functions; `report --write-filter FILE` writes a filter."
                 ),
             },
             function: Some(most_called.function),

@@ -72,7 +72,10 @@ pub fn calls(
     }
     let last_ns = match thread.events.last().filter(|_| !process.is_recorded_to_end) {
         Some(last) => process.clock.time_ns(last.header.last_ticks),
-        None => process.end_ns_of(thread),
+        None => {
+            let end_ticks = thread.end_ticks.unwrap_or(process.end_ticks);
+            process.clock.time_ns(process.bounds.within_timeline(end_ticks))
+        }
     };
     if expected.is_some() {
         walk.advance(last_ns);
