@@ -3,6 +3,7 @@
 mod config;
 mod demo;
 mod doctor;
+mod exchange;
 mod filter;
 mod gpu;
 mod list;
@@ -28,6 +29,10 @@ enum Command {
     Report(report::Options),
     /// Compare two runs: what changed, largest first
     Diff(report::diff::Options),
+    /// Write a run in another tool's format
+    Export(exchange::export::Options),
+    /// Turn another tool's OTF2 trace into a run
+    Import(exchange::import::Options),
     /// List what can be measured here, and why not
     List(list::Options),
     /// Print the flags and paths for building against Skewline
@@ -38,6 +43,8 @@ enum Command {
     DemoProgram { bodies: usize },
     #[command(hide = true, subcommand)]
     ProbeGpu(gpu::Question),
+    #[command(hide = true)]
+    ReadOtf2 { anchor: PathBuf, output: PathBuf },
     #[command(hide = true)]
     ApplyFilter { module: PathBuf, ranges: PathBuf },
 }
@@ -55,6 +62,9 @@ fn main() -> ExitCode {
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
         Command::Diff(options) => report::diff::diff(&options),
+        Command::Export(options) => exchange::export::export(&options).map(done),
+        Command::Import(options) => exchange::import::import(&options),
+        Command::ReadOtf2 { anchor, output } => exchange::import::read(&anchor, &output).map(done),
         Command::List(options) => list::list(&options).map(done),
         Command::Config(options) => config::config(&options).map(done),
         Command::Doctor => doctor::doctor(),

@@ -12,6 +12,7 @@ mod job;
 mod read;
 mod replay;
 mod tally;
+pub mod transcript;
 
 use serde::{Deserialize, Serialize};
 use skewline_store::{FunctionId, Gaps, Run};

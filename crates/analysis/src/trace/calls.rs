@@ -24,8 +24,10 @@ pub enum Step<'a> {
     /// `count` calls that found nothing to do, from now on. Later steps may lie within the span.
     Polls {
         function: FunctionId,
+        region: u32,
         count: u64,
         inside_ns: u64,
+        spin_ns: u64,
         span_ns: u64,
     },
     /// A region that was on no thread's stack ends now.
@@ -70,7 +72,10 @@ pub fn calls(
     }
     let last_ns = match thread.events.last().filter(|_| !process.is_recorded_to_end) {
         Some(last) => process.clock.time_ns(last.header.last_ticks),
-        None => process.end_ns_of(thread),
+        None => {
+            let end_ticks = thread.end_ticks.unwrap_or(process.end_ticks);
+            process.clock.time_ns(process.bounds.within_timeline(end_ticks))
+        }
     };
     if expected.is_some() {
         walk.advance(last_ns);
@@ -141,10 +146,16 @@ impl<Each: FnMut(u64, Step)> Walk<'_, Each> {
                 }
                 Event::Record(Record::Elapse {}) => continue,
                 Event::Record(Record::Polls {
-                    region, count, inside_ticks, span_ticks, ..
+                    region,
+                    count,
+                    inside_ticks,
+                    spin_ticks,
+                    span_ticks,
                 }) => Step::Polls {
                     function: process.function_of(region),
+                    region,
                     count: count.0,
+                    spin_ns: duration_ns(spin_ticks.0),
                     inside_ns: duration_ns(inside_ticks.0.min(span_ticks.0)),
                     span_ns: duration_ns(span_ticks.0),
                 },

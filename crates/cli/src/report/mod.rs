@@ -2,6 +2,7 @@
 
 pub mod diff;
 mod distributed;
+pub mod html;
 mod narrowing;
 mod next_filter;
 pub mod table;
@@ -17,8 +18,7 @@ use skewline_analysis::{Selection, mpi};
 use skewline_format::files;
 use skewline_store::{Crew, Directory, Run};
 
-use narrowing::Narrowing;
-pub use narrowing::time_ns;
+pub use narrowing::{Narrowing, time_ns};
 use table::Format;
 use text::Page;
 use views::View;
@@ -80,7 +80,7 @@ pub fn summary_text(path: &Path, width: usize) -> Result<String> {
     Ok(String::from_utf8(text)?)
 }
 
-fn open(path: &Path) -> Result<Run> {
+pub fn open(path: &Path) -> Result<Run> {
     Ok(open_with(&Directory::open(path)?, Crew::default()))
 }
 
@@ -93,7 +93,7 @@ fn open_with(directory: &Directory, crew: Crew) -> Run {
     run
 }
 
-fn newest_run() -> Result<PathBuf> {
+pub fn newest_run() -> Result<PathBuf> {
     let entries = std::fs::read_dir(".").context("cannot read the current directory")?;
     let paths = entries.flatten().map(|entry| PathBuf::from(entry.file_name())).chain([".".into()]);
     let started = |path: PathBuf| {

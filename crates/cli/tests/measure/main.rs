@@ -8,6 +8,7 @@ mod damage;
 mod diff;
 mod endings;
 mod errors;
+mod exchange;
 mod filters;
 mod functions;
 mod ga;

@@ -170,3 +170,11 @@ fn a_part_of_the_time_is_an_estimate() {
         parts.iter().for_each(|part| drop(part.gap("estimated")));
     }
 }
+
+#[test]
+fn an_exported_timeline_says_that_it_lacks_counted_calls() {
+    let lab = Lab::with(TRACED, "calls.c");
+    lab.execute(&format!("skewline run -q -o run {BY_CALLS} -- ./calls 50000")).exits(0);
+    let warnings = lab.execute("skewline export run --to perfetto -o trace").exits(0).stderr;
+    assert!(warnings.contains("not-exported: calls and messages that were only counted"));
+}
