@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use skewline_format::record::Record;
-use skewline_format::stream::{Decoder, EXIT, Event};
+use skewline_format::stream::{Decoder, EXIT, Event, WORD_BYTES};
 use skewline_store::disk::Chunk;
 use skewline_store::{Functions, Process, Thread};
 
@@ -43,6 +43,8 @@ struct Replay {
     current: u32,
     now: u64,
     events: u64,
+    /// How many more lost calls may be made up. No more can be exited than there are words.
+    spare_unknowns: usize,
     /// Only what happens in here counts.
     window: Range<u64>,
 }
@@ -65,6 +67,7 @@ pub(crate) fn replay(
         current: 0,
         now: 0,
         events: 0,
+        spare_unknowns: 0,
         window: 0..0,
     };
     let (mut part, mut reader) = (Part::default(), process.reader());
@@ -84,6 +87,8 @@ pub(crate) fn replay(
     {
         lead_in.push(chunk);
     }
+    let words = |chunk: &Chunk| chunk.header.plain_bytes as usize / WORD_BYTES;
+    replay.spare_unknowns = lead_in.iter().chain(&own).map(words).sum();
     let mut expected = None;
     for (index, chunk) in lead_in.iter().rev().chain(&own).enumerate() {
         if index == lead_in.len() {
@@ -93,7 +98,10 @@ pub(crate) fn replay(
         match reader.read(chunk).map(|payload| replay.chunk(chunk, payload, follows)) {
             Ok(true) => expected = Some(chunk.header.sequence.wrapping_add(1)),
             _ if index < lead_in.len() => {}
-            Ok(false) => part.gaps.damaged(&process.file_name, "a chunk has a malformed record"),
+            Ok(false) => part.gaps.damaged(
+                &process.file_name,
+                format_args!("a chunk has a malformed record, or {MAX_DEPTH} open calls or more"),
+            ),
             Err(error) => part.gaps.damaged(&process.file_name, error),
         }
     }
@@ -159,9 +167,12 @@ impl Replay {
                     self.current = before
                 }
                 Event::Record(Record::Opening { depth, regions }) => {
+                    let unknowns = (depth as usize).saturating_sub(regions.iter().count());
+                    let unknowns = unknowns.min(self.spare_unknowns.max(1));
+                    self.spare_unknowns = self.spare_unknowns.saturating_sub(unknowns);
                     let regions = regions
                         .iter()
-                        .chain(std::iter::repeat(UNKNOWN_REGION))
+                        .chain(std::iter::repeat_n(UNKNOWN_REGION, unknowns))
                         .take(depth as usize);
                     self.current = regions.fold(0, |node, region| self.child(node, region.max(1)));
                 }

@@ -1,17 +1,19 @@
 //! `--filter`: checking the file, and answering the runtime when it meets a module.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use skewline_filter::{Filter, Subject};
+use skewline_filter::{Filter, MAX_FILE_BYTES, Subject};
 use skewline_format::{files, manifest};
 use skewline_store::Directory;
 use skewline_symbols::{Module, ModuleId};
 
 /// The file's bytes, and its rules.
 pub fn read(path: &Path) -> Result<(Vec<u8>, Filter)> {
-    let bytes = std::fs::read(path)
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read the filter {}", path.display()))?;
     let filter = Filter::parse(&bytes).with_context(|| path.display().to_string())?;
     Ok((bytes, filter))

@@ -41,6 +41,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    run::survive_size_limit();
     let command = Command::parse();
     let is_run = matches!(command, Command::Run(_));
     let done = |()| ExitCode::SUCCESS;

@@ -1,5 +1,6 @@
 //! Turns what any editor saved into plain text with `\n` line ends.
 
+use crate::MAX_FILE_BYTES;
 use crate::error::{ParseError, Problem};
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, ParseError> {
@@ -13,6 +14,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, ParseError> {
     let text = text.replace('\u{feff}', "").replace("\r\n", "\n").replace('\r', "\n");
     match text.split('\n').position(|line| line.contains('\0')) {
         Some(index) => Err(Problem::NotText.at(index + 1)),
+        None if bytes.len() > MAX_FILE_BYTES => Err(Problem::LongFile.at(text.lines().count())),
         None => Ok(text),
     }
 }

@@ -1,6 +1,8 @@
 //! What can be wrong with a filter file.
 
+use crate::MAX_FILE_BYTES;
 use crate::keyword::Keyword;
+use crate::words::MAX_WORD_BYTES;
 
 /// A mistake in a filter file. It displays as the line, the word at fault and how to mend it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +17,10 @@ pub struct ParseError {
 pub(crate) enum Problem {
     #[error("found a NUL byte; save the filter as UTF-8 text")]
     NotText,
+    #[error("the filter goes on beyond {} MiB; use wildcards", MAX_FILE_BYTES >> 20)]
+    LongFile,
+    #[error("`{0}...` is longer than {MAX_WORD_BYTES} bytes; end it earlier, with *")]
+    LongWord(String),
     #[error("`{0}` ends in a backslash; remove it, as a rule continues on the next line anyway")]
     EscapedLineEnd(String),
     #[error("`{word}` is not a keyword; write {meant}")]

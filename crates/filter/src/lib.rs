@@ -28,6 +28,9 @@ mod words;
 
 pub use error::ParseError;
 
+/// A longer file is refused.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
 /// A function to decide on.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {

@@ -2,6 +2,9 @@
 
 use crate::error::Problem;
 
+/// The time to read a pattern may grow with the square of its length.
+pub(crate) const MAX_WORD_BYTES: usize = 16 << 10;
+
 /// The words before the line's comment. Backslashes stay in, since globs need them too.
 pub(crate) fn split(line: &str) -> Result<Vec<String>, Problem> {
     let mut words = Vec::new();
@@ -23,5 +26,8 @@ pub(crate) fn split(line: &str) -> Result<Vec<String>, Problem> {
     }
     words.push(word);
     words.retain(|word| !word.is_empty());
-    Ok(words)
+    match words.iter().find(|word| word.len() > MAX_WORD_BYTES) {
+        Some(word) => Err(Problem::LongWord(word.chars().take(40).collect())),
+        None => Ok(words),
+    }
 }

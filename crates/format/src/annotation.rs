@@ -41,3 +41,8 @@ pub mod stray {
     /// It came from inside a wrapped call that the region surrounds, and had no effect.
     pub const INSIDE_CALL: u32 = 2;
 }
+
+/// A longer name of a region, marker or thread is cut.
+pub const MAX_NAME_BYTES: usize = 4096;
+/// The same for a series' name, unit and group.
+pub const MAX_SERIES_TEXT_BYTES: usize = 255;

@@ -5,6 +5,8 @@
 
 /// The first line's key; its value is the format version.
 pub const HEADING: &str = "skewline-run";
+/// Of all other lines, in hexadecimal; the second line.
+pub const CHECKSUM: &str = "checksum";
 /// One word of the measured command.
 pub const COMMAND: &str = "command";
 /// One source request, such as `cpu@500Hz`.

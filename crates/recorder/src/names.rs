@@ -6,10 +6,9 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
+use skewline_format::annotation::MAX_NAME_BYTES;
 use skewline_sys::memory;
 
-/// Longer texts are cut.
-pub(crate) const MAX_NAME_BYTES: usize = 4096;
 const SEGMENT_BYTES: usize = 256 << 10;
 /// An id is an offset into the segments, in this unit.
 const UNIT_BYTES: usize = align_of::<Name>();

@@ -2,6 +2,7 @@
 
 use core::sync::atomic::Ordering::{Acquire, Release};
 
+use skewline_format::annotation::MAX_SERIES_TEXT_BYTES;
 use skewline_format::record::Record;
 use skewline_format::stream::{self, Decoder};
 use skewline_sys::clock;
@@ -9,8 +10,6 @@ use skewline_sys::signal::Blocked;
 
 use crate::{Name, Process, Recording};
 
-/// Longer names, units and groups are cut.
-const MAX_TEXT_BYTES: usize = 255;
 /// Marks the kind of a [`Name`] whose text is an encoded definition. The rest are its flags.
 const SERIES: u32 = 1 << 31;
 
@@ -21,9 +20,9 @@ pub struct Series(&'static Name);
 impl Series {
     /// `texts` are the name, the unit and the group. `None` if there is no room.
     pub fn new(texts: [&[u8]; 3], flags: u32, scope: u32, exponent: i64) -> Option<Series> {
-        let [name, unit, group] = texts.map(|text| &text[..text.len().min(MAX_TEXT_BYTES)]);
+        let [name, unit, group] = texts.map(|text| &text[..text.len().min(MAX_SERIES_TEXT_BYTES)]);
         let definition = Record::Series { id: 0, name, unit, group, flags, scope, exponent };
-        let mut bytes = [0; 4 * MAX_TEXT_BYTES];
+        let mut bytes = [0; 4 * MAX_SERIES_TEXT_BYTES];
         let length = stream::encode(&definition, 0, &mut bytes)?;
         Name::of_kind(SERIES | flags, &bytes[..length]).map(Series)
     }

@@ -23,6 +23,10 @@ unsafe extern "C" fn constructor(_count: c_int, arguments: Strings, environment:
     unsafe { start(*arguments, Environment::new(environment)) }
 }
 
+pub fn has_started() -> bool {
+    HAS_STARTED.load(Relaxed)
+}
+
 /// Only one library can ask to start first. If another did, constructors may call us before ours.
 #[inline]
 pub fn ensure_started() {

@@ -17,7 +17,7 @@ use crate::functions::{MARKER, REGION};
 use crate::image::Image;
 use crate::naming::Namer;
 use crate::process::Code;
-use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, text};
+use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, limits, text};
 use crate::{Counter, Frame, Thread};
 
 #[derive(Default)]
@@ -105,6 +105,9 @@ impl Contents {
     }
 
     fn define(&mut self, record: Record, host_key: &str, functions: &mut Functions) {
+        if let Some(message) = limits::cut_name(&record) {
+            self.gaps.add("cut-names", 1, message);
+        }
         match record {
             Record::Module { id, path, .. } => drop(self.module_paths.insert(id, text(path))),
             Record::ThreadStart { thread, tid, parent, ticks, name } => {
@@ -143,7 +146,9 @@ impl Contents {
                 self.code.kernels.insert(id, functions.intern_kernel(&text(name)));
             }
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
-                self.mpi.define(record)
+                if let Err(problem) = self.mpi.define(record) {
+                    self.gaps.add("unmeasured-mpi", 1, problem);
+                }
             }
             Record::NamedRegion { id, name } => {
                 self.code.regions.insert(id, functions.intern_annotation(REGION, text(name)));

@@ -1,7 +1,9 @@
 //! The files of a run.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use skewline_format::chunk::{Header, Lane};
@@ -32,7 +34,7 @@ pub enum OpenError {
 
 pub struct Directory {
     pub path: PathBuf,
-    /// Empty if the file is missing or damaged.
+    /// Empty if the file is missing or is no manifest.
     manifest: Vec<u8>,
 }
 
@@ -49,7 +51,7 @@ impl Directory {
         }
         let manifest = read_small(&path.join(files::MANIFEST)).unwrap_or_default();
         match Manifest(&manifest).version() {
-            Some(version) if version > skewline_format::VERSION => {
+            Some(version) if version > skewline_format::VERSION && is_intact(&manifest) => {
                 Err(OpenError::Newer(owned, version))
             }
             Some(_) => Ok(Directory { path: owned, manifest }),
@@ -66,8 +68,8 @@ impl Directory {
         }
     }
 
-    pub(crate) fn has_manifest(&self) -> bool {
-        !self.manifest.is_empty()
+    pub(crate) fn has_whole_manifest(&self) -> bool {
+        !self.manifest.is_empty() && is_intact(&self.manifest)
     }
 
     /// The manifest's values for `key`.
@@ -170,7 +172,7 @@ impl Directory {
     pub fn write_atomically(
         &self,
         path: &Path,
-        write: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
+        write: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut file = tempfile::Builder::new().prefix(".partial-").tempfile_in(&self.path)?;
         write(file.as_file_mut())?;
@@ -178,8 +180,36 @@ impl Directory {
     }
 }
 
+/// The lines of a manifest, with their checksum put in as the second.
+pub fn sealed(lines: &[u8]) -> Vec<u8> {
+    let (first, rest) = split_line(lines);
+    let checksum = format!("{:08x}", skewline_format::chunk::checksum(lines));
+    let second: Vec<u8> = manifest::line(manifest::CHECKSUM, checksum.as_bytes()).collect();
+    [first, &second, rest].concat()
+}
+
+fn split_line(bytes: &[u8]) -> (&[u8], &[u8]) {
+    bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |end| end + 1))
+}
+
+/// A manifest need not have a checksum.
+fn is_intact(bytes: &[u8]) -> bool {
+    let (first, rest) = split_line(bytes);
+    let (second, rest) = split_line(rest);
+    match Manifest(second).value(manifest::CHECKSUM) {
+        Some(_) => sealed(&[first, rest].concat()) == bytes,
+        None => bytes.ends_with(b"\n"),
+    }
+}
+
+/// Refuses a pipe or a device, which might never end, in a run that came from elsewhere.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a file")) }
+}
+
 fn read_small(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(16 << 20).read_to_end(&mut bytes)?;
+    open_regular(path)?.take(16 << 20).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -12,6 +12,7 @@ use skewline_format::record::{self, Record};
 use skewline_format::stream::Decoder;
 use skewline_sys::process::{Machine, Status};
 
+use crate::directory::open_regular;
 use crate::disk::{self, Chunk, Place, Reader, Scan, Snapshot};
 use crate::{Directory, Gaps, text};
 
@@ -53,7 +54,7 @@ pub(crate) enum Source {
 impl Source {
     pub(crate) fn reader(&self) -> Reader {
         Reader::new(match self {
-            Source::Trace(path) => File::open(path).ok().map(Arc::new),
+            Source::Trace(path) => open_regular(path).ok().map(Arc::new),
             Source::Log(file) => file.clone(),
         })
     }
@@ -100,7 +101,7 @@ impl Image {
             .is_some_and(|status| status.is_running && status.birth == name.birth);
         // Finishing puts the trace in place before it removes the others, so try them in this order.
         let [log, live, trace] = [LOG_SUFFIX, LIVE_SUFFIX, TRACE_SUFFIX]
-            .map(|suffix| File::open(directory.file(stem, suffix)));
+            .map(|suffix| open_regular(&directory.file(stem, suffix)));
         match trace {
             Ok(trace) => {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
@@ -117,6 +118,11 @@ impl Image {
         image.read_process_lane();
         if !image.is_finished() {
             image.liveness = image.liveness(machine, is_running_here);
+            if image.chunks.is_empty() && !is_running_here {
+                let message = "processes recorded nothing: the disk was full, a limit on files or \
+                    memory was too low, or they were stopped as they started";
+                image.gaps.add("unmeasured-process", 1, message);
+            }
         }
         image
     }

@@ -61,10 +61,10 @@ impl Run {
             gaps: Gaps::default(),
             ends: Vec::new(),
         };
-        if !directory.has_manifest() {
+        if !directory.has_whole_manifest() {
             run.gaps.damaged(
                 skewline_format::files::MANIFEST,
-                "it is missing or damaged, so the command is not known",
+                "it is missing or damaged, so the command and its sources may be wrong",
             );
         }
         let mut images: Vec<Image> = directory

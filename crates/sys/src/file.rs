@@ -101,6 +101,22 @@ impl File {
         let floor = soft_limit(libc::RLIMIT_NOFILE).min(1024).saturating_sub(8);
         self.control(libc::F_DUPFD_CLOEXEC, floor as usize).map_or(self, |high| File(high as i32))
     }
+
+    /// The same file under a number beyond a low soft limit, if the hard one allows, so that the
+    /// program can open as many as alone. The limit moves meanwhile: no other thread may be running.
+    pub fn beyond_the_limit(self) -> File {
+        let limits @ [soft, hard] = limits(libc::RLIMIT_NOFILE);
+        // SAFETY: the kernel reads two 64-bit numbers.
+        let set = |limits: [u64; 2]| unsafe {
+            syscall!(libc::SYS_prlimit64, 0, libc::RLIMIT_NOFILE, limits.as_ptr(), 0).is_ok()
+        };
+        if soft > 1024 || soft >= hard || !set([hard.min(soft + 8), hard]) {
+            return self;
+        }
+        let moved = self.control(libc::F_DUPFD_CLOEXEC, soft as usize);
+        set(limits);
+        moved.map_or(self, |high| File(high as i32))
+    }
 }
 
 impl Drop for File {
@@ -112,6 +128,13 @@ impl Drop for File {
 
 pub fn status(path: &CStr) -> Result<libc::stat> {
     status_at(libc::AT_FDCWD, path, 0)
+}
+
+/// Whether the real user may use a file as `mode` says, such as `R_OK`. True if a sandbox won't tell.
+pub fn permits(path: &CStr, mode: i32) -> bool {
+    // SAFETY: `path` is terminated.
+    let result = unsafe { syscall!(libc::SYS_faccessat, libc::AT_FDCWD, path.as_ptr(), mode) };
+    !matches!(result, Err(Errno(libc::ENOENT | libc::EACCES | libc::ENOTDIR)))
 }
 
 fn status_at(directory: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
@@ -129,8 +152,13 @@ pub fn check_size_limit(bytes: u64) -> Result<()> {
 }
 
 pub fn soft_limit(resource: libc::__rlimit_resource_t) -> u64 {
+    limits(resource)[0]
+}
+
+/// Soft and hard.
+fn limits(resource: libc::__rlimit_resource_t) -> [u64; 2] {
     let mut limits = [u64::MAX; 2];
     // SAFETY: the kernel writes two 64-bit numbers.
     let _ = unsafe { syscall!(libc::SYS_prlimit64, 0, resource, 0, limits.as_mut_ptr()) };
-    limits[0]
+    limits
 }

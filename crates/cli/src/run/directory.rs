@@ -15,10 +15,17 @@ use super::job::Job;
 
 /// Starts the names of files that are still being written.
 const PARTIAL: &str = ".partial-";
+/// Leaves room for a file's name within the kernel's limit.
+const MAX_PATH_BYTES: usize = 3840;
 
 /// Puts the manifest in place, or joins the other ranks of `job`.
 pub(super) fn claim(chosen: Option<&Path>, manifest: &[u8], job: Option<&Job>) -> Result<PathBuf> {
+    let manifest = &skewline_store::sealed(manifest);
     let take = |path: &Path| {
+        ensure!(
+            std::path::absolute(path)?.as_os_str().len() <= MAX_PATH_BYTES,
+            "the output directory's path is longer than {MAX_PATH_BYTES} bytes; choose a shorter one"
+        );
         try_to_take(path, manifest, job)
             .with_context(|| format!("cannot write to the output directory {}", path.display()))
     };

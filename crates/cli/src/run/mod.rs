@@ -1,5 +1,6 @@
 //! `skewline run`.
 
+mod aftermath;
 mod counters;
 mod directory;
 mod gpu;
@@ -23,6 +24,7 @@ use skewline_store::Directory;
 
 use crate::runtime::{Runtime, cache};
 use crate::{filter, report, warn};
+pub use aftermath::survive_size_limit;
 use counters::Counters;
 use job::Job;
 use plugins::Plugins;
@@ -56,6 +58,9 @@ pub struct Options {
     /// The command to measure, with its arguments
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    /// False where another command makes the run, and has a status of its own.
+    #[arg(skip = true)]
+    pub keeps_status: bool,
 }
 
 pub struct Measured {
@@ -74,9 +79,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             Err(error) => warn(format_args!("{error:#}")),
         }
     }
-    Ok(ExitCode::from(
-        status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-    ))
+    Ok(aftermath::code_of(status).into())
 }
 
 /// As `env` and `timeout` do, these stay clear of the statuses that programs use.
@@ -124,6 +127,16 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         is_first && has_plugins,
         gpu.injects,
     )?;
+    if options.keeps_status {
+        aftermath::keep(status);
+    }
+    if !directory.path.is_dir() {
+        warn(format_args!(
+            "{} was removed or moved while the program ran, and the recording went with it",
+            path.display()
+        ));
+        return Ok(Measured { path, status, is_whole: false });
+    }
     let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
     if let Err(error) =
         directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))

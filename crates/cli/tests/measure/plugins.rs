@@ -120,6 +120,14 @@ fn a_thread_that_is_still_running_at_exit_delivers_too() {
 }
 
 #[test]
+fn an_exec_of_a_missing_file_ends_no_plugin() {
+    let lab = lab_with(VAMPIRTRACE);
+    let measured = lab.measure("-q -e plugin:./libvt21.so:a -- ./workers failed-exec");
+    assert_eq!(measured.stderr, "");
+    assert_delivered(&lab, lab.report("counters").assert_complete(), "vt21", 1);
+}
+
+#[test]
 fn a_thread_that_a_plugin_calls_its_own_gets_no_counters() {
     let lab = lab_with(VAMPIRTRACE);
     let mut command = lab.run_command("-e plugin:./libvt00.so:a -- ./workers");

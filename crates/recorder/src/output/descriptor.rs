@@ -14,6 +14,8 @@ pub(super) struct Descriptor {
     number: AtomicI32,
     /// Device and inode.
     identity: (u64, u64),
+    /// Some file systems do not.
+    counts_links: bool,
     config: &'static Config,
     name: Text<128>,
     flags: i32,
@@ -28,20 +30,26 @@ impl Descriptor {
     ) -> Result<Descriptor> {
         let name = Text::formatted(format_args!("{stem}.{suffix}"));
         let file = open(config, &name, flags | libc::O_CREAT | libc::O_EXCL)?;
-        let identity = identity(&file)?;
+        let file = file.beyond_the_limit();
+        let status = file.status()?;
         Ok(Descriptor {
             number: AtomicI32::new(ManuallyDrop::new(file).0),
-            identity,
+            identity: (status.st_dev, status.st_ino),
+            counts_links: status.st_nlink != 0,
             config,
             name,
             flags,
         })
     }
 
-    /// The file, opened again if need be.
+    /// The file, opened again if need be. One that has been removed would fill the disk unseen.
     pub(super) fn get(&self) -> Result<ManuallyDrop<File>> {
         let number = self.number.load(Relaxed);
-        if self.is_ours(number) { Ok(File::borrow(number)) } else { self.reopen(number) }
+        match self.status_if_ours(number) {
+            Some(status) if status.st_nlink == 0 && self.counts_links => Err(Errno(libc::ENOENT)),
+            Some(_) => Ok(File::borrow(number)),
+            None => self.reopen(number),
+        }
     }
 
     #[cold]
@@ -66,15 +74,16 @@ impl Descriptor {
     }
 
     fn is_ours(&self, number: i32) -> bool {
-        identity(&File::borrow(number)) == Ok(self.identity)
+        self.status_if_ours(number).is_some()
+    }
+
+    fn status_if_ours(&self, number: i32) -> Option<libc::stat> {
+        let status = File::borrow(number).status().ok();
+        status.filter(|status| (status.st_dev, status.st_ino) == self.identity)
     }
 }
 
 fn open(config: &Config, name: &Text<128>, flags: i32) -> Result<File> {
     let path = config.path(format_args!("{}", skewline_sys::text::Lossy(name.as_bytes())));
     File::open(path.as_c_str(), flags).map(File::out_of_the_way)
-}
-
-fn identity(file: &File) -> Result<(u64, u64)> {
-    file.status().map(|status| (status.st_dev, status.st_ino))
 }

@@ -127,15 +127,16 @@ impl Thread {
         Some(thread)
     }
 
-    /// One mapping holds the own stack, the thread and the sampler's stacks, in that order.
+    /// One mapping holds the own stack, the signal stack, the thread and the sampler's stacks, in that order.
     fn allocate(process: &'static Process, slot: usize) -> Result<&'static Thread> {
         let (events, samples) = process.output.add_slot(slot)?;
         let events = Events::new(events)?;
+        let below_bytes = OWN_STACK_BYTES + Thread::SIGNAL_STACK_BYTES;
         let block =
-            memory::allocate(OWN_STACK_BYTES + size_of::<Thread>() + size_of::<samples::Stacks>())?;
+            memory::allocate(below_bytes + size_of::<Thread>() + size_of::<samples::Stacks>())?;
         // SAFETY: the parts are aligned, lie within the block, and zeros are valid stacks.
         unsafe {
-            let place = block.add(OWN_STACK_BYTES).cast::<Thread>();
+            let place = block.add(below_bytes).cast::<Thread>();
             place.write(Thread {
                 gate: AtomicUsize::new(BUSY),
                 events: UnsafeCell::new(events),

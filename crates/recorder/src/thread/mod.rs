@@ -45,7 +45,7 @@ mod slot {
     pub const SHARED: usize = 2;
 }
 
-/// The size of the stack that lies just below each [`Thread`].
+/// Below each [`Thread`] lies its signal stack, and below that one of this size.
 const OWN_STACK_BYTES: usize = 128 << 10;
 
 /// All state of one thread. It is handed on to a later thread when this one ends, and never freed.
@@ -79,6 +79,14 @@ pub struct Thread {
 }
 
 impl Thread {
+    /// The program's handlers may run there too, if they ask for an alternate stack.
+    pub const SIGNAL_STACK_BYTES: usize = 128 << 10;
+
+    /// The low end of room that nothing else uses.
+    pub fn signal_stack(&self) -> *mut c_void {
+        (&raw const *self as usize - Thread::SIGNAL_STACK_BYTES) as *mut c_void
+    }
+
     /// The calling thread, if it is registered with the running process.
     #[inline]
     pub fn registered() -> Option<&'static Thread> {
@@ -150,7 +158,7 @@ impl Thread {
         let (run, mut job) = (runner(&body), (Some(body), None));
         // SAFETY: the stack is free, and no handler can claim it meanwhile. `run` stores a result.
         unsafe {
-            arch::call_on_stack((&raw mut job).cast(), run, &raw const *self as usize);
+            arch::call_on_stack((&raw mut job).cast(), run, self.signal_stack() as usize);
             self.is_on_own_stack.set(false);
             job.1.unwrap_unchecked()
         }

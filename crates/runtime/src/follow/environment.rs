@@ -10,12 +10,13 @@ use skewline_format::files::{
 };
 use skewline_format::gpu::INJECTION_VARIABLE;
 use skewline_recorder::Config;
-use skewline_sys::memory;
 use skewline_sys::text::Path;
+use skewline_sys::{file, memory};
 
 use crate::real::Strings;
 
 const PRELOAD: &str = "LD_PRELOAD";
+const MAX_ENTRIES: usize = 1024;
 
 pub fn environ() -> Strings {
     unsafe extern "C" {
@@ -35,7 +36,7 @@ impl Environment {
         Environment(entries)
     }
 
-    fn entries(&self) -> impl Iterator<Item = &CStr> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &CStr> {
         let count = if self.0.is_null() { 0 } else { usize::MAX };
         // SAFETY: see `new`.
         (0..count).map_while(|index| unsafe {
@@ -123,10 +124,14 @@ pub(super) fn remember(config: &Config, environment: Environment) {
     }
 }
 
-/// Calls `launch` with `given`, or with a copy that has our variables if they are missing.
+/// Calls `launch` with `given`, or with a copy that has our variables if they are missing, or
+/// lacks them if they lead nowhere.
 pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
     // SAFETY: the value is never freed.
     match unsafe { OURS.load(Ordering::Acquire).as_ref() } {
+        Some(ours) if !file::permits(ours.library.as_c_str(), libc::R_OK) => {
+            without_runtime(given, launch)
+        }
         Some(ours)
             if given.get(DIRECTORY_VARIABLE).is_none()
                 || given.preloaded_runtime().is_none()
@@ -142,7 +147,6 @@ pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -
 /// The copy lives on the stack, since the child of a `vfork` could not give memory back.
 #[inline(never)]
 fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
-    const MAX_ENTRIES: usize = 1024;
     let mut preload = Path::formatted(format_args!("{PRELOAD}="));
     preload.push(ours.wrappers.as_bytes());
     let runtime = given.preloaded_runtime().is_none().then_some(ours.library.as_bytes());
@@ -172,13 +176,46 @@ fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) ->
     let kept = given.entries().filter(|entry| {
         value_of(entry, PRELOAD).is_none() && tools.and(value_of(entry, ACC_VARIABLE)).is_none()
     });
-    let entries = kept
-        .chain([preload.as_c_str()])
-        .chain(directory)
-        .chain(tools)
-        .chain(cuda)
-        .map(CStr::as_ptr)
-        .chain([null()]);
+    let entries = kept.chain([preload.as_c_str()]).chain(directory).chain(tools).chain(cuda);
+    with_entries(entries, launch)
+}
+
+/// After a change of user or root, the loader and libgomp would complain of our libraries on the
+/// program's stderr.
+#[inline(never)]
+fn without_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -> T) -> T {
+    fn list<'a>(name: &str, separator: u8, paths: impl Iterator<Item = &'a [u8]>) -> Option<Path> {
+        let (mut entry, mut before) = (Path::of(name.as_bytes()), b'=');
+        for path in paths {
+            entry.push(&[core::mem::replace(&mut before, separator)]);
+            entry.push(path);
+        }
+        (before == separator).then_some(entry)
+    }
+    let is_theirs = |path: &&[u8]| {
+        let is = |name: &str| path.ends_with(name.as_bytes());
+        !(is(RUNTIME_LIBRARY) || is(ACC_HOOK_LIBRARY) || is_wrapper_library(path))
+    };
+    let tools = skewline_acc::tools::entries(given.get(ACC_VARIABLE).unwrap_or_default());
+    let lists = [
+        list(PRELOAD, b':', given.preloaded().filter(is_theirs)),
+        list(ACC_VARIABLE, b';', tools.filter(is_theirs)),
+    ];
+    if given.entries().count() >= MAX_ENTRIES || lists.iter().flatten().any(Path::is_full) {
+        return launch(given.0);
+    }
+    let kept = given
+        .entries()
+        .filter(|entry| value_of(entry, PRELOAD).or(value_of(entry, ACC_VARIABLE)).is_none());
+    with_entries(kept.chain(lists.iter().flatten().map(Path::as_c_str)), launch)
+}
+
+/// There are fewer than [`MAX_ENTRIES`].
+fn with_entries<'a, T>(
+    entries: impl Iterator<Item = &'a CStr>,
+    launch: impl FnOnce(Strings) -> T,
+) -> T {
+    let entries = entries.map(CStr::as_ptr).chain([null()]);
     let mut copy = [const { MaybeUninit::<*const c_char>::uninit() }; MAX_ENTRIES];
     copy.iter_mut().zip(entries).for_each(|(place, entry)| *place = MaybeUninit::new(entry));
     launch(copy.as_ptr().cast())

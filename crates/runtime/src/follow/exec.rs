@@ -6,7 +6,8 @@ use core::ffi::{CStr, c_char, c_int};
 use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
 use skewline_recorder::{Ending, Process, Recording};
 use skewline_sys::arch::Caller;
-use skewline_sys::{export_observed, export_with_list};
+use skewline_sys::text::Path;
+use skewline_sys::{export_observed, export_with_list, file};
 
 use super::environment::{Environment, environ, with_runtime};
 use crate::real::{self, Strings};
@@ -24,10 +25,31 @@ pub(super) fn mark_vfork() {
     }
 }
 
+/// Programs try `exec` on files that are not there, and what sources do at an end cannot be undone.
+fn is_executable(path: &CStr) -> bool {
+    file::permits(path, libc::X_OK)
+}
+
+#[inline(never)]
+fn is_on_path(name: &CStr) -> bool {
+    if name.to_bytes().contains(&b'/') {
+        return is_executable(name);
+    }
+    // SAFETY: the program's environment, which is only read.
+    let own = unsafe { Environment::new(environ()) };
+    own.get("PATH").unwrap_or(b"/bin:/usr/bin").split(|&byte| byte == b':').any(|directory| {
+        let mut path = Path::of(if directory.is_empty() { b"." } else { directory });
+        path.push(b"/");
+        path.push(name.to_bytes());
+        is_executable(path.as_c_str())
+    })
+}
+
 /// # Safety
 /// `path` is null or a C string, and `environment` is valid for `exec`.
 unsafe fn replace(
     path: *const c_char,
+    may_succeed: fn(&CStr) -> bool,
     environment: Strings,
     exec: impl FnOnce(Strings) -> c_int,
 ) -> c_int {
@@ -35,7 +57,7 @@ unsafe fn replace(
     let (path, environment) = unsafe {
         (if path.is_null() { c"" } else { CStr::from_ptr(path) }, Environment::new(environment))
     };
-    let process = Process::running();
+    let process = Process::running().filter(|_| may_succeed(path));
     process.inspect(|process| process.end(Ending::Exec(path.to_bytes())));
     let result = with_runtime(environment, exec);
     process.inspect(|process| process.resume());
@@ -49,7 +71,11 @@ unsafe extern "C" fn execve(
     environment: Strings,
 ) -> c_int {
     // SAFETY: the program's own call.
-    unsafe { replace(path, environment, |environment| real::execve(path, arguments, environment)) }
+    unsafe {
+        replace(path, is_executable, environment, |environment| {
+            real::execve(path, arguments, environment)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -59,29 +85,44 @@ unsafe extern "C" fn execvpe(
     environment: Strings,
 ) -> c_int {
     // SAFETY: the program's own call.
-    unsafe { replace(file, environment, |environment| real::execvpe(file, arguments, environment)) }
+    unsafe {
+        replace(file, is_on_path, environment, |environment| {
+            real::execvpe(file, arguments, environment)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn fexecve(descriptor: c_int, arguments: Strings, environment: Strings) -> c_int {
     // SAFETY: the program's own call.
     unsafe {
-        replace(c"an open file".as_ptr(), environment, |environment| {
-            real::fexecve(descriptor, arguments, environment)
-        })
+        replace(
+            c"an open file".as_ptr(),
+            |_| true,
+            environment,
+            |environment| real::fexecve(descriptor, arguments, environment),
+        )
     }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn execv(path: *const c_char, arguments: Strings) -> c_int {
     // SAFETY: the program's own call.
-    unsafe { replace(path, environ(), |environment| real::execve(path, arguments, environment)) }
+    unsafe {
+        replace(path, is_executable, environ(), |environment| {
+            real::execve(path, arguments, environment)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn execvp(file: *const c_char, arguments: Strings) -> c_int {
     // SAFETY: the program's own call.
-    unsafe { replace(file, environ(), |environment| real::execvpe(file, arguments, environment)) }
+    unsafe {
+        replace(file, is_on_path, environ(), |environment| {
+            real::execvpe(file, arguments, environment)
+        })
+    }
 }
 
 /// In `execle`, the environment follows the null that ends the arguments.

@@ -4,6 +4,7 @@ mod children;
 mod environment;
 mod exec;
 mod exit;
+mod shell;
 mod threads;
 
 use core::ffi::{c_int, c_void};

@@ -150,3 +150,8 @@ macro_rules! define_chooser {
         const _: *const () = $choose as *const ();
     };
 }
+
+/// Code is not decoded here.
+pub fn first_locked_word(_code: &[u8]) -> Option<usize> {
+    None
+}

@@ -125,3 +125,17 @@ pub unsafe fn jump_target(buffer: *const c_void) -> Option<usize> {
         Some(buffer.cast::<usize>().add(6).read().rotate_right(17) ^ guard)
     }
 }
+
+/// The static word on which `code` first makes an atomic compare-and-exchange, as in taking a lock.
+pub fn first_locked_word(code: &[u8]) -> Option<usize> {
+    (0..code.len()).find_map(|at| {
+        // `lock cmpxchg [rip + offset], r32`, for the first eight registers or the others.
+        let ([0xf0, 0x0f, 0xb1, mode, rest @ ..] | [0xf0, 0x44, 0x0f, 0xb1, mode, rest @ ..]) =
+            &code[at..]
+        else {
+            return None;
+        };
+        let (offset, next) = rest.split_first_chunk().filter(|_| mode & 0xc7 == 5)?;
+        Some((next.as_ptr() as usize).wrapping_add_signed(i32::from_le_bytes(*offset) as isize))
+    })
+}

@@ -176,3 +176,10 @@ fn nesting_survives_a_static_and_a_second_libgomp() {
     lab.measure("-- /usr/bin/python3 load.py");
     assert!(lab.report("openacc").sum("calls") >= 2);
 }
+
+#[test]
+fn a_child_may_be_forked_while_another_thread_is_in_an_event() {
+    let lab = Lab::with(&format!("{C} -fopenmp"), "openacc/hazards.c");
+    lab.measure("./hazards busy");
+    assert_eq!(lab.report("flat").calls()[&at("acc parallel", "hazards.c", "// outer")], 20);
+}

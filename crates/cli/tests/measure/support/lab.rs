@@ -140,7 +140,10 @@ impl Lab {
     /// Measures a command that must succeed.
     #[track_caller]
     pub fn measure(&self, arguments: &str) -> Finished {
-        self.start_run(arguments).finish().exits(0)
+        let finished = self.start_run(arguments).finish().exits(0);
+        // The status is the program's even then.
+        assert!(!finished.stderr.contains("skewline: gave up"), "{finished:#?}");
+        finished
     }
 
     /// A view of the directory `run`; options may follow the view's name.

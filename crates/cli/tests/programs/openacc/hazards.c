@@ -25,6 +25,33 @@ static void *repeat(void *unused) {
     return unused;
 }
 
+static void *keep_busy(void *unused) {
+    for (;;) {
+        repeat(unused);
+    }
+    return NULL;
+}
+
+static void rest(void) {}
+
+// A child that hangs is ended by its alarm.
+static void fork_beside_a_busy_thread(void) {
+    pthread_t thread;
+    inner();
+    CHECK(pthread_create(&thread, NULL, keep_busy, NULL) == 0);
+    for (int round = 0; round < 20; round++) {
+        int status = 0;
+        CHECK(usleep(500) == 0);
+        pid_t forked = fork();
+        if (forked == 0) {
+            alarm(60);
+            within(rest);
+            _exit(0);
+        }
+        CHECK(waitpid(forked, &status, 0) == forked && status == 0);
+    }
+}
+
 static void die(void) { raise(SIGKILL); }
 
 static pid_t child;
@@ -56,6 +83,8 @@ int main(int count, char **words) {
         within(split);
         inner();
         CHECK(child == 0 || (waitpid(child, &status, 0) == child && status == 0));
+    } else if (!strcmp(words[1], "busy")) {
+        fork_beside_a_busy_thread();
     } else if (!strcmp(words[1], "kill")) {
         inner();
         within(die);

@@ -53,6 +53,8 @@ int main(int count, char **words) {
         CHECK(kill(getpid(), SIGUSR1) == 0 && usleep(50000) == 0 && sigwait(&signals, &signal) == 0);
     } else if (strcmp(ending, "_exit") == 0) {
         _exit(0);
+    } else if (strcmp(ending, "failed-exec") == 0) {
+        CHECK(execl("./absent", "absent", NULL) < 0 && execlp("absent", "absent", NULL) < 0);
     } else if (strcmp(ending, "fork") == 0) {
         pid_t child = fork();
         skewline_mark("forked");

@@ -148,10 +148,11 @@ impl Source for Counter {
         }
         set.enable();
         drop(blocked);
-        interrupts::unblock_in_thread();
+        interrupts::start_thread(thread);
     }
 
     fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
+        interrupts::stop_thread(blocked);
         let (Some(plan), Some(cell)) = (plan(), SET.of(thread)) else { return };
         let mut running = plan.running.lock(blocked);
         if let Some(index) = running.iter().rposition(|other| core::ptr::eq(other.0, thread)) {

@@ -126,7 +126,7 @@ impl Source for Cpu {
         });
         // A short thread is sampled if a tick hits it; a short process is not worth naming.
         timer.arm(if thread.id() == 1 { period_ns } else { 50_000 }, period_ns);
-        interrupts::unblock_in_thread();
+        interrupts::start_thread(thread);
     }
 
     fn on_interrupt(
@@ -140,7 +140,8 @@ impl Source for Cpu {
         true
     }
 
-    fn stop_thread(&self, thread: &Thread, _: &Blocked) {
+    fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
+        interrupts::stop_thread(blocked);
         unrecorded_ns(thread).inspect(|&ns| thread.record_last_cpu_time(ns));
         if let Some(state) = STATE.of(thread) {
             state.get().timer.delete();

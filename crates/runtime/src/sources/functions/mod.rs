@@ -12,9 +12,10 @@ use skewline_recorder::{Call, Description, Process, Recording, Source};
 use skewline_sys::arch::Caller;
 use skewline_sys::signal::Blocked;
 
-use crate::start::ensure_started;
+use crate::start::{ensure_started, has_started};
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
+static HAS_MISSED_CALLS: AtomicBool = AtomicBool::new(false);
 
 pub struct Functions;
 
@@ -30,10 +31,14 @@ impl Source for Functions {
 
     fn start_process(
         &self,
-        _process: &'static Process,
+        process: &'static Process,
         _settings: &str,
     ) -> Result<(), &'static str> {
         IS_ON.store(true, Relaxed);
+        if HAS_MISSED_CALLS.swap(false, Relaxed) {
+            let message = "calls were made before libc had started, and were not recorded";
+            process.report_gap("lost-events", 1, format_args!("{message}"), &Blocked::all());
+        }
         Ok(())
     }
 }
@@ -82,6 +87,9 @@ extern "C" fn exit_slowly(function: usize) {
 fn prepare(function: usize) -> Option<(Recording, u32)> {
     ensure_started();
     if !IS_ON.load(Relaxed) {
+        if !has_started() {
+            HAS_MISSED_CALLS.store(true, Relaxed);
+        }
         return None;
     }
     let mut recording = Recording::for_event()?;

@@ -1,15 +1,17 @@
-//! Keeping libgomp from aborting. Once a tool has registered, it does so at a directive that is reached
-//! from inside a compute construct, although such a program otherwise runs on the host.
+//! Keeping libgomp from harming a program once a tool has registered. It would abort at a directive
+//! that is reached from inside a compute construct, and hang in a child that was forked at a bad time.
 
 use core::mem::{offset_of, transmute};
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicI32, AtomicUsize, Ordering::Relaxed};
 
 use skewline_acc::abi::{Arguments, DEVICE_HOST, Info, event, valid};
+use skewline_sys::arch;
+use skewline_sys::memory::is_readable;
 use skewline_sys::symbol::{Bindings, is_beside, is_in_program, lookup_beside};
 
 const THREAD_STATE: &core::ffi::CStr = c"GOMP_PLUGIN_goacc_thread";
 
-/// An address in each copy of libgomp, such as Python's wheels bring; then zeros.
+/// `acc_prof_register` in each copy of libgomp, such as Python's wheels bring; then zeros.
 static LIBRARIES: [AtomicUsize; 16] = [const { AtomicUsize::new(0) }; _];
 
 /// False if the runtime at `address` may be a libgomp that cannot be kept from aborting.
@@ -24,6 +26,31 @@ pub fn admit_runtime(address: usize) -> bool {
             .is_none_or(|other| other == address)
     };
     LIBRARIES.iter().any(claim)
+}
+
+fn libraries() -> impl Iterator<Item = usize> {
+    LIBRARIES.iter().map(|place| place.load(Relaxed)).take_while(|&library| library != 0)
+}
+
+/// libgomp takes a lock at each event, and a child may inherit it as held by a thread that it does
+/// not have. The lock has no symbol, but is the only one that `acc_prof_register` takes.
+pub fn free_lock_in_child() {
+    const CODE_BYTES: usize = 512;
+    /// Without and with waiters.
+    const HELD: [i32; 2] = [1, -1];
+    for register in libraries().filter(|&at| is_readable(at) && is_readable(at + CODE_BYTES)) {
+        // SAFETY: both ends are readable, and less than a page apart.
+        let code = unsafe { core::slice::from_raw_parts(register as *const u8, CODE_BYTES) };
+        if let Some(word) =
+            arch::first_locked_word(code).filter(|&at| at % 4 == 0 && is_readable(at))
+        {
+            // SAFETY: the word is aligned, and libgomp itself changes it atomically.
+            let lock = unsafe { AtomicI32::from_ptr(word as *mut i32) };
+            if HELD.contains(&lock.load(Relaxed)) {
+                lock.store(0, Relaxed);
+            }
+        }
+    }
 }
 
 /// What libgomp asserts on is a pair of pointers to the outer event, which only a device's plugin
@@ -41,9 +68,7 @@ pub unsafe fn allow_nesting(kind: i32, Arguments { info, api, .. }: Arguments) {
         if kind != event::COMPUTE || device != Some(DEVICE_HOST) {
             return;
         }
-        for library in
-            LIBRARIES.iter().map(|place| place.load(Relaxed)).take_while(|&library| library != 0)
-        {
+        for library in libraries() {
             let function: Option<unsafe extern "C" fn() -> *mut [usize; WORDS]> =
                 transmute(FUNCTIONS.remembered(library, || lookup_beside(library, THREAD_STATE)));
             if let Some(words) = function.and_then(|function| function().as_mut())

@@ -34,6 +34,7 @@ impl Source for OpenAcc {
     }
 
     fn start_process(&self, _: &'static Process, _: &str) -> Result<(), &'static str> {
+        libgomp::free_lock_in_child();
         record::forget_definitions();
         IS_ON.store(true, Relaxed);
         Ok(())

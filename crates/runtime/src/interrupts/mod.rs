@@ -5,6 +5,8 @@
 //! program has reset its handlers does no harm. A program's own SIGURG handler still gets the
 //! signals that are meant for it.
 
+mod stacks;
+
 use core::ffi::{c_int, c_void};
 use core::mem::{transmute, zeroed};
 use core::ptr::null_mut;
@@ -16,6 +18,7 @@ use skewline_sys::file::File;
 use skewline_sys::signal::{Blocked, bit, change_mask};
 
 use crate::real;
+pub use stacks::take_back as stop_thread;
 
 pub const SIGNAL: c_int = libc::SIGURG;
 
@@ -59,7 +62,7 @@ fn adopt(mut theirs: libc::sigaction) -> c_int {
     let flags = if has_their_handler() {
         theirs.sa_flags & (libc::SA_ONSTACK | libc::SA_RESTART)
     } else {
-        libc::SA_RESTART
+        libc::SA_RESTART | stacks::flag()
     };
     // libc's other name for the call passes a sanitizer by: its `sigaction` fails this early, or
     // puts signals off until their context is stale.
@@ -172,7 +175,7 @@ unsafe extern "C" fn sigaction(
     // SAFETY: the program's own call.
     unsafe {
         if !is_ours(signal) {
-            return real::sigaction(signal, new, old);
+            return stacks::set_action(signal, new, old);
         }
         let before = their_action();
         let result = new.as_ref().map_or(0, |&new| adopt(new));
@@ -208,7 +211,9 @@ fn is_blanket(mask: u64) -> bool {
     mask & RARE == RARE && IS_INSTALLED.load(SeqCst) && !has_their_handler()
 }
 
-pub fn unblock_in_thread() {
+/// Lets the calling `thread` take samples. Call [`stop_thread`] as it ends.
+pub fn start_thread(thread: &Thread) {
+    stacks::lend(thread);
     let mask = change_mask(libc::SIG_UNBLOCK, bit(SIGNAL));
     if mask & bit(SIGNAL) != 0 && !is_blanket(mask) {
         change_mask(libc::SIG_BLOCK, bit(SIGNAL));

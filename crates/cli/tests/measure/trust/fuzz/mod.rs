@@ -1,0 +1,90 @@
+//! No run makes a report panic, hang or take much memory.
+
+mod mutate;
+mod seed;
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use fastrand::Rng;
+
+use super::seeds;
+use crate::support::{Finished, Job, Lab, Report};
+use seed::{MANIFEST, Rank};
+
+/// A report on these few kilobytes needs a fraction of either.
+const LIMITS: &str = "prlimit --cpu=10 --data=200000000";
+
+fn write(lab: &Lab, ranks: &[Rank]) {
+    let _ = fs::remove_dir_all(lab.path("run"));
+    fs::create_dir(lab.path("run")).unwrap();
+    lab.write("run/manifest", MANIFEST);
+    ranks.iter().enumerate().for_each(|(number, rank)| rank.write(&lab.path("run"), number));
+}
+
+/// As the command lists them, so that a new view is fuzzed too.
+fn views(lab: &Lab) -> Vec<String> {
+    let message = lab.execute("skewline report --view ?").stderr;
+    let list = message.split_once("possible values: ").unwrap().1.split_once(']').unwrap().0;
+    list.split(", ").map(str::to_owned).collect()
+}
+
+fn report(lab: &Lab, options: &str) -> Finished {
+    let mut command = lab.command(&format!("{LIMITS} skewline report run {options}"));
+    Job::start(command.env("RAYON_NUM_THREADS", "2").env("RUST_BACKTRACE", "0")).finish()
+}
+
+#[test]
+fn the_seed_reaches_every_view() {
+    let lab = Lab::new();
+    write(&lab, &[0, 1].map(Rank::new));
+    let views = views(&lab);
+    assert!(views.len() >= 15, "{views:?}");
+    for view in views {
+        let Report { rows, gaps } = lab.report(&view);
+        assert!(!rows.is_empty(), "seed.txt has nothing for {view}: {gaps:#?}");
+        assert!(gaps.iter().all(|gap| gap["kind"] != "damaged-file"), "{gaps:#?}");
+    }
+}
+
+#[test]
+fn every_view_survives_changed_records_and_files() {
+    let lab = Lab::new();
+    let (views, whole) = (views(&lab), [0, 1].map(Rank::new));
+    let mut failures = BTreeMap::new();
+    for seed in seeds(150) {
+        let (mut random, mut ranks) = (Rng::with_seed(seed), whole.clone());
+        for _ in 0..1 << random.u32(1..7) {
+            // The same change in both ranks keeps their messages matched.
+            let (change, which) = (random.u64(..), [0..1, 1..2, 0..2][random.usize(0..3)].clone());
+            for rank in &mut ranks[which] {
+                mutate::change_records(&mut Rng::with_seed(change), rank);
+            }
+        }
+        write(&lab, &ranks);
+        // The first report finishes the run, so later ones read its traces.
+        let damaged_before = random.usize(0..8);
+        let in_turn = (0..3).map(|step| views[(3 * seed as usize + step) % views.len()].as_str());
+        for (step, view) in ["summary", "waits"].into_iter().chain(in_turn).enumerate() {
+            if step == damaged_before {
+                mutate::change_file(&mut random, &lab.path("run"));
+            }
+            let format = ["text", "text --all", "json", "csv"][random.usize(0..4)];
+            let narrowing = ["", "", "", "--since 5ms", "--until 9ms", "--rank 1 --thread 0"];
+            let narrowing = narrowing[random.usize(..narrowing.len())];
+            let options = format!("--view {view} --format {format} {narrowing}");
+            let Finished { status, stdout, stderr, .. } = report(&lab, &options);
+            let is_refusal = status.code() == Some(1)
+                && (!narrowing.is_empty() || stderr.contains("format version"))
+                && stderr.starts_with("skewline: ");
+            if status.success() && format == "json" {
+                Report::parse(&stdout);
+            } else if !status.success() && !is_refusal {
+                let place = stderr.split("panicked at ").nth(1).unwrap_or(&stderr);
+                let failure = format!("{status}: {}", place.lines().take(2).collect::<String>());
+                failures.entry(failure).or_insert(format!("seed {seed}, {options}"));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}

@@ -1,0 +1,17 @@
+//! The data is never silently wrong, and stays its owner's.
+
+mod bounds;
+mod files;
+mod fuzz;
+mod kills;
+mod privacy;
+
+use std::ops::Range;
+
+/// `SKEWLINE_TEST_SEEDS`, as in `0..1000`, or else the first few.
+fn seeds(usual_count: u64) -> Range<u64> {
+    let Ok(text) = std::env::var("SKEWLINE_TEST_SEEDS") else { return 0..usual_count };
+    let range =
+        text.split_once("..").and_then(|(from, to)| Some(from.parse().ok()?..to.parse().ok()?));
+    range.expect("SKEWLINE_TEST_SEEDS is a range, as in 0..1000")
+}
