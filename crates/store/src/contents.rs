@@ -48,6 +48,7 @@ impl Contents {
     pub(crate) fn read(image: &mut Image, namer: &Namer, functions: &mut Functions) -> Contents {
         let (mut contents, host_key) = (Contents::default(), image.identity.host_key.clone());
         image.records(Lane::DEFINITIONS, |_, record| contents.define(record, &host_key, functions));
+        limits::bound_job(&mut contents.mpi, &mut contents.gaps);
         if image.is_finished() {
             image.records(Lane::NAMES, |_, record| contents.name(record, functions));
         } else {
@@ -146,9 +147,7 @@ impl Contents {
                 self.code.kernels.insert(id, functions.intern_kernel(&text(name)));
             }
             Record::MpiWorld { .. } | Record::Communicator { .. } | Record::Members { .. } => {
-                if let Err(problem) = self.mpi.define(record) {
-                    self.gaps.add("unmeasured-mpi", 1, problem);
-                }
+                self.mpi.define(record)
             }
             Record::NamedRegion { id, name } => {
                 self.code.regions.insert(id, functions.intern_annotation(REGION, text(name)));

@@ -111,7 +111,7 @@ impl Image {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
                 image.damaged(TRACE_SUFFIX, error);
             }
-            Err(_) => image.load_unfinished(log.ok(), live.ok()),
+            Err(_) => image.load_unfinished(log.ok(), live.ok(), is_running_here),
         }
         image.chunks.sort_by_key(|chunk| key(&chunk.header));
         image.chunks.dedup_by_key(|chunk| key(&chunk.header));
@@ -158,7 +158,7 @@ impl Image {
         });
     }
 
-    fn load_unfinished(&mut self, log: Option<File>, live: Option<File>) {
+    fn load_unfinished(&mut self, log: Option<File>, live: Option<File>, is_running: bool) {
         let snapshot = live.and_then(|live| disk::snapshot(&live, log.as_ref()).ok().flatten());
         let logged = match &log {
             Some(log) => self.scan(log, LOG_SUFFIX).chunks,
@@ -167,8 +167,9 @@ impl Image {
                 Vec::new()
             }
         };
-        // With neither, the process is only just starting, or died as it did.
-        if snapshot.as_ref().map_or(!logged.is_empty(), |snapshot| snapshot.is_damaged) {
+        // A process that is starting may have set up its live file, and written, since the snapshot.
+        let has_started = !is_running && !logged.is_empty();
+        if snapshot.as_ref().map_or(has_started, |snapshot| snapshot.is_damaged) {
             self.damaged(
                 LIVE_SUFFIX,
                 "it is missing or damaged, and with it the last events of each thread",

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{BOUT, assert_recorded, assert_unharmed, warnings_of, with_habits};
-use crate::support::{Lab, SKEWLINE, TRACED};
+use crate::support::{Lab, Report, SKEWLINE, TRACED};
 
 #[track_caller]
 fn assert_whole(lab: &Lab, prefix: &str) {
@@ -47,11 +47,11 @@ fn a_limit_on_file_size_that_only_skewline_meets_leaves_the_status() {
     assert_eq!(lab.report("flat").row("work")["calls"], 3 * BOUT);
 }
 
-/// With many cores, `skewline` may lack the room for its threads afterwards.
+/// `skewline` may lack the room to finish the run, which the allocator would say on stderr.
 #[test]
 fn little_address_space() {
     let lab = with_habits();
-    warnings_of(&lab, "prlimit --as=100000000 --stack=8388608 $RUN ./habits none");
+    warnings_of(&lab, "prlimit --as=100000000 --stack=8388608 $RUN ./habits none 2>/dev/null");
     assert_recorded(&lab.report("flat"), 3 * BOUT);
 }
 
@@ -88,7 +88,7 @@ fn an_ordinary_user_without_a_home_or_locked_memory() {
     let user = as_ordinary_user(&lab);
     warnings_of(&lab, &format!("HOME=/none prlimit --memlock=0 {user} $RUN ./habits none"));
     let report = lab.stdout(&format!("{user} ./skewline report run --view flat --format json"));
-    assert_recorded(&crate::support::Report::parse(&report), 3 * BOUT);
+    assert_recorded(&Report::parse(&report), 3 * BOUT);
     lab.stdout(&format!("{user} find . -mindepth 1 -maxdepth 1 -type d -exec rm -r {{}} +"));
 }
 

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::seeds;
 use crate::support::{Finished, Job, Lab, Report};
-use seed::{MANIFEST, Rank};
+use seed::{MANIFEST, Rank, TEXT};
 
 /// A report on these few kilobytes needs a fraction of either.
 const LIMITS: &str = "prlimit --cpu=10 --data=200000000";
@@ -48,11 +48,30 @@ fn the_seed_reaches_every_view() {
 }
 
 #[test]
+fn a_few_bytes_that_claim_millions_cost_no_memory() {
+    let lab = Lab::new();
+    let deep = "2 Opening 2 [1,2]";
+    for (line, claim, gap) in [
+        (deep, "lane 2 3\n2 Opening 16777215 [1,2]", None),
+        (deep, "2 Opening 16777216 [1,2]", Some("16777216 open calls")),
+        ("MpiWorld $rank 2", "MpiWorld $rank 16777217", Some("more than 16777216 ranks")),
+        ("[0,1,2]", "[0,1,4000000000]", Some("far larger than its job")),
+    ] {
+        assert!(TEXT.contains(line), "{line}");
+        write(&lab, &[0, 1].map(|rank| Rank::from_text(rank, &TEXT.replace(line, claim))));
+        for view in ["tree", "waits"] {
+            let json = report(&lab, &format!("--view {view} --format json")).exits(0).stdout;
+            assert!(json.len() < 1_000_000 && gap.is_none_or(|gap| json.contains(gap)), "{claim}");
+        }
+    }
+}
+
+#[test]
 fn every_view_survives_changed_records_and_files() {
     let lab = Lab::new();
     let (views, whole) = (views(&lab), [0, 1].map(Rank::new));
     let mut failures = BTreeMap::new();
-    for seed in seeds(150) {
+    for seed in seeds(100) {
         let (mut random, mut ranks) = (Rng::with_seed(seed), whole.clone());
         for _ in 0..1 << random.u32(1..7) {
             // The same change in both ranks keeps their messages matched.

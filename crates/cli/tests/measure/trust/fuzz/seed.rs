@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use skewline_format::chunk::{Header, Lane};
-use skewline_format::stream::{self, Decoder, Event};
+use skewline_format::stream::{self, Decoder};
 use skewline_format::{SyncPoint, live};
 use skewline_store::disk::plain_chunk;
 
@@ -139,7 +139,11 @@ impl Chunk {
 impl Rank {
     /// Rank 1 is slower, so that rank 0 waits for it.
     pub fn new(rank: u64) -> Rank {
-        let text = include_str!("seed.txt").replace("$rank", &rank.to_string());
+        Rank::from_text(rank, TEXT)
+    }
+
+    pub fn from_text(rank: u64, text: &str) -> Rank {
+        let text = text.replace("$rank", &rank.to_string());
         let mut chunks = Vec::<Chunk>::new();
         for line in text.replace("$peer", &(1 - rank).to_string()).lines() {
             if let Some((lane, thread)) =
@@ -162,8 +166,7 @@ impl Rank {
         }
         let mut before = Header::default();
         for chunk in &mut chunks {
-            let steps: u64 =
-                Decoder::new(&chunk.payload()).map(|(step, _): (u64, Event)| step).sum();
+            let steps: u64 = Decoder::new(&chunk.payload()).map(|(step, _)| step).sum();
             let header = &mut chunk.header;
             (header.sequence, header.first_ticks) = match header.lane {
                 // Finishing writes the first chunk of names.
@@ -205,6 +208,7 @@ impl Rank {
     }
 }
 
+pub const TEXT: &str = include_str!("seed.txt");
 pub const MANIFEST: &str = "skewline-run 1\ncommand solver\nsource cpu\nsource functions\nsource mpi\n\
     source pthreads\nsource openmp\nsource cuda\nsource openacc\nsource java\nsource regions\nsource io\n\
     source memory\nsource ga@7\nsource counter:page-faults\nsource plugin:power:energy\n\
