@@ -125,5 +125,7 @@ fn outcome_chunk(image: &Image, machine: &Machine) -> (Header, Vec<u8>) {
         failure_ticks,
     });
     let sync = reading_now(image, machine).unwrap_or_default();
-    pack(Header { lane: Lane::PROCESS, sequence: 1, sync, ..Header::default() }, &outcome.0[0])
+    // A process that was stopped as it started has no identity, and that is no damage.
+    let sequence = u32::from(!image.chunks.is_empty());
+    pack(Header { lane: Lane::PROCESS, sequence, sync, ..Header::default() }, &outcome.0[0])
 }

@@ -61,6 +61,20 @@ fn rehearse(lab: &Lab) -> [Duration; 3] {
 }
 
 #[test]
+fn before_the_first_write_is_no_damage() {
+    let lab = Lab::new();
+    lab.measure("-- true");
+    let trace = lab.run_files("trace").remove(0);
+    let mut stem = Stem::parse(trace.file_stem().unwrap().to_str().unwrap()).unwrap();
+    stem.birth += 1;
+    lab.write(&format!("run/{stem}.log"), "");
+    for flat in [lab.report("flat"), lab.report("flat")] {
+        assert!(flat.gap("unmeasured-process").contains("stopped as they started"));
+        assert!(flat.gaps.iter().all(|gap| gap["kind"] != "damaged-file"), "{:#?}", flat.gaps);
+    }
+}
+
+#[test]
 fn at_seeded_moments() {
     let lab = Lab::with(TRACED, "harm/victim.c");
     let lengths = (0..3).map(|_| rehearse(&lab)).min_by_key(|all| all.iter().sum::<Duration>());
