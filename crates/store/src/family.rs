@@ -141,7 +141,7 @@ pub(crate) fn assemble(
     gaps.merge(&contents.gaps);
     if outcome.state == state::REPLACED && !has_successor {
         let message = format!(
-            "{} ran unmeasured: it is static or set-user-id, or it ended as it started",
+            "{} ran unmeasured: it is static or set-user-id, could not load the runtime or write here, or ended as it started",
             contents.exec_path
         );
         gaps.add("unmeasured-process", 1, message);

@@ -95,9 +95,12 @@ fn an_ordinary_user_without_a_home_or_locked_memory() {
 #[test]
 fn a_child_that_cannot_read_the_runtime_starts_without_it() {
     let lab = with_habits();
-    // As after a change of user or root.
-    let script = "XDG_CACHE_HOME=$PWD/cache $RUN sh -c 'rm -rf cache; exec ./habits none'";
-    assert!(assert_unharmed(&lab, script).gap("unmeasured-process").contains("habits"));
+    let user = as_ordinary_user(&lab);
+    let remove = "sh -c 'rm -rf cache; exec \"$@\"' sh";
+    for before in [remove, user].into_iter().filter(|before| !before.is_empty()) {
+        let script = format!("XDG_CACHE_HOME=$PWD/cache $RUN {before} ./habits none");
+        assert!(assert_unharmed(&lab, &script).gap("unmeasured-process").contains("habits"));
+    }
 }
 
 #[test]
