@@ -17,6 +17,8 @@ const KEYWORDS: [&str; 8] = [
     "DEMANGLED",
 ];
 
+const STARTS: &[&[u8]] = &[b"", b"\xff\xfe", b"\xfe\xff", b"SCOREP_REGION_NAMES_BEGIN EXCLUDE "];
+
 /// What means something to a glob, a signature or a symbol, and letters of several bytes.
 const PIECES: &str = r"* ? [ ] [! [^ - [:alpha:] [: :] \ \* ( ) < > , :: & const operator _ZN C1 D2 E ./ ../ / a ß İ 日 🦀";
 
@@ -65,7 +67,7 @@ proptest! {
     #[test]
     fn any_words_with_any_bytes_among_them(
         words in vec(prop_oneof![select(&KEYWORDS[..]).prop_map(String::from), word()], 0..12),
-        start in select(&[&b""[..], b"\xff\xfe", b"\xfe\xff", b"SCOREP_REGION_NAMES_BEGIN EXCLUDE "][..]),
+        start in select(STARTS),
         changes in vec((any::<prop::sample::Index>(), any::<u8>()), 0..4),
         names in vec(word(), 3),
     ) {

@@ -105,7 +105,6 @@ static void moves(void) {
 
 static void stays_briefly(void) { repeat(100); }
 
-// NOLINTBEGIN(cert-env33-c): the shell is the hazard.
 static void clears(void) {
     char line[64] = "";
     CHECK(clearenv() == 0);
@@ -116,7 +115,6 @@ static void clears(void) {
     CHECK(pipe && fgets(line, sizeof line, pipe));
     printf("%s%d %d %d\n", line, pclose(pipe), system(NULL), environ == NULL);
 }
-// NOLINTEND(cert-env33-c)
 
 // Works once the file `go` is there, and then renames that to `done`.
 static void daemonises(void) {
@@ -133,7 +131,6 @@ static void daemonises(void) {
 
 static void *borrow(void *unused) {
     for (int round = 0; round < 3; round++) {
-        // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is the hazard.
         pid_t child = vfork();
         if (child == 0) {
             execl("/no/such/file", "habits", NULL);
@@ -188,7 +185,6 @@ static void *linger(void *way) {
         } else if (*(int *)way == 2) {
             sleep(100);
         } else {
-            // NOLINTNEXTLINE(cert-pos47-c): it is the hazard.
             CHECK(pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL) == 0);
             for (;;) {
                 spin();

@@ -9,7 +9,6 @@
 
 static int threads, waits;
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved.
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
                    void *argument) {
     __typeof__(pthread_create) *next = dlsym(RTLD_NEXT, "pthread_create");
@@ -22,7 +21,6 @@ pid_t waitpid(pid_t child, int *status, int options) {
     waits++;
     return next(child, status, options);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // `skewline` has it preloaded too.
 __attribute__((destructor)) static void tell(void) {
