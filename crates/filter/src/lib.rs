@@ -25,8 +25,10 @@ mod patterns;
 mod regions;
 mod signature;
 mod words;
+mod write;
 
 pub use error::ParseError;
+pub use write::excluding;
 
 /// A longer file is refused.
 pub const MAX_FILE_BYTES: usize = 16 << 20;

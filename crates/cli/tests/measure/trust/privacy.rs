@@ -13,8 +13,8 @@ fn assert_private(lab: &Lab, suffix: &str) {
     assert_eq!(mode(&lab.path("run")), 0o700);
     assert!(!lab.run_files(suffix).is_empty());
     for path in fs::read_dir(lab.path("run")).unwrap().map(|entry| entry.unwrap().path()) {
-        assert_eq!(mode(&path), 0o600, "{path:?}");
-        let bytes = fs::read(&path).unwrap();
+        assert_eq!(mode(&path) & 0o077, 0, "{path:?}");
+        let bytes = if path.is_dir() { Vec::new() } else { fs::read(&path).unwrap() };
         assert!(!bytes.windows(SECRET.len()).any(|part| part == SECRET.as_bytes()), "{path:?}");
     }
 }

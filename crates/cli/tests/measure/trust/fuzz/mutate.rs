@@ -58,7 +58,7 @@ fn change_field(random: &mut Rng, field: &mut Field) {
 
 fn change_header(random: &mut Rng, header: &mut Header) {
     match random.u32(0..7) {
-        0 => header.lane = Lane(random.u8(0..9)),
+        0 => header.lane = Lane(random.u8(0..10)),
         1 => header.thread = number(random, header.thread.into()) as u32,
         2 => header.sequence = number(random, header.sequence.into()) as u32,
         3 => renumber(random, &mut header.first_ticks),
