@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -58,7 +59,9 @@ pub(super) fn open_ledger(directory: &Path) -> io::Result<()> {
     if ledger.exists() {
         return Ok(());
     }
-    let folder = tempfile::Builder::new().prefix(".partial-").tempdir_in(directory)?;
+    let private = fs::Permissions::from_mode(0o700);
+    let folder =
+        tempfile::Builder::new().prefix(".partial-").permissions(private).tempdir_in(directory)?;
     File::create(folder.path().join("0"))?;
     // A folder that is not empty is never replaced.
     fs::rename(folder.path(), &ledger)

@@ -6,13 +6,13 @@ use super::{BOUT, assert_same, start, warnings_of, with_habits};
 use crate::support::Report;
 
 /// Records onto a file system of its own, which `before` may fill. Returns the view `flat`, which
-/// is the same there as in a copy.
+/// is the same there as in a copy. The default size limit would keep the disk from filling.
 #[track_caller]
 fn on_small_disk(options: &str, before: &str) -> Report {
     let lab = with_habits();
     let inside = format!(
         "mount -t tmpfs -o {options} small run || exit
-        $RUN sh -c '{before} ./habits none'; status=$?
+        ${{RUN:+${{RUN% --}} --max-size 1GB --}} sh -c '{before} ./habits none'; status=$?
         [ -n \"$RUN\" ] && ./skewline report run --view flat --format json >flat.json && cp -r run copy
         exit $status"
     );
@@ -41,7 +41,7 @@ fn the_disk_is_full_when_a_process_starts() {
 
 #[test]
 fn the_disk_has_no_room_for_more_files() {
-    let flat = on_small_disk("size=8m,nr_inodes=6", "exec");
+    let flat = on_small_disk("size=8m,nr_inodes=8", "exec");
     assert!(flat.gap("unmeasured-process").contains("could not write"));
     assert_eq!(flat.row("work")["calls"], 2 * BOUT);
 }

@@ -43,7 +43,8 @@ fn the_seed_reaches_every_view() {
     for view in views {
         let Report { rows, gaps } = lab.report(&view);
         assert!(!rows.is_empty(), "seed.txt has nothing for {view}: {gaps:#?}");
-        assert!(gaps.iter().all(|gap| gap["kind"] != "damaged-file"), "{gaps:#?}");
+        let stops_early = |kind| ["damaged-file", "unmeasured-mpi"].contains(&kind);
+        assert!(!gaps.iter().any(|gap| stops_early(gap.text("kind"))), "{gaps:#?}");
     }
 }
 
@@ -70,9 +71,11 @@ fn a_few_bytes_that_claim_millions_cost_no_memory() {
 fn every_view_survives_changed_records_and_files() {
     let lab = Lab::new();
     let (views, whole) = (views(&lab), [0, 1].map(Rank::new));
+    let bounded = [0, 1].map(|rank| Rank::from_text(rank, &TEXT.replace("# In some runs: ", "")));
     let mut failures = BTreeMap::new();
     for seed in seeds(100) {
-        let (mut random, mut ranks) = (Rng::with_seed(seed), whole.clone());
+        let mut random = Rng::with_seed(seed);
+        let mut ranks = if seed % 4 == 3 { &bounded } else { &whole }.clone();
         for _ in 0..1 << random.u32(1..7) {
             // The same change in both ranks keeps their messages matched.
             let (change, which) = (random.u64(..), [0..1, 1..2, 0..2][random.usize(0..3)].clone());
