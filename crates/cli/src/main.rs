@@ -50,6 +50,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    run::survive_size_limit();
     let command = Command::parse();
     let failure_status: fn(&anyhow::Error) -> ExitCode = match command {
         Command::Run(_) => run::failure_status,

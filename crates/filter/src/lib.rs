@@ -30,6 +30,9 @@ mod write;
 pub use error::ParseError;
 pub use write::excluding;
 
+/// A longer file is refused.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
 /// A function to decide on.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {

@@ -18,7 +18,7 @@ use crate::functions::{MARKER, REGION};
 use crate::image::Image;
 use crate::naming::Namer;
 use crate::process::Code;
-use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, text};
+use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, limits, text};
 use crate::{Bounds, Counter, Frame, Thread};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -58,6 +58,7 @@ impl Contents {
     pub(crate) fn read(image: &mut Image, namer: &Namer, functions: &mut Functions) -> Contents {
         let (mut contents, host_key) = (Contents::default(), image.identity.host_key.clone());
         image.records(Lane::DEFINITIONS, |_, record| contents.define(record, &host_key, functions));
+        limits::bound_job(&mut contents.mpi, &mut contents.gaps);
         if image.is_finished() {
             image.records(Lane::NAMES, |_, record| contents.name(record, functions));
         } else {
@@ -120,6 +121,9 @@ impl Contents {
     }
 
     fn define(&mut self, record: Record, host_key: &str, functions: &mut Functions) {
+        if let Some(message) = limits::cut_name(&record) {
+            self.gaps.add("cut-names", 1, message);
+        }
         match record {
             Record::Module { id, path, .. } => drop(self.module_paths.insert(id, text(path))),
             Record::ThreadStart { thread, tid, parent, ticks, name } => {

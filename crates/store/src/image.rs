@@ -14,6 +14,7 @@ use skewline_format::record::{self, Record};
 use skewline_format::stream::Decoder;
 use skewline_sys::process::{Machine, Status};
 
+use crate::directory::open_regular;
 use crate::disk::{self, Chunk, Place, Reader, Scan, Snapshot};
 use crate::{Directory, Gaps, text};
 
@@ -59,7 +60,7 @@ pub(crate) enum Source {
 impl Source {
     pub(crate) fn reader(&self) -> Reader {
         Reader::new(match self {
-            Source::Trace(path) | Source::ClosedLog(path) => File::open(path).ok().map(Arc::new),
+            Source::Trace(path) | Source::ClosedLog(path) => open_regular(path).ok().map(Arc::new),
             Source::Log(file) => file.clone(),
         })
     }
@@ -124,7 +125,7 @@ impl Image {
             .is_some_and(|status| status.is_running && status.birth == name.birth);
         // Finishing puts the trace in place before it removes the others, so try them in this order.
         let [log, live, trace] = [LOG_SUFFIX, LIVE_SUFFIX, TRACE_SUFFIX]
-            .map(|suffix| File::open(directory.file(stem, suffix)));
+            .map(|suffix| open_regular(&directory.file(stem, suffix)));
         match trace {
             Ok(trace) => {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
@@ -134,13 +135,18 @@ impl Image {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
                 image.damaged(TRACE_SUFFIX, error);
             }
-            Err(_) => image.load_unfinished(log.ok(), live.ok()),
+            Err(_) => image.load_unfinished(log.ok(), live.ok(), is_running_here),
         }
         image.chunks.sort_by_key(|chunk| key(&chunk.header));
         image.chunks.dedup_by_key(|chunk| key(&chunk.header));
         image.read_process_lane();
         if !image.is_finished() {
             image.liveness = image.liveness(machine, is_running_here);
+            if image.chunks.is_empty() && !is_running_here {
+                let message = "processes recorded nothing: the disk was full, a limit on files or \
+                    memory was too low, or they were stopped as they started";
+                image.gaps.add("unmeasured-process", 1, message);
+            }
         }
         image
     }
@@ -193,7 +199,7 @@ impl Image {
         });
     }
 
-    fn load_unfinished(&mut self, log: Option<File>, live: Option<File>) {
+    fn load_unfinished(&mut self, log: Option<File>, live: Option<File>, is_running: bool) {
         let snapshot = live.and_then(|live| disk::snapshot(&live, log.as_ref()).ok().flatten());
         let logged = match &log {
             Some(log) => self.scan(log, LOG_SUFFIX).chunks,
@@ -202,8 +208,9 @@ impl Image {
                 Vec::new()
             }
         };
-        // With neither, the process is only just starting, or died as it did.
-        if snapshot.as_ref().map_or(!logged.is_empty(), |snapshot| snapshot.is_damaged) {
+        // A process that is starting may have set up its live file, and written, since the snapshot.
+        let has_started = !is_running && !logged.is_empty();
+        if snapshot.as_ref().map_or(has_started, |snapshot| snapshot.is_damaged) {
             self.damaged(
                 LIVE_SUFFIX,
                 "it is missing or damaged, and with it the last events of each thread",
