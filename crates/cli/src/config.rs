@@ -55,7 +55,7 @@ const ACC_FILES: &[(&str, &[u8])] = &[
 ];
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Library {
+pub enum Library {
     /// Annotations for C, C++, Fortran and Python, which need no library at run time, and the headers for plugins
     Api,
     /// What lets Skewline reach a static Global Arrays; put `--libs` before its libraries
@@ -64,6 +64,26 @@ enum Library {
     Papi,
     /// The dispatcher of profiling events, for an OpenACC runtime
     Acc,
+}
+
+pub struct Files {
+    /// Their folder in a prefix.
+    pub folder: &'static str,
+    /// The name for `-l`. That library is the first of the files.
+    pub library: Option<&'static str>,
+    pub all: &'static [(&'static str, &'static [u8])],
+}
+
+impl Library {
+    pub fn files(self) -> Files {
+        let (folder, library, all) = match self {
+            Library::Api => ("api", None, API_FILES),
+            Library::Ga => ("ga", None, GA_FILES),
+            Library::Papi => ("papi", Some("papi"), PAPI_FILES),
+            Library::Acc => ("acc", Some("skewline_acc"), ACC_FILES),
+        };
+        Files { folder, library, all }
+    }
 }
 
 #[derive(Args)]
@@ -82,16 +102,12 @@ pub struct Options {
 }
 
 pub fn config(options: &Options) -> Result<()> {
-    let (name, files) = match options.library {
-        Library::Api => (None, API_FILES),
-        Library::Ga if GA_OBJECT.is_empty() => {
-            bail!("a static Global Arrays can be reached only on x86-64")
-        }
-        Library::Ga => (None, GA_FILES),
-        Library::Papi => (Some("papi"), PAPI_FILES),
-        Library::Acc => (Some("skewline_acc"), ACC_FILES),
-    };
-    let root = install(name, files)?;
+    ensure!(
+        !matches!(options.library, Library::Ga) || !GA_OBJECT.is_empty(),
+        "a static Global Arrays can be reached only on x86-64"
+    );
+    let Files { folder, library: name, all } = options.library.files();
+    let root = cache::installed(folder, all).map_or_else(|| install(name, all), Ok)?;
     let (headers, libraries) = (root.join("include"), root.join("lib"));
     let (headers, libraries) = (headers.display(), libraries.display());
     let words = [
@@ -127,7 +143,7 @@ fn install(name: Option<&str>, files: &[(&str, &[u8])]) -> Result<PathBuf> {
 }
 
 /// Gives the library the name that the linker looks for.
-fn link(name: &str, library: &Path) -> Result<()> {
+pub fn link(name: &str, library: &Path) -> Result<()> {
     ensure!(
         !statvfs(library)?.f_flag.contains(StatVfsMountFlags::NOEXEC),
         "it does not allow execution"

@@ -11,6 +11,7 @@ use skewline_analysis::{Profile, Selection};
 use skewline_store::Run;
 
 use crate::report::text::printable;
+use crate::run::hosts::network_file_system;
 use crate::runtime::{Runtime, Support};
 
 enum Verdict {
@@ -76,27 +77,18 @@ fn clock() -> Verdict {
 }
 
 fn directory() -> Verdict {
-    const NETWORKED: [(u32, &str); 6] = [
-        (0x6969, "NFS"),
-        (0x0bd0_0bd0, "Lustre"),
-        (0x4750_4653, "GPFS"),
-        (0x1983_0326, "BeeGFS"),
-        (0x00c3_6400, "Ceph"),
-        (0xfe53_4d42, "SMB"),
-    ];
     const ELSEWHERE: &str = "Record elsewhere, with `skewline run -o DIR`.";
     let Ok(system) = access(".", Access::WRITE_OK).and_then(|()| statfs(".")) else {
         return Limited("this directory is not writable".to_owned(), ELSEWHERE);
     };
     let free_gb = system.f_bavail as f64 * system.f_bsize as f64 / 1e9;
-    match NETWORKED.into_iter().find(|&(magic, _)| magic == system.f_type as u32) {
+    match network_file_system(".".as_ref()) {
         _ if free_gb < 1.0 => {
             Limited(format!("only {:.0} MB are free here", 1e3 * free_gb), ELSEWHERE)
         }
-        Some((_, name)) => Limited(
-            format!("this directory is on {name}, where a thread can stall as it writes events"),
-            "For a job on one node, record to a local disk, with `skewline run -o DIR`.",
-        ),
+        Some(name) => Fine(format!(
+            "runs can be written here, on {name}; live buffers go to a folder of each host"
+        )),
         None => Fine(format!("runs can be written here, with {free_gb:.0} GB free")),
     }
 }

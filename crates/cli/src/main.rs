@@ -6,6 +6,7 @@ mod doctor;
 mod filter;
 mod gpu;
 mod list;
+mod prefix;
 mod report;
 mod run;
 mod runtime;
@@ -14,7 +15,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Measures parallel programs and says where their time goes.
 #[derive(Parser)]
@@ -38,6 +39,12 @@ enum Command {
     ProbeGpu(gpu::Question),
     #[command(hide = true)]
     ApplyFilter { module: PathBuf, ranges: PathBuf },
+    #[command(hide = true)]
+    Launch(run::hosts::Handed),
+    #[command(hide = true)]
+    Attend(run::hosts::Handed),
+    #[command(hide = true)]
+    WritePrefix { prefix: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -57,6 +64,9 @@ fn main() -> ExitCode {
         }
         Command::ProbeGpu(question) => gpu::answer(question).map(done),
         Command::ApplyFilter { module, ranges } => filter::apply(module, &ranges).map(done),
+        Command::Launch(launcher) => run::hosts::launch(&launcher),
+        Command::Attend(rank) => run::hosts::attend(&rank),
+        Command::WritePrefix { prefix } => prefix::write(&prefix, &Command::command()).map(done),
     };
     result.unwrap_or_else(|error| {
         if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {

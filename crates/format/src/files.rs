@@ -4,6 +4,11 @@ use core::fmt;
 
 /// The environment variable that names the run directory to the runtime.
 pub const DIRECTORY_VARIABLE: &str = "SKEWLINE_RUN";
+/// Names the host on which a `skewline` attends the process. That one's folder for live files, if it
+/// has one, follows the name.
+pub const HOST_VARIABLE: &str = "SKEWLINE_HOST";
+/// The pid of a launcher that has been prepared for other hosts.
+pub const LAUNCHER_VARIABLE: &str = "SKEWLINE_LAUNCHER";
 /// The file name of the preloaded library.
 pub const RUNTIME_LIBRARY: &str = "libskewline.so";
 /// Sources whose wrappers are in a library of their own, which is preloaded only on request.
@@ -15,6 +20,12 @@ pub const ACC_VARIABLE: &str = "ACC_PROFLIB";
 pub const ACC_HOOK_LIBRARY: &str = "libskewline-acc-hook.so";
 /// The hidden subcommand with which the runtime has the filter applied to a module.
 pub const FILTER_COMMAND: &core::ffi::CStr = c"apply-filter";
+/// The hidden subcommands to which the runtime hands a launcher, and a rank on another host.
+pub const LAUNCH_COMMAND: &core::ffi::CStr = c"launch";
+pub const ATTEND_COMMAND: &core::ffi::CStr = c"attend";
+/// Holds copies of the binary and the libraries while other hosts need them.
+pub const STAGE: &str = ".runtime";
+pub const STAGED_HELPER: &str = "skewline";
 /// Marks a directory as a run; see [`crate::manifest`].
 pub const MANIFEST: &str = "manifest";
 /// The user's filter file, copied.
@@ -24,6 +35,8 @@ pub const DIARY: &str = "runtime.txt";
 
 /// A running process's windows.
 pub const LIVE_SUFFIX: &str = "live";
+/// What a live file that only its host can see held some time ago.
+pub const COPY_SUFFIX: &str = "copy";
 /// A running process's full chunks.
 pub const LOG_SUFFIX: &str = "log";
 /// A finished process.

@@ -11,6 +11,8 @@ use crate::wire::Fixed;
 pub const MAGIC: u64 = u64::from_le_bytes(*b"\xd3SKLlive");
 /// Where the first window starts.
 pub const HEADER_BYTES: usize = 256;
+/// Where a copy of a live file has the size of the log that goes with it.
+pub const COPIED_LOG_BYTES_OFFSET: usize = HEADER_BYTES - 8;
 pub const WINDOW_HEADER_BYTES: usize = 64;
 
 /// Values of [`Header::state`].

@@ -15,6 +15,8 @@ pub const COUNTER: &str = "counter";
 pub const GAP: &str = "gap";
 /// The `skewline` binary that applies the filter to a module.
 pub const FILTER_HELPER: &str = "filter-helper";
+/// The `skewline` binary to which launchers, and ranks on other hosts, are handed.
+pub const HELPER: &str = "helper";
 /// One pattern of the filter, for Java methods: `+` or `-`, `r` for regions or `f` for files, and
 /// the pattern.
 pub const FILTER_RULE: &str = "filter-rule";

@@ -1,24 +1,24 @@
-//! Programs that the runtime and the tools know by name.
+//! Programs that the runtime and the tools know by name, such as `mpirun.openmpi`.
 
-/// Their CPU time goes into starting a job, however much it is.
-const LAUNCHERS: [&str; 14] = [
-    "mpirun",
-    "mpiexec",
-    "orterun",
-    "orted",
-    "prterun",
-    "prte",
-    "prted",
-    "hydra_pmi_proxy",
-    "hydra_bstrap_proxy",
-    "srun",
-    "aprun",
-    "jsrun",
-    "ssh",
-    "skewline",
-];
+/// The commands by which a user starts ranks.
+const FRONT_ENDS: [&str; 7] = ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun"];
+/// What those start on each host.
+const DAEMONS: [&str; 5] = ["orted", "prte", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
 
-/// `program` is a file name, such as `mpirun.openmpi`.
+fn is_among(names: &[&str], program: &str) -> bool {
+    names.contains(&program.split('.').next().unwrap_or_default())
+}
+
+pub fn is_front_end(program: &str) -> bool {
+    is_among(&FRONT_ENDS, program)
+}
+
+/// `srun` may start one as a task, which does not make it a rank.
+pub fn is_daemon(program: &str) -> bool {
+    is_among(&DAEMONS, program)
+}
+
+/// Its CPU time goes into starting a job, however much it is.
 pub fn is_launcher(program: &str) -> bool {
-    LAUNCHERS.contains(&program.split('.').next().unwrap_or_default())
+    is_front_end(program) || is_daemon(program) || is_among(&["ssh", "skewline"], program)
 }

@@ -13,6 +13,8 @@ use crate::Source;
 /// The same for a process and the children that it forks.
 pub struct Config {
     directory: Path,
+    /// Where live files go if the run directory is on a network file system; else empty.
+    pub(crate) local_folder: Path,
     pub manifest: Manifest<'static>,
     pub(crate) sources: &'static [&'static dyn Source],
     /// The rank that the launcher announced.
@@ -24,6 +26,7 @@ pub struct Config {
 impl Config {
     pub fn load(
         directory: &[u8],
+        local_folder: &[u8],
         program: &[u8],
         rank: Option<u32>,
         sources: &'static [&'static dyn Source],
@@ -31,6 +34,7 @@ impl Config {
         let (directory, program) = (Path::of(directory), Text::of(program));
         let config = memory::leak(Config {
             directory,
+            local_folder: Path::of(local_folder),
             manifest: Manifest(&[]),
             sources,
             rank,
@@ -63,6 +67,17 @@ impl Config {
         let mut path = self.directory;
         path.append(format_args!("/{name}"));
         path
+    }
+
+    /// The `skewline` binary that the manifest has under `key`, or the copy that was made for other hosts.
+    pub fn helper(&self, key: &'static str) -> Option<Path> {
+        let original = self.manifest.value(key)?;
+        let mut path = self.path(format_args!("{}/{}", files::STAGE, files::STAGED_HELPER));
+        if file::status(path.as_c_str()).is_err() {
+            path = Path::new();
+            path.extend(manifest::unescape(original));
+        }
+        Some(path)
     }
 
     /// Notes a step for `skewline run -v`.

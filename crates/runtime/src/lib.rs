@@ -12,6 +12,7 @@ extern crate std;
 
 mod catalog;
 mod follow;
+mod hosts;
 mod interrupts;
 mod real;
 mod sources;

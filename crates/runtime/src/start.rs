@@ -4,10 +4,12 @@ use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use skewline_format::files::DIRECTORY_VARIABLE;
+use skewline_format::programs;
 use skewline_recorder::{Config, Process};
 use skewline_sys::text::parse;
 
 use crate::follow::{self, Environment};
+use crate::hosts;
 use crate::real::{self, Strings};
 use crate::sources::SOURCES;
 
@@ -20,7 +22,7 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, Strings, Strings) = constructor;
 /// This runs before libc's own constructor, so `environ` is not set yet.
 unsafe extern "C" fn constructor(_count: c_int, arguments: Strings, environment: Strings) {
     // SAFETY: the loader passes the program's own arguments and environment.
-    unsafe { start(*arguments, Environment::new(environment)) }
+    unsafe { start(*arguments, Some(arguments), Environment::new(environment)) }
 }
 
 /// Only one library can ask to start first. If another did, constructors may call us before ours.
@@ -31,14 +33,14 @@ pub fn ensure_started() {
     }
     if !HAS_STARTED.load(Relaxed) && !follow::environ().is_null() {
         // SAFETY: libc sets the name when it sets `environ`.
-        unsafe { start(program_invocation_name, Environment::new(follow::environ())) }
+        unsafe { start(program_invocation_name, None, Environment::new(follow::environ())) }
     }
 }
 
 /// # Safety
-/// `program` is null or a C string.
+/// `program` is null or a C string. `arguments` are the program's, and given only if none of its code has run.
 #[cold]
-unsafe fn start(program: *const c_char, environment: Environment) {
+unsafe fn start(program: *const c_char, arguments: Option<Strings>, environment: Environment) {
     if HAS_STARTED.swap(true, Relaxed) {
         return;
     }
@@ -50,7 +52,16 @@ unsafe fn start(program: *const c_char, environment: Environment) {
     let name = program.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
     skewline_sys::keeping_errno(|| {
         real::resolve_all();
-        if let Ok(config) = Config::load(directory, name, announced_rank(environment), SOURCES) {
+        let (task, local_folder) = (announced_rank(environment), hosts::local_folder(&environment));
+        let rank = task.filter(|_| !str::from_utf8(name).is_ok_and(programs::is_daemon));
+        if let Ok(config) =
+            Config::load(directory, local_folder.unwrap_or_default(), name, rank, SOURCES)
+        {
+            if let Some(arguments) = arguments {
+                let is_unattended_task = task.is_some() && local_folder.is_none();
+                // SAFETY: see above.
+                unsafe { hosts::hand_over(config, is_unattended_task, arguments, environment) };
+            }
             follow::start(config, environment);
             Process::start(config);
         }

@@ -153,6 +153,7 @@ impl Directory {
                 &text(Stem::parse(stem)?.host),
                 &Decoder::new(payload).records().next()?,
             )
+            .map(|reaping| Reaping { is_ours: true, ..reaping })
         };
         let read_or_report = |stem: String| {
             read(&stem).or_else(|| {

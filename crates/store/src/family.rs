@@ -26,6 +26,8 @@ pub(crate) struct Family {
     machine: Machine,
     parents: FxHashSet<Pid>,
     reapings: FxHashMap<Pid, Vec<Reaping>>,
+    /// The `skewline` processes that stood in for ranks, and leave no record of their own.
+    attendants: FxHashSet<Pid>,
 }
 
 impl Family {
@@ -40,7 +42,15 @@ impl Family {
             let latest_ns = latest_starts.entry(lineage(identity)).or_default();
             *latest_ns = identity.realtime_ns.max(*latest_ns);
         }
+        let is_attended = |id: &&Identity| {
+            let notes = reapings.get(&(id.host_key.clone(), id.pid));
+            notes.is_some_and(|notes| notes.iter().any(|note| note.is_ours))
+        };
         Family {
+            attendants: identities()
+                .filter(is_attended)
+                .map(|id| (id.host_key.clone(), id.parent_pid))
+                .collect(),
             latest_starts,
             machine,
             images: identities()
@@ -62,7 +72,8 @@ impl Family {
     }
 
     pub(crate) fn report_unmeasured(&self, gaps: &mut Gaps) {
-        let measured: FxHashSet<&Pid> = self.images.iter().map(|(pid, ..)| pid).collect();
+        let measured: FxHashSet<&Pid> =
+            self.images.iter().map(|(pid, ..)| pid).chain(&self.attendants).collect();
         // These are the statuses of a child whose `exec` failed.
         let has_run = |note: &Reaping| !matches!(note.fate(), Fate::Exited(126 | 127 | 255));
         let count = self
@@ -89,7 +100,8 @@ pub(crate) fn assemble(
     let has_successor =
         family.images.contains(&(pid.clone(), identity.birth, identity.image.wrapping_add(1)))
             || outcome.state == state::REPLACED
-                && family.latest_starts[&lineage(identity)] > identity.realtime_ns;
+                && family.latest_starts[&lineage(identity)] > identity.realtime_ns
+            || family.attendants.contains(&pid) && outcome.state == state::REPLACED;
     let reaping = family.reaping(&image);
     let fate = Fate::of(&image, has_successor, reaping);
     let threads: Vec<_> = contents.threads.into_values().collect();

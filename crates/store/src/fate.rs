@@ -23,12 +23,15 @@ pub(crate) struct Reaping {
     pub(crate) pid: u32,
     pub(crate) status: i32,
     pub(crate) monotonic_ns: u64,
+    /// The parent was `skewline` itself.
+    pub(crate) is_ours: bool,
 }
 
 impl Reaping {
     pub(crate) fn from_record(host_key: &str, record: &Record) -> Option<Reaping> {
         let &Record::ChildEnded { pid, status, monotonic_ns } = record else { return None };
-        Some(Reaping { host_key: host_key.to_owned(), pid, status: status as i32, monotonic_ns })
+        let (host_key, status) = (host_key.to_owned(), status as i32);
+        Some(Reaping { host_key, pid, status, monotonic_ns, is_ours: false })
     }
 
     pub(crate) fn fate(&self) -> Fate {

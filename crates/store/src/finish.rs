@@ -1,11 +1,12 @@
 //! Finishing: the log and live file of a process that has ended become one compressed file with
 //! names and an index, which needs no other file to be read.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use rayon::prelude::*;
 use skewline_format::chunk::{Header, Lane};
-use skewline_format::files::{LIVE_SUFFIX, LOG_SUFFIX, TRACE_SUFFIX};
+use skewline_format::files::{COPY_SUFFIX, LIVE_SUFFIX, LOG_SUFFIX, TRACE_SUFFIX};
 use skewline_format::live::HeaderCopy;
 use skewline_format::record::Record;
 use skewline_sys::process::Machine;
@@ -31,6 +32,15 @@ impl Directory {
         namer: &Namer,
         is_wanted: impl Fn(Option<u32>) -> bool + Sync,
     ) -> io::Result<()> {
+        self.finish_stems(&self.unfinished_stems(), namer, is_wanted)
+    }
+
+    pub(crate) fn finish_stems(
+        &self,
+        stems: &BTreeSet<String>,
+        namer: &Namer,
+        is_wanted: impl Fn(Option<u32>) -> bool + Sync,
+    ) -> io::Result<()> {
         let machine = Machine::this();
         let finish = |stem: &String| {
             let mut image = Image::load(self, stem, &machine);
@@ -42,13 +52,12 @@ impl Directory {
                     write_trace(&mut image, namer, &machine, TraceWriter::new(file))
                 })?;
             }
-            for suffix in [LIVE_SUFFIX, LOG_SUFFIX] {
+            for suffix in [COPY_SUFFIX, LIVE_SUFFIX, LOG_SUFFIX] {
                 // Another reader may have been quicker.
                 let _ = std::fs::remove_file(self.file(stem, suffix));
             }
             Ok(Some(stem.clone()))
         };
-        let stems = self.unfinished_stems();
         let finished = stems.par_iter().map(finish).filter_map(Result::transpose);
         self.write_roster(&finished.collect::<io::Result<Vec<_>>>()?)
     }

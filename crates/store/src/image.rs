@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use skewline_format::SyncPoint;
 use skewline_format::chunk::{Header, Lane};
-use skewline_format::files::{LIVE_SUFFIX, LOG_SUFFIX, Stem, TRACE_SUFFIX};
+use skewline_format::files::{COPY_SUFFIX, LIVE_SUFFIX, LOG_SUFFIX, Stem, TRACE_SUFFIX};
 use skewline_format::live::{self, HeaderCopy};
 use skewline_format::record::{self, Record};
 use skewline_format::stream::Decoder;
@@ -96,27 +96,44 @@ impl Image {
             ..Identity::default()
         };
         // Asked first: a process that has ended by now has written all that is read below.
-        let is_running_here = Status::of(Some(name.pid))
-            .is_some_and(|status| status.is_running && status.birth == name.birth);
+        let running = Status::of(Some(name.pid)).filter(|status| status.is_running);
         // Finishing puts the trace in place before it removes the others, so try them in this order.
         let [log, live, trace] = [LOG_SUFFIX, LIVE_SUFFIX, TRACE_SUFFIX]
             .map(|suffix| File::open(directory.file(stem, suffix)));
+        let is_stranded = live.is_err() && directory.is_live_file_linked(stem);
         match trace {
             Ok(trace) => {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
                 image.load_trace(Arc::new(trace));
             }
+            Err(_) if is_stranded => {
+                image.load_stranded(log.ok(), File::open(directory.file(stem, COPY_SUFFIX)).ok());
+            }
             Err(error) if log.is_err() && live.is_err() => {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));
                 image.damaged(TRACE_SUFFIX, error);
             }
-            Err(_) => image.load_unfinished(log.ok(), live.ok()),
+            Err(_) => {
+                let snapshot = live.and_then(|live| disk::snapshot(&live, log.as_ref().ok()));
+                image.load_unfinished(log.ok(), snapshot.ok().flatten());
+            }
         }
         image.chunks.sort_by_key(|chunk| key(&chunk.header));
         image.chunks.dedup_by_key(|chunk| key(&chunk.header));
         image.read_process_lane();
         if !image.is_finished() {
-            image.liveness = image.liveness(machine, is_running_here);
+            // A time namespace shifts the births that it shows.
+            let is_running_here = running.is_some_and(|status| {
+                status.birth == name.birth
+                    || image.identity.start.is_some() && !image.shares_clock_with(machine)
+            });
+            // Finishing it here would lose what its host still has.
+            let is_elsewhere =
+                is_stranded && image.identity.host.as_bytes() != machine.host.as_bytes();
+            image.liveness = match is_elsewhere {
+                true => Liveness::Unknown,
+                false => image.liveness(machine, is_running_here),
+            };
         }
         image
     }
@@ -152,8 +169,20 @@ impl Image {
         });
     }
 
-    fn load_unfinished(&mut self, log: Option<File>, live: Option<File>) {
-        let snapshot = live.and_then(|live| disk::snapshot(&live, log.as_ref()).ok().flatten());
+    /// The live file is in a folder of the image's host.
+    fn load_stranded(&mut self, log: Option<File>, copy: Option<File>) {
+        // Without a copy, any event may use a definition that is not here.
+        let snapshot = copy.as_ref().and_then(disk::read_copy).unwrap_or_default();
+        self.load_unfinished(log, Some(snapshot));
+        let message = format!(
+            "the latest events of processes on {} have not left that host; if they are still \
+             in its temporary folder, `skewline report` there reads them",
+            self.identity.host
+        );
+        self.gaps.add("stranded-events", 1, message);
+    }
+
+    fn load_unfinished(&mut self, log: Option<File>, snapshot: Option<Snapshot>) {
         let logged = match &log {
             Some(log) => self.scan(log, LOG_SUFFIX).chunks,
             None => {

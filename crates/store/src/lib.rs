@@ -16,6 +16,7 @@ mod fate;
 mod finish;
 mod functions;
 mod gaps;
+mod hosts;
 mod image;
 mod java;
 mod mpi;

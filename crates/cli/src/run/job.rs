@@ -32,6 +32,12 @@ impl Job {
     }
 }
 
+/// The rank as the runtime takes it.
+pub(super) fn announced_rank() -> Option<u32> {
+    let names = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
+    names.into_iter().find_map(|name| variable(name)?.parse().ok())
+}
+
 fn hashed(identity: &[u8]) -> String {
     format!("{:08x}", checksum(identity))
 }

@@ -3,6 +3,7 @@
 mod counters;
 mod directory;
 mod gpu;
+pub mod hosts;
 mod job;
 mod launch;
 mod openacc;
@@ -24,6 +25,7 @@ use skewline_store::Directory;
 use crate::runtime::{Runtime, cache};
 use crate::{filter, report, warn};
 use counters::Counters;
+use hosts::Keeper;
 use job::Job;
 use plugins::Plugins;
 
@@ -115,19 +117,25 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         gpu.warn();
     }
     let has_plugins = requests.iter().any(|request| plugin::Request::parse(request).is_some());
+    let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
+    let keeper = Keeper::start(&directory, is_ours);
     let (pid, status) = launch::run_to_end(
         &options.command,
         &runtime.path,
         &wrappers,
-        openacc::variable(&runtime.path, &requests),
+        openacc::variable(&runtime.path, &requests)
+            .into_iter()
+            .chain([(files::HOST_VARIABLE, keeper.variable())]),
         &directory.path,
         is_first && has_plugins,
         gpu.injects,
     )?;
-    let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
-    if let Err(error) =
-        directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))
-    {
+    keeper.fetch(&directory);
+    let finish = |()| match job {
+        Some(_) => directory.finish_here(is_ours),
+        None => directory.finish(is_ours).inspect(|()| hosts::wait_for_others(&directory)),
+    };
+    if let Err(error) = directory.note_exit(pid, status.into_raw()).and_then(finish) {
         warn(format_args!(
             "cannot finish {}: {error}; what was recorded can still be read",
             path.display()
@@ -161,8 +169,9 @@ fn manifest(
         add(manifest::GAP, format!("{} {problem}", plugin::GAP).as_bytes());
     }
     job.inspect(|job| add(manifest::JOB, job.key.as_bytes()));
+    let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;
+    add(manifest::HELPER, ourselves.as_os_str().as_bytes());
     if options.filter.is_some() {
-        let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;
         add(manifest::FILTER_HELPER, ourselves.as_os_str().as_bytes());
     }
     let is_monotonic = std::env::var_os("SKEWLINE_CLOCK").is_some_and(|clock| clock == "monotonic");

@@ -46,12 +46,12 @@ pub(super) fn check(name: &OsStr) -> Result<(), Unfit> {
     obstacle(&path).map_or(Ok(()), |reason| Err(Unfit::Refused(path, reason.to_owned())))
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(super) fn is_executable(path: &Path) -> bool {
     access(path, Access::EXEC_OK).is_ok()
 }
 
 /// The file that `execvp` would run, or fail on.
-fn find(name: &OsStr) -> Option<PathBuf> {
+pub(super) fn find(name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().contains(&b'/') {
         return Some(PathBuf::from(name)).filter(|path| !matches!(path.try_exists(), Ok(false)));
     }

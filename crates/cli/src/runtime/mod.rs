@@ -6,8 +6,12 @@ mod catalog;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use skewline_format::files::RUNTIME_LIBRARY;
 
 pub use catalog::{Catalog, Support};
+
+/// Its name in a prefix.
+pub const FOLDER: &str = "runtime";
 
 pub struct Runtime {
     pub path: PathBuf,
@@ -15,14 +19,18 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// Writes the library to the first place from which it loads. Call this before any thread
-    /// is started.
+    /// Takes the library from our prefix, or writes it to the first place from which it loads.
+    /// Call this before any thread is started.
     pub fn install() -> Result<Runtime> {
+        let load = |path: PathBuf| Ok(Runtime { catalog: Catalog::load(&path)?, path });
+        if let Some(folder) = cache::installed(FOLDER, &cache::libraries())
+            && let Ok(runtime) = load(folder.join(RUNTIME_LIBRARY))
+        {
+            return Ok(runtime);
+        }
         let mut problems = Vec::new();
         for directory in cache::directories() {
-            let installed = cache::write_library(&directory)
-                .and_then(|path| Ok(Runtime { catalog: Catalog::load(&path)?, path }));
-            match installed {
+            match cache::write_library(&directory).and_then(load) {
                 Ok(runtime) => return Ok(runtime),
                 Err(error) => problems.push(format!("{}: {error:#}", directory.display())),
             }

@@ -9,6 +9,8 @@ mod errors;
 mod filters;
 mod functions;
 mod ga;
+mod hosts;
+mod installing;
 mod io;
 mod java;
 mod lammps;

@@ -27,14 +27,14 @@ impl Descriptor {
         flags: i32,
     ) -> Result<Descriptor> {
         let name = Text::formatted(format_args!("{stem}.{suffix}"));
-        let file = open(config, &name, flags | libc::O_CREAT | libc::O_EXCL)?;
+        let file = open(config, &name, flags | libc::O_CREAT)?;
         let identity = identity(&file)?;
         Ok(Descriptor {
             number: AtomicI32::new(ManuallyDrop::new(file).0),
             identity,
             config,
             name,
-            flags,
+            flags: flags & !libc::O_EXCL,
         })
     }
 

@@ -2,6 +2,7 @@
 //! windows are appended.
 
 mod descriptor;
+mod local;
 mod window;
 
 use core::ptr::NonNull;
@@ -45,13 +46,14 @@ impl Output {
                 config,
                 stem,
                 files::LOG_SUFFIX,
-                libc::O_WRONLY | libc::O_APPEND,
+                libc::O_WRONLY | libc::O_APPEND | libc::O_EXCL,
             ) {
                 Err(Errno(libc::EEXIST)) => stem.image += 1,
                 result => break result?,
             }
         };
-        let live = Descriptor::create(config, stem, files::LIVE_SUFFIX, libc::O_RDWR)?;
+        let is_new = if local::link_live_file(config, stem) { 0 } else { libc::O_EXCL };
+        let live = Descriptor::create(config, stem, files::LIVE_SUFFIX, libc::O_RDWR | is_new)?;
         let front = map_range(&live, 0, FRONT_BYTES)?;
         // SAFETY: the mapping is zeroed, ours, and never unmapped.
         let (header, definitions) = unsafe {

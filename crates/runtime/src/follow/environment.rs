@@ -35,7 +35,7 @@ impl Environment {
         Environment(entries)
     }
 
-    fn entries(&self) -> impl Iterator<Item = &CStr> {
+    pub fn entries(&self) -> impl Iterator<Item = &CStr> {
         let count = if self.0.is_null() { 0 } else { usize::MAX };
         // SAFETY: see `new`.
         (0..count).map_while(|index| unsafe {

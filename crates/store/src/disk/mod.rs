@@ -1,6 +1,7 @@
 //! Chunks in files.
 
 mod codec;
+mod copy;
 mod index;
 mod lz4;
 mod scan;
@@ -16,6 +17,7 @@ use skewline_format::record::Record;
 use skewline_format::stream;
 
 pub(crate) use codec::pack;
+pub(crate) use copy::{copy_of, read_copy};
 pub(crate) use index::{TraceWriter, read_index};
 pub(crate) use scan::{Scan, scan};
 pub(crate) use windows::{Snapshot, snapshot};

@@ -1,6 +1,6 @@
 //! Running the command with the runtime preloaded, and otherwise as it would have run alone.
 
-mod signals;
+pub(super) mod signals;
 mod witness;
 
 use std::env;
@@ -17,7 +17,7 @@ use super::plugins::printing_warnings;
 use super::program::Unfit;
 use signals::Relay;
 
-const NVTX: &str = "NVTX_INJECTION64_PATH";
+pub(super) const NVTX: &str = "NVTX_INJECTION64_PATH";
 
 fn is_runtime(path: &[u8]) -> bool {
     path.ends_with(RUNTIME_LIBRARY.as_bytes())
@@ -28,7 +28,7 @@ pub(super) fn run_to_end(
     words: &[OsString],
     library: &Path,
     wrappers: &[PathBuf],
-    variable: Option<(&str, OsString)>,
+    variables: impl IntoIterator<Item = (&'static str, OsString)>,
     directory: &Path,
     prints_warnings: bool,
     traces_cuda: bool,
@@ -36,7 +36,7 @@ pub(super) fn run_to_end(
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
-        .envs(variable)
+        .envs(variables)
         .env(DIRECTORY_VARIABLE, directory)
         .env("LD_PRELOAD", preload(library, wrappers));
     // AddressSanitizer otherwise refuses to start behind a preloaded library. Later options win.
@@ -52,7 +52,7 @@ pub(super) fn run_to_end(
     } else if env::var_os(INJECTION_VARIABLE).is_some_and(|path| is_runtime(path.as_bytes())) {
         command.env_remove(INJECTION_VARIABLE);
     }
-    let relay = Relay::start(&mut command);
+    let mut relay = Relay::start(&mut command);
     let mut child = command.spawn().map_err(|error| {
         let reason = match error.kind() {
             std::io::ErrorKind::NotFound => {
@@ -62,7 +62,7 @@ pub(super) fn run_to_end(
         };
         Unfit::Refused(words[0].clone().into(), reason)
     })?;
-    let (pid, wait) = (child.id(), || relay.until_end(&mut child));
+    let (pid, mut wait) = (child.id(), move || relay.until_end(&mut child));
     Ok((pid, if prints_warnings { printing_warnings(directory, wait) } else { wait() }?))
 }
 

@@ -58,7 +58,18 @@ pub(super) fn take(signals: u64, wait: bool) -> Option<libc::siginfo_t> {
     }
 }
 
-pub(super) struct Relay {
+/// Has `command` start with SIGPIPE as we found it.
+pub(in crate::run) fn restore_sigpipe(command: &mut Command) {
+    let restore = || {
+        set_ignored(SIGPIPE, WAS_SIGPIPE_IGNORED.load(Relaxed));
+        Ok(())
+    };
+    // SAFETY: the closure only makes a system call.
+    unsafe { command.pre_exec(restore) };
+}
+
+pub(in crate::run) struct Relay {
+    relayed: u64,
     first_mask: u64,
     witness: Option<Witness>,
 }
@@ -67,27 +78,36 @@ impl Relay {
     /// Holds signals back from here on, and has `command` start with them as we found them.
     /// The calling thread must be the only one.
     pub(super) fn start(command: &mut Command) -> Relay {
-        let first_mask = change_mask(libc::SIG_BLOCK, RELAYED | bit(SIGCHLD));
+        Relay::new(command, RELAYED)
+    }
+
+    /// For a process that others take for the program itself.
+    pub(in crate::run) fn for_all_signals(command: &mut Command) -> Relay {
+        Relay::new(command, !bit(SIGCHLD))
+    }
+
+    fn new(command: &mut Command, relayed: u64) -> Relay {
+        let first_mask = change_mask(libc::SIG_BLOCK, relayed | bit(SIGCHLD));
+        restore_sigpipe(command);
         let was_sigchld_ignored = set_ignored(SIGCHLD, false);
         let restore = move || {
-            set_ignored(SIGPIPE, WAS_SIGPIPE_IGNORED.load(Relaxed));
             set_ignored(SIGCHLD, was_sigchld_ignored);
             change_mask(libc::SIG_SETMASK, first_mask);
             Ok(())
         };
         // SAFETY: the closure only makes system calls.
         unsafe { command.pre_exec(restore) };
-        Relay { first_mask, witness: Witness::start(RELAYED) }
+        Relay { relayed, first_mask, witness: Witness::start(relayed) }
     }
 
-    pub(super) fn until_end(mut self, child: &mut Child) -> io::Result<ExitStatus> {
+    pub(in crate::run) fn until_end(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         let pid = child.id() as libc::pid_t;
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
             let Some(info) =
-                take(RELAYED | bit(SIGCHLD), true).filter(|info| info.si_signo != SIGCHLD)
+                take(self.relayed | bit(SIGCHLD), true).filter(|info| info.si_signo != SIGCHLD)
             else {
                 continue;
             };
@@ -107,7 +127,7 @@ impl Relay {
 /// A further Ctrl-C ends `skewline` itself; the run then still reads.
 impl Drop for Relay {
     fn drop(&mut self) {
-        while take(RELAYED, false).is_some() {}
+        while take(self.relayed, false).is_some() {}
         change_mask(libc::SIG_SETMASK, self.first_mask);
     }
 }

@@ -6,5 +6,5 @@ mod delays;
 mod hangs;
 mod launches;
 mod ledger;
-mod library;
+pub mod library;
 mod loads;

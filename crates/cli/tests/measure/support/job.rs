@@ -59,6 +59,10 @@ impl Job {
         self
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, signal: i32) {
         kill(self.child.id() as i32, signal);
     }

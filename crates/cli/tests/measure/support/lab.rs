@@ -56,6 +56,14 @@ impl Lab {
         Lab { directory: TempDir::new().unwrap(), _cores: cores::claim(true) }
     }
 
+    /// Other tests may have the cores alone meanwhile.
+    pub fn idle<T>(&mut self, wait: impl FnOnce() -> T) -> T {
+        self._cores = std::rc::Rc::new(());
+        let result = wait();
+        self._cores = cores::claim(false);
+        result
+    }
+
     pub fn with(compiler: &str, source: &str) -> Lab {
         let lab = Lab::new();
         lab.build(compiler, source);

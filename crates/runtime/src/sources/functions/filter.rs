@@ -13,7 +13,7 @@ use skewline_recorder::Process;
 use skewline_recorder::code::Module;
 use skewline_sys::file::File;
 use skewline_sys::signal::Blocked;
-use skewline_sys::text::{Lossy, Path};
+use skewline_sys::text::Lossy;
 use skewline_sys::{keeping_errno, syscall};
 
 use crate::follow::{Environment, environ};
@@ -25,16 +25,14 @@ pub(super) fn excludes(
     address: u64,
     blocked: &Blocked,
 ) -> bool {
-    let Some(helper) =
-        process.config.manifest.value(manifest::FILTER_HELPER).filter(|_| module.id != 0)
-    else {
+    if module.id == 0 || process.config.manifest.value(manifest::FILTER_HELPER).is_none() {
         return false;
-    };
+    }
     let path = process.config.path(format_args!("{:016x}.{EXCLUDED_SUFFIX}", module.key));
     let open = |flags| File::open(path.as_c_str(), libc::O_RDONLY | flags);
     let ranges = open(0).or_else(|_| {
         let module_path = module.path(address).unwrap_or_default();
-        run_helper(helper, module_path.as_c_str(), path.as_c_str());
+        run_helper(process, module_path.as_c_str(), path.as_c_str());
         open(0).or_else(|_| {
             let message = format_args!(
                 "the filter could not be applied to {}",
@@ -64,7 +62,7 @@ fn holds(ranges: &File, address: u64) -> Option<bool> {
 
 /// The helper is a grandchild. The process between never calls `exec` and ends without a signal,
 /// so the program gets no SIGCHLD and its `wait` calls find nothing.
-fn run_helper(helper: &[u8], module: &CStr, ranges: &CStr) {
+fn run_helper(process: &Process, module: &CStr, ranges: &CStr) {
     unsafe extern "C" fn between(command: *mut c_void) -> c_int {
         // SAFETY: the command outlives this process.
         unsafe { run_and_wait::<256>(execute, libc::SIGCHLD, command) };
@@ -78,8 +76,7 @@ fn run_helper(helper: &[u8], module: &CStr, ranges: &CStr) {
         }
         127
     }
-    let mut program = Path::new();
-    program.extend(manifest::unescape(helper));
+    let Some(program) = process.config.helper(manifest::FILTER_HELPER) else { return };
     // SAFETY: the program's environment, which is only read.
     let theirs = unsafe { Environment::new(environ()) };
     let arguments = [
