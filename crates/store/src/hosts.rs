@@ -25,8 +25,9 @@ impl Directory {
         self.finish_stems(&stems, &Namer::default(), is_wanted)
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.unfinished_stems().is_empty()
+    /// How many processes are not finished.
+    pub fn unfinished(&self) -> usize {
+        self.unfinished_stems().len()
     }
 
     /// How many processes of other hosts are not finished.

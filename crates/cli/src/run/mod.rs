@@ -133,7 +133,9 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     keeper.fetch(&directory);
     let finish = |()| match job {
         Some(_) => directory.finish_here(is_ours),
-        None => directory.finish(is_ours).inspect(|()| hosts::wait_for_others(&directory)),
+        None => {
+            directory.finish(is_ours).and_then(|()| hosts::wait_for_the_rest(&directory, &keeper))
+        }
     };
     if let Err(error) = directory.note_exit(pid, status.into_raw()).and_then(finish) {
         warn(format_args!(

@@ -11,7 +11,7 @@ mod stage;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -83,18 +83,24 @@ pub fn network_file_system(path: &Path) -> Option<&'static str> {
     KINDS.into_iter().find(|&(magic, _)| magic == kind).map(|(_, name)| name)
 }
 
-/// After a kill, the launcher may end before the other hosts have brought their ranks' files in.
-pub(super) fn wait_for_others(directory: &Directory) {
+/// A launcher may end before its own helpers, and after a kill before the other hosts have brought
+/// their ranks' files in.
+pub(super) fn wait_for_the_rest(directory: &Directory, keeper: &Keeper) -> io::Result<()> {
     const PATIENCE: Duration = Duration::from_secs(5);
+    let is_spread = stage::exists(directory);
     let (mut fewest, mut since) = (usize::MAX, Instant::now());
     loop {
-        let elsewhere = directory.unfinished_elsewhere();
-        if elsewhere < fewest {
-            (fewest, since) = (elsewhere, Instant::now());
+        let left =
+            if is_spread { directory.unfinished() } else { directory.unfinished_elsewhere() };
+        if left < fewest {
+            (fewest, since) = (left, Instant::now());
         }
-        if elsewhere == 0 || since.elapsed() > PATIENCE {
-            return stage::remove_if_unused(directory);
+        if left == 0 || since.elapsed() > PATIENCE {
+            stage::remove_if_unused(directory);
+            return Ok(());
         }
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep(Duration::from_millis(100));
+        keeper.fetch(directory);
+        directory.finish_here(|_| true)?;
     }
 }

@@ -22,11 +22,14 @@ pub(super) fn is_our_library(path: &[u8]) -> bool {
         || is_wrapper_library(path)
 }
 
+pub(super) fn exists(directory: &Directory) -> bool {
+    directory.path.join(STAGE).exists()
+}
+
 /// A process that is not finished could still start another with these libraries.
 pub(super) fn remove_if_unused(directory: &Directory) {
-    let folder = directory.path.join(STAGE);
-    if folder.exists() && directory.is_finished() {
-        let _ = fs::remove_dir_all(folder);
+    if exists(directory) && directory.unfinished() == 0 {
+        let _ = fs::remove_dir_all(directory.path.join(STAGE));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -102,8 +102,13 @@ impl Relay {
 
     pub(in crate::run) fn until_end(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         let pid = child.id() as libc::pid_t;
+        let mut is_terminated = false;
         loop {
             if let Some(status) = child.try_wait()? {
+                // Slurm sends SIGTERM more than once, and then allows time to finish.
+                if is_terminated || status.signal() == Some(SIGTERM) {
+                    self.first_mask |= bit(SIGTERM);
+                }
                 return Ok(status);
             }
             let Some(info) =
@@ -111,6 +116,7 @@ impl Relay {
             else {
                 continue;
             };
+            is_terminated |= info.si_signo == SIGTERM;
             let is_widespread =
                 self.witness.as_mut().is_some_and(|witness| witness.saw(info.si_signo));
             // SAFETY: these signals carry a sender, or 0; the child is ours and not yet reaped.

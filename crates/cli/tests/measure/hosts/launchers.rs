@@ -19,7 +19,7 @@ fn outside_and_inside_each_launcher() {
         let run = format!("inside-{library}");
         let job =
             cluster.execute(&format!("{launcher} -n 2 /run/skewline run -o {run} -- /tmp/app"));
-        assert_eq!(job.stderr.matches("2 ranks").count(), 1, "{job:#?}");
+        assert_eq!(job.stderr.matches("; 2 ranks").count(), 1, "{job:#?}");
         cluster.assert_complete(&run, ["a", "b"], &job);
     }
     let left = cluster.execute("for host in head a b; do ssh $host ls /tmp; done").stdout;

@@ -27,7 +27,7 @@ fn jobs_on_two_nodes() {
         ("mpirun", format!("salloc -w a,b -n 2 skewline run -o mpirun -- {OPEN_MPI} ./openmpi")),
     ] {
         let job = cluster.execute(&line);
-        assert_eq!(job.stderr.matches("2 ranks").count(), 1, "{job:#?}");
+        assert_eq!(job.stderr.matches("; 2 ranks").count(), 1, "{job:#?}");
         cluster.assert_complete(run, ["a", "b"], &job);
     }
 }
@@ -55,6 +55,7 @@ fn jobs_that_reach_their_time_limit_report_in_full() {
     for (run, hosts, _) in jobs {
         let output = cluster.text(&format!("{run}.out"));
         assert_eq!(cluster.files(run, ".log"), [""; 0], "{output}");
+        assert_eq!(output.matches("; 2 ranks").count(), 1, "{output}");
         cluster.assert_whole(run, hosts, &output);
         cluster.assert_only_killed(run);
     }
