@@ -107,7 +107,9 @@ def write_wheel(path: Path, prefix: Path, version: str, tag: str) -> None:
         # A wheel has no links, so a library is there under both its names.
         for file in files_in(prefix):
             is_command = file.parent.name == "bin"
-            name = "scripts/skewline" if is_command else f"data/{file.relative_to(prefix)}"
+            name = (
+                "scripts/skewline" if is_command else f"data/{file.relative_to(prefix)}"
+            )
             add(f"{data}/{name}", file.read_bytes(), mode_of(file))
         for file in files_in(prefix / "lib/skewline/api/lib/skewline"):
             add(f"skewline/{file.name}", file.read_bytes())
