@@ -6,7 +6,7 @@ use std::io;
 
 use rayon::prelude::*;
 use skewline_format::chunk::{Header, Lane};
-use skewline_format::files::{LIVE_SUFFIX, LOG_SUFFIX, TRACE_SUFFIX};
+use skewline_format::files::{COPY_SUFFIX, LIVE_SUFFIX, LOG_SUFFIX, TRACE_SUFFIX};
 use skewline_format::live::HeaderCopy;
 use skewline_format::record::Record;
 use skewline_sys::process::Machine;
@@ -33,6 +33,15 @@ impl Directory {
         stems: &BTreeSet<String>,
         is_wanted: impl Fn(Option<u32>) -> bool + Sync,
     ) -> io::Result<()> {
+        self.finish_stems(&self.unfinished_stems(), namer, is_wanted)
+    }
+
+    pub(crate) fn finish_stems(
+        &self,
+        stems: &BTreeSet<String>,
+        namer: &Namer,
+        is_wanted: impl Fn(Option<u32>) -> bool + Sync,
+    ) -> io::Result<()> {
         let machine = Machine::this();
         let finish = |stem: &String| {
             let mut image = Image::load(self, stem, &machine);
@@ -44,7 +53,7 @@ impl Directory {
                     write_trace(&mut image, namer, &machine, TraceWriter::new(file))
                 })?;
             }
-            for suffix in [LIVE_SUFFIX, LOG_SUFFIX] {
+            for suffix in [COPY_SUFFIX, LIVE_SUFFIX, LOG_SUFFIX] {
                 // Another reader may have been quicker.
                 let _ = std::fs::remove_file(self.file(stem, suffix));
             }

@@ -18,6 +18,7 @@ mod fate;
 mod finish;
 mod functions;
 mod gaps;
+mod hosts;
 mod image;
 mod java;
 mod limits;

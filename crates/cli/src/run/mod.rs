@@ -5,6 +5,7 @@ mod bounds;
 mod counters;
 mod directory;
 mod gpu;
+pub mod hosts;
 mod job;
 mod launch;
 mod openacc;
@@ -27,6 +28,7 @@ use crate::runtime::{Runtime, cache};
 use crate::{filter, report, warn};
 pub use aftermath::survive_size_limit;
 use counters::Counters;
+use hosts::Keeper;
 use job::Job;
 use plugins::Plugins;
 
@@ -121,11 +123,15 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         gpu.warn();
     }
     let has_plugins = requests.iter().any(|request| plugin::Request::parse(request).is_some());
+    let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
+    let keeper = Keeper::start(&directory, is_ours);
     let (pid, status) = launch::run_to_end(
         &options.command,
         &runtime.path,
         &wrappers,
-        openacc::variable(&runtime.path, &requests),
+        openacc::variable(&runtime.path, &requests)
+            .into_iter()
+            .chain([(files::HOST_VARIABLE, keeper.variable())]),
         &directory.path,
         is_first && has_plugins,
         gpu.injects,
@@ -140,10 +146,14 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
         ));
         return Ok(Measured { path, status, is_whole: false });
     }
-    let is_ours = |rank| job.as_ref().is_none_or(|job| rank == Some(job.rank));
-    if let Err(error) =
-        directory.note_exit(pid, status.into_raw()).and_then(|()| directory.finish(is_ours))
-    {
+    keeper.fetch(&directory);
+    let finish = |()| match job {
+        Some(_) => directory.finish_here(is_ours),
+        None => {
+            directory.finish(is_ours).and_then(|()| hosts::wait_for_the_rest(&directory, &keeper))
+        }
+    };
+    if let Err(error) = directory.note_exit(pid, status.into_raw()).and_then(finish) {
         warn(format_args!(
             "cannot finish {}: {error}; what was recorded can still be read",
             path.display()
@@ -180,8 +190,9 @@ fn manifest(
         add(manifest::GAP, format!("{} {problem}", plugin::GAP).as_bytes());
     }
     job.inspect(|job| add(manifest::JOB, job.key.as_bytes()));
+    let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;
+    add(manifest::HELPER, ourselves.as_os_str().as_bytes());
     if options.filter.is_some() {
-        let ourselves = std::env::current_exe().context("cannot find the skewline binary")?;
         add(manifest::FILTER_HELPER, ourselves.as_os_str().as_bytes());
     }
     let is_monotonic = std::env::var_os("SKEWLINE_CLOCK").is_some_and(|clock| clock == "monotonic");

@@ -13,6 +13,8 @@ mod filters;
 mod functions;
 mod ga;
 mod harm;
+mod hosts;
+mod installing;
 mod io;
 mod java;
 mod lammps;

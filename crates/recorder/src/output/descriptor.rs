@@ -29,7 +29,7 @@ impl Descriptor {
         flags: i32,
     ) -> Result<Descriptor> {
         let name = Text::formatted(format_args!("{stem}.{suffix}"));
-        let file = open(config, &name, flags | libc::O_CREAT | libc::O_EXCL)?;
+        let file = open(config, &name, flags | libc::O_CREAT)?;
         let file = file.beyond_the_limit();
         let status = file.status()?;
         Ok(Descriptor {
@@ -38,7 +38,7 @@ impl Descriptor {
             counts_links: status.st_nlink != 0,
             config,
             name,
-            flags,
+            flags: flags & !libc::O_EXCL,
         })
     }
 

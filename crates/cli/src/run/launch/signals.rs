@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -58,7 +58,18 @@ pub(super) fn take(signals: u64, wait: bool) -> Option<libc::siginfo_t> {
     }
 }
 
-pub(super) struct Relay {
+/// Has `command` start with SIGPIPE as we found it.
+pub(in crate::run) fn restore_sigpipe(command: &mut Command) {
+    let restore = || {
+        set_ignored(SIGPIPE, WAS_SIGPIPE_IGNORED.load(Relaxed));
+        Ok(())
+    };
+    // SAFETY: the closure only makes a system call.
+    unsafe { command.pre_exec(restore) };
+}
+
+pub(in crate::run) struct Relay {
+    relayed: u64,
     first_mask: u64,
     witness: Option<Witness>,
 }
@@ -67,30 +78,45 @@ impl Relay {
     /// Holds signals back from here on, and has `command` start with them as we found them.
     /// The calling thread must be the only one.
     pub(super) fn start(command: &mut Command) -> Relay {
-        let first_mask = change_mask(libc::SIG_BLOCK, RELAYED | bit(SIGCHLD));
+        Relay::new(command, RELAYED)
+    }
+
+    /// For a process that others take for the program itself.
+    pub(in crate::run) fn for_all_signals(command: &mut Command) -> Relay {
+        Relay::new(command, !bit(SIGCHLD))
+    }
+
+    fn new(command: &mut Command, relayed: u64) -> Relay {
+        let first_mask = change_mask(libc::SIG_BLOCK, relayed | bit(SIGCHLD));
+        restore_sigpipe(command);
         let was_sigchld_ignored = set_ignored(SIGCHLD, false);
         let restore = move || {
-            set_ignored(SIGPIPE, WAS_SIGPIPE_IGNORED.load(Relaxed));
             set_ignored(SIGCHLD, was_sigchld_ignored);
             change_mask(libc::SIG_SETMASK, first_mask);
             Ok(())
         };
         // SAFETY: the closure only makes system calls.
         unsafe { command.pre_exec(restore) };
-        Relay { first_mask, witness: Witness::start(RELAYED) }
+        Relay { relayed, first_mask, witness: Witness::start(relayed) }
     }
 
-    pub(super) fn until_end(mut self, child: &mut Child) -> io::Result<ExitStatus> {
+    pub(in crate::run) fn until_end(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         let pid = child.id() as libc::pid_t;
+        let mut is_terminated = false;
         loop {
             if let Some(status) = child.try_wait()? {
+                // Slurm sends SIGTERM more than once, and then allows time to finish.
+                if is_terminated || status.signal() == Some(SIGTERM) {
+                    self.first_mask |= bit(SIGTERM);
+                }
                 return Ok(status);
             }
             let Some(info) =
-                take(RELAYED | bit(SIGCHLD), true).filter(|info| info.si_signo != SIGCHLD)
+                take(self.relayed | bit(SIGCHLD), true).filter(|info| info.si_signo != SIGCHLD)
             else {
                 continue;
             };
+            is_terminated |= info.si_signo == SIGTERM;
             let is_widespread =
                 self.witness.as_mut().is_some_and(|witness| witness.saw(info.si_signo));
             // SAFETY: these signals carry a sender, or 0; the child is ours and not yet reaped.
@@ -107,7 +133,7 @@ impl Relay {
 /// A further Ctrl-C ends `skewline` itself; the run then still reads.
 impl Drop for Relay {
     fn drop(&mut self) {
-        while take(RELAYED, false).is_some() {}
+        while take(self.relayed, false).is_some() {}
         change_mask(libc::SIG_SETMASK, self.first_mask);
     }
 }
