@@ -9,6 +9,7 @@ mod list;
 mod report;
 mod run;
 mod runtime;
+mod view;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -26,6 +27,8 @@ enum Command {
     Demo(demo::Options),
     /// Report on a run, finished or still going
     Report(report::Options),
+    /// Show a run in the browser
+    View(view::Options),
     /// List what can be measured here, and why not
     List(list::Options),
     /// Print the flags and paths for building against Skewline
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
+        Command::View(options) => view::view(&options).map(done),
         Command::List(options) => list::list(&options).map(done),
         Command::Config(options) => config::config(&options).map(done),
         Command::Doctor => doctor::doctor(),

@@ -57,7 +57,7 @@ pub fn summary_text(path: &Path, width: usize) -> Result<String> {
     Ok(String::from_utf8(text)?)
 }
 
-fn open(path: &Path) -> Result<Run> {
+pub fn open(path: &Path) -> Result<Run> {
     // The log of each process that is still running is held open.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
@@ -66,7 +66,7 @@ fn open(path: &Path) -> Result<Run> {
     Ok(run)
 }
 
-fn newest_run() -> Result<PathBuf> {
+pub fn newest_run() -> Result<PathBuf> {
     let entries = std::fs::read_dir(".").context("cannot read the current directory")?;
     let paths = entries.flatten().map(|entry| PathBuf::from(entry.file_name())).chain([".".into()]);
     let started = |path: PathBuf| {

@@ -1,0 +1,48 @@
+// The program's own work is blue and MPI is orange, which every common kind of colour blindness
+// keeps apart. The other families differ from both in lightness, and waits are hatched.
+
+const FAMILIES: Record<string, string[]> = {
+  compute: ["#2f7fc1", "#8cc4ec", "#1b5a96", "#5aa7dc", "#b4daf2", "#4a6fb8", "#6fc2cf"],
+  mpi: ["#f0a030", "#e58a1a", "#f6b95c"],
+  sync: ["#b0457f", "#97356c"],
+  kernel: ["#f3e97c"],
+  gpu: ["#00785a", "#2aa583", "#7fd1b5"],
+  copy: ["#f0a030", "#f6b95c"],
+};
+
+export function isDark(): boolean {
+  return document.documentElement.dataset["theme"] === "dark";
+}
+
+export function variable(name: string): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+export function colourOf(family: string, name = ""): string {
+  const shades = FAMILIES[family];
+  if (!shades) {
+    if (name === "[asleep]") return isDark() ? "#29323d" : "#e3e7ed";
+    return isDark() ? "#46515f" : "#c3cad4";
+  }
+  let hash = 0;
+  for (let index = 0; index < name.length; index++) hash = (hash * 31 + name.charCodeAt(index)) % 1000003;
+  return shades[hash % shades.length] ?? "";
+}
+
+/** The text colour that is legible on `colour`. */
+export function inkOn(colour: string): string {
+  const [red = 0, green = 0, blue = 0] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? "#101820" : "#ffffff";
+}
+
+export const WAIT = "#c4290a";
+
+export function hatching(pen: CanvasRenderingContext2D): CanvasPattern | string {
+  const tile = new OffscreenCanvas(6, 6);
+  const brush = tile.getContext("2d") as OffscreenCanvasRenderingContext2D;
+  brush.fillStyle = WAIT;
+  brush.fillRect(0, 0, 6, 6);
+  brush.fillStyle = "#ffd9cc";
+  for (let x = 0; x < 6; x++) brush.fillRect(x, 5 - x, 1, 1);
+  return pen.createPattern(tile, "repeat") ?? WAIT;
+}

@@ -1,0 +1,170 @@
+//! The rows that are no threads: the GPUs' streams and the counters.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use skewline_analysis::trace::{self, ALL_TIME, GpuWork, Party, Quantity};
+use skewline_format::annotation::series_flags::{
+    ACCUMULATED, INTERVAL, MODE, POINT, SINCE_LAST, UNTIL_NEXT,
+};
+use skewline_store::Process;
+
+use super::{Collector, Item, Layer};
+use crate::scene::{Scene, label};
+
+/// A counter that is read at every event is thinned out to this many values for all threads.
+const MOST_VALUES: u64 = 1 << 23;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RowKind {
+    /// The keys are indices of the row's `names`.
+    Stream,
+    /// An amount is the value times its duration.
+    Level,
+    /// An amount is the growth.
+    Rate,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Row {
+    pub kind: RowKind,
+    /// The rows of a group follow each other.
+    pub group: String,
+    pub label: String,
+    pub unit: String,
+    /// Each with whether it is a copy.
+    pub names: Vec<(String, bool)>,
+    pub layer: Layer,
+}
+
+pub fn collect(scene: &Scene) -> Vec<Row> {
+    let run = scene.run;
+    let helpers = run
+        .helpers
+        .iter()
+        .flat_map(|process| process.threads.iter().map(move |thread| Party { process, thread }));
+    let parties = Vec::from_iter(scene.threads.iter().copied().chain(helpers));
+    let mut values: Vec<Row> =
+        parties.par_iter().flat_map_iter(|&party| counters(scene, party)).collect();
+    values.sort_by(|first, second| first.group.cmp(&second.group));
+    let mut rows: Vec<Row> =
+        run.processes.par_iter().flat_map_iter(|process| streams(scene, process)).collect();
+    rows.append(&mut values);
+    rows
+}
+
+fn streams(scene: &Scene, process: &Process) -> Vec<Row> {
+    let (run, store) = (scene.run, &scene.index.store);
+    let mut all = BTreeMap::<[u32; 3], (Collector, BTreeMap<(&str, bool), u32>)>::new();
+    trace::gpu_operations(run, process, &ALL_TIME, |operation| {
+        let queue = [operation.device, operation.context, operation.stream];
+        let (collector, keys) = all.entry(queue).or_default();
+        let name = match operation.work {
+            GpuWork::Kernel(function) => (run.functions[function].name.as_str(), false),
+            GpuWork::Copy { kind, .. } => (kind, true),
+        };
+        let next_key = keys.len() as u32;
+        let key = *keys.entry(name).or_insert(next_key);
+        collector.push(store, Item::over(operation.span_ns, key, 0.0));
+    });
+    let owner = if run.processes.len() > 1 { process.label() + ", " } else { String::new() };
+    let mut rows = Vec::new();
+    for ([device, _, stream], (collector, keys)) in all {
+        let mut names = Vec::from_iter(keys);
+        names.sort_by_key(|&(_, key)| key);
+        rows.push(Row {
+            kind: RowKind::Stream,
+            group: "GPU streams".to_owned(),
+            label: format!("{owner}GPU {device}, stream {stream}"),
+            unit: String::new(),
+            names: names
+                .into_iter()
+                .map(|((name, is_copy), _)| (name.to_owned(), is_copy))
+                .collect(),
+            layer: collector.finish(store),
+        });
+    }
+    rows
+}
+
+/// Turns one thread's values of a counter into amounts over time.
+#[derive(Default)]
+struct Course {
+    collector: Collector,
+    last: Option<(u64, f64)>,
+    /// What is not yet long enough for an item.
+    pending: Option<Item>,
+}
+
+impl Course {
+    fn add(&mut self, scene: &Scene, (flags, start_ns): (u32, u64), (now_ns, value): (u64, f64)) {
+        let before = self.last.replace((now_ns, value));
+        let since_ns = before.map_or(start_ns, |before| before.0);
+        let earlier = before.map(|before| before.1);
+        let length_ns = now_ns.saturating_sub(since_ns) as f64;
+        let amount = match (flags & MODE == ACCUMULATED, flags & INTERVAL) {
+            (true, SINCE_LAST) => Some(value),
+            (true, UNTIL_NEXT) => earlier,
+            // A meter's first reading holds all that it counted before the run.
+            (true, _) => earlier.map(|earlier| value - earlier),
+            (false, POINT | UNTIL_NEXT) => earlier.map(|earlier| earlier * length_ns),
+            (false, _) => Some(value * length_ns),
+        };
+        let Some(amount) = amount else { return };
+        let mut item = Item::over(since_ns..now_ns, 0, amount);
+        let shortest_ns =
+            scene.run.duration_ns / (MOST_VALUES / scene.threads.len().max(8) as u64).max(1);
+        match self.pending.take() {
+            Some(pending) if item.length_ns < shortest_ns.max(1) || pending.length_ns == 0 => {
+                item = Item::over(pending.start_ns..now_ns, 0, pending.amount + amount)
+            }
+            Some(pending) => self.collector.push(&scene.index.store, pending),
+            None => {}
+        }
+        match item.length_ns < shortest_ns.max(1) {
+            true => self.pending = Some(item),
+            false => self.collector.push(&scene.index.store, item),
+        }
+    }
+}
+
+fn counters(scene: &Scene, party: Party) -> Vec<Row> {
+    let (run, life_ns) = (scene.run, party.process.life_ns_of(party.thread));
+    let flags_of = |quantity: Quantity| match quantity {
+        Quantity::Counter(_) => ACCUMULATED | SINCE_LAST,
+        Quantity::Series(series) => series.flags,
+    };
+    let mut all = BTreeMap::<Quantity, Course>::new();
+    trace::values(run, party, &ALL_TIME, |value| {
+        if value.number.real().is_finite() {
+            let (course, flags) =
+                (all.entry(value.quantity).or_default(), flags_of(value.quantity));
+            course.add(scene, (flags, life_ns.start), (value.time_ns, value.number.real()));
+        }
+    });
+    let mut rows = Vec::new();
+    for (quantity, mut course) in all {
+        let flags = flags_of(quantity);
+        let is_accumulated = flags & MODE == ACCUMULATED;
+        let holds = flags & INTERVAL == UNTIL_NEXT || flags & INTERVAL == POINT && !is_accumulated;
+        if let Some((last_ns, value)) = course.last.filter(|_| holds) {
+            course.add(scene, (flags, life_ns.start), (life_ns.end.max(last_ns), value));
+        }
+        if let Some(pending) = course.pending {
+            course.collector.push(&scene.index.store, pending);
+        }
+        let (group, unit) = match quantity {
+            Quantity::Counter(index) => {
+                let counter = &run.counters[index];
+                (counter.name.clone(), counter.unit.clone().unwrap_or_default())
+            }
+            Quantity::Series(series) => (series.name.clone(), series.unit.clone()),
+        };
+        let kind = if is_accumulated { RowKind::Rate } else { RowKind::Level };
+        let layer = course.collector.finish(&scene.index.store);
+        rows.push(Row { kind, group, label: label(party), unit, names: Vec::new(), layer });
+    }
+    rows
+}

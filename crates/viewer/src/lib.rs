@@ -1,0 +1,70 @@
+//! The page that shows a run, and its server.
+//!
+//! `story` replays a thread and `index` keeps what that adds up to, at every scale. `picture` turns
+//! either into pixels' worth of data, and `routes` hands that to the page, whose source is in `page/`.
+
+#![forbid(unsafe_code)]
+
+mod fill;
+mod http;
+mod index;
+mod picture;
+mod routes;
+mod scene;
+mod story;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::{Ipv4Addr, TcpListener};
+
+use skewline_store::Run;
+
+use routes::Routes;
+use scene::Scene;
+
+pub struct Server {
+    listener: TcpListener,
+    token: String,
+}
+
+impl Server {
+    /// Listens on loopback. Port 0 is any free one.
+    pub fn bind(port: u16) -> io::Result<Server> {
+        Ok(Server { listener: TcpListener::bind((Ipv4Addr::LOCALHOST, port))?, token: secret()? })
+    }
+
+    pub fn port(&self) -> io::Result<u16> {
+        Ok(self.listener.local_addr()?.port())
+    }
+
+    /// It holds the token, so whoever has it can read the run.
+    pub fn address(&self) -> io::Result<String> {
+        Ok(format!("http://127.0.0.1:{}/?token={}", self.port()?, self.token))
+    }
+
+    /// Answers until the process ends, from the start, and builds any missing index meanwhile.
+    pub fn serve(self, run: &Run) -> io::Result<()> {
+        let scene = Scene::new(run)?;
+        let (routes, builders) = (Routes::new(&scene, self.token, &secret()?)?, background()?);
+        std::thread::scope(|scope| {
+            scope.spawn(|| builders.install(|| index::build(&scene)));
+            http::serve(&self.listener, &|request| routes.answer(request))
+        })
+    }
+}
+
+fn secret() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+/// Threads that give way to a zoom, and to the other users of a login node.
+fn background() -> io::Result<rayon::ThreadPool> {
+    const MOST_THREADS: usize = 16;
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(rayon::current_num_threads().min(MOST_THREADS))
+        .start_handler(|_| _ = rustix::process::nice(5))
+        .build()
+        .map_err(io::Error::other)
+}

@@ -1,0 +1,219 @@
+//! The timeline. A track shows one row, or several that are folded together.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::columns::{Columns, Grid};
+use super::paint::{self, Label, Labels, Painter, Rectangle};
+use super::{Effort, View};
+use crate::index::{Cover, Exchanges, Item, Layer, MESSAGE_KINDS, NOBODY, Row, RowKind, common};
+use crate::scene::{Scene, label};
+
+/// CPU time for all tracks together.
+const QUICK_NS: u64 = 40_000_000;
+const FINE_NS: u64 = 3_000_000_000;
+/// A quick picture lets about this many rows stand for all that are folded.
+const QUICK_ROWS: usize = 48;
+
+#[derive(Default, Serialize)]
+struct Track {
+    columns: usize,
+    /// Whether more effort would give a better one.
+    is_coarse: bool,
+    labels: Vec<Label>,
+    band: Vec<Rectangle>,
+    stack: Vec<Vec<Rectangle>>,
+    waits: Vec<Rectangle>,
+    critical: Vec<Rectangle>,
+    /// The time and the innermost function of each, if they are few.
+    samples: Vec<(u64, u32)>,
+    /// A counter's mean in each column, or its growth in a second.
+    values: Vec<Option<f64>>,
+}
+
+#[derive(Serialize)]
+struct Arrow {
+    kind: &'static str,
+    from: usize,
+    to: u32,
+    from_ns: u64,
+    to_ns: u64,
+    bytes: f64,
+    tag: u32,
+}
+
+#[derive(Serialize)]
+pub struct Timeline {
+    tracks: Vec<Track>,
+    /// `None` if they are too many to tell apart.
+    arrows: Option<Vec<Arrow>>,
+}
+
+struct Job<'a> {
+    scene: &'a Scene<'a>,
+    view: &'a View,
+    grid: Grid,
+    budget_ns: u64,
+    most_rows: usize,
+}
+
+pub fn timeline(scene: &Scene, view: &View, tracks: &[(Range<usize>, bool)]) -> Timeline {
+    let count = tracks.len().max(1);
+    let (budget_ns, most_rows) = match view.effort {
+        Effort::Quick => (QUICK_NS, QUICK_ROWS.div_ceil(count)),
+        Effort::Fine => (FINE_NS, usize::MAX),
+    };
+    // Wider columns keep a screen full of tracks light for the browser.
+    let grid = Grid::new(&view.window_ns, view.pixels / count.div_ceil(10).min(4));
+    let job = Job { scene, view, grid, budget_ns: budget_ns / count as u64, most_rows };
+    Timeline {
+        tracks: tracks.par_iter().map(|(rows, is_nested)| job.track(rows, *is_nested)).collect(),
+        arrows: scene.index.exchanges.get().map_or(Some(Vec::new()), |all| job.arrows(all)),
+    }
+}
+
+impl Job<'_> {
+    fn track(&self, rows: &Range<usize>, is_nested: bool) -> Track {
+        let threads = self.scene.threads.len();
+        let end = if rows.start < threads { rows.end.min(threads) } else { rows.end };
+        // An odd step does not keep meeting the same thread of each rank.
+        let step = match (end - rows.start).div_ceil(self.most_rows) {
+            1 => 1,
+            step => step | 1,
+        };
+        let chosen = Vec::from_iter((rows.start..end).step_by(step));
+        let mut labels = Labels::default();
+        let track = match rows.start < threads {
+            true => self.threads(&chosen, is_nested, &mut labels),
+            false => {
+                let others = self.scene.index.other_rows();
+                let rows = Vec::from_iter(chosen.iter().map(|row| &others[row - threads]));
+                self.others(&rows, (end - chosen[0]) as f64 / rows.len() as f64, &mut labels)
+            }
+        };
+        let is_coarse = track.is_coarse || step > 1 || track.columns < self.grid.count;
+        Track { is_coarse, labels: labels.all, ..track }
+    }
+
+    fn threads(&self, rows: &[usize], is_nested: bool, labels: &mut Labels) -> Track {
+        let (scene, exchanges) = (self.scene, self.scene.index.exchanges.get());
+        let [waits, critical] =
+            [exchanges.map(|all| &all.waits), exchanges.map(|all| &all.critical)]
+                .map(|layers| Vec::from_iter(rows.iter().filter_map(|&row| layers?.get(row))));
+        // Nested calls take about as long again to paint.
+        let grid = self.grid.clone().within(self.budget_ns >> u32::from(is_nested), |grid| {
+            let items = waits.iter().chain(&critical).map(|layer| grid.cost_of_items(layer));
+            rows.iter().map(|&row| grid.cost_of_calls(scene, row)).chain(items).sum()
+        });
+        let mut calls = Columns::new(grid.clone());
+        rows.iter().for_each(|&row| calls.add_calls(scene, row));
+        let [waits, critical] = [waits, critical].map(|layers| self.gather(&grid, &layers));
+        let samples = match *rows {
+            [row] if is_nested => scene.index.threads[row].samples.get(),
+            _ => None,
+        };
+        let samples = samples.and_then(|layer| self.few_items(layer, self.view.pixels / 5));
+        let (paths, functions) = (scene.paths(), &scene.run.functions);
+        let painter = Painter { paths: &paths, functions, find: &self.view.find };
+        let mut reasons = FxHashMap::<u32, u32>::default();
+        let on_path = labels.index("On the critical path", "critical", false);
+        Track {
+            columns: grid.count,
+            is_coarse: calls.is_estimate,
+            band: painter.band(&calls, rows.len(), labels),
+            stack: if is_nested { painter.stack(&calls, labels) } else { Vec::new() },
+            waits: paint::lane(&waits, rows.len(), labels, |key, sum, labels| {
+                let (kind, cause) = exchanges?.reasons.get(key as usize)?;
+                let index = *reasons.entry(key).or_insert_with(|| {
+                    let cause = scene.threads.get(*cause as usize).filter(|_| rows.len() == 1);
+                    let cause = cause.map(|&cause| format!(" for {}", label(cause)));
+                    let name = format!("Waits{} ({kind})", cause.unwrap_or_default());
+                    labels.index(&name, "wait", false)
+                });
+                Some((index, sum.amount))
+            }),
+            critical: paint::lane(&critical, 1, labels, |_, sum, _| Some((on_path, sum.ns as f64))),
+            samples: Vec::from_iter(samples.into_iter().flatten().filter_map(|sample| {
+                let name = &functions[paths.all().get(sample.key as usize)?.function].name;
+                Some((sample.start_ns, labels.index(name, "sample", false)))
+            })),
+            ..Track::default()
+        }
+    }
+
+    fn gather(&self, grid: &Grid, layers: &[&Layer]) -> Columns {
+        let mut columns = Columns::new(grid.clone());
+        layers.iter().for_each(|layer| columns.add_items(&self.scene.index.store, layer));
+        columns
+    }
+
+    /// Each of the rows stands for `weight` of them.
+    fn others(&self, rows: &[&Row], weight: f64, labels: &mut Labels) -> Track {
+        let cost_ns = |grid: &Grid| rows.iter().map(|row| grid.cost_of_items(&row.layer)).sum();
+        let grid = self.grid.clone().within(self.budget_ns, cost_ns);
+        let (mut all, find) = (Columns::new(grid.clone()), self.view.find.as_str());
+        // The rows' own keys become labels.
+        for row in rows {
+            let mut known = FxHashMap::<u32, u32>::default();
+            for (sums, own) in all.sums.iter_mut().zip(self.gather(&grid, &[&row.layer]).sums) {
+                for (key, sum) in own {
+                    let index = *known.entry(key).or_insert_with(|| {
+                        row.names.get(key as usize).map_or(0, |(name, is_copy)| {
+                            let is_found = !find.is_empty() && name.to_lowercase().contains(find);
+                            labels.index(name, if *is_copy { "copy" } else { "gpu" }, is_found)
+                        })
+                    });
+                    sums.entry(index).or_default().add(sum);
+                }
+            }
+        }
+        let mut track = Track { columns: grid.count, ..Track::default() };
+        let sums = all.sums.iter().map(|sums| sums.get(&0));
+        match rows[0].kind {
+            RowKind::Stream => {
+                let known = labels.all.len() as u32;
+                let describe = |key, ns: u64| (key < known).then_some((key, ns as f64));
+                track.band =
+                    paint::lane(&all, rows.len(), labels, |key, sum, _| describe(key, sum.ns));
+            }
+            RowKind::Level => {
+                track.values.extend(sums.map(|sum| sum.map(|sum| sum.amount / sum.ns as f64)))
+            }
+            RowKind::Rate => {
+                let factor = weight * 1e9 / grid.column_ns();
+                track.values.extend(sums.map(|sum| sum.map(|sum| sum.amount * factor)));
+            }
+        }
+        track
+    }
+
+    /// Those that touch the window, unless they are more than `most`.
+    fn few_items(&self, layer: &Layer, most: usize) -> Option<Vec<Item>> {
+        let (store, window_ns) = (&self.scene.index.store, &self.view.window_ns);
+        let Cover { whole, .. } = layer.cover(window_ns, |cell| cell.is_within(window_ns));
+        if whole.iter().map(|cell| cell.events).sum::<u64>() > most as u64 {
+            return None;
+        }
+        let leaves = layer.cover(window_ns, |_| false).opened;
+        let items = leaves.into_iter().flat_map(|leaf| store.items(leaf));
+        let shown = items.filter(|item| !common(&item.span_ns(), window_ns).is_empty());
+        Some(Vec::from_iter(shown.take(most + 1))).filter(|items| items.len() <= most)
+    }
+
+    fn arrows(&self, exchanges: &Exchanges) -> Option<Vec<Arrow>> {
+        let (most, mut arrows) = (self.view.pixels / 4, Vec::new());
+        for (from, layer) in exchanges.messages.iter().enumerate() {
+            for item in self.few_items(layer, most - arrows.len())? {
+                let [to, tag, kind] = item.details;
+                let kind = *MESSAGE_KINDS.get(kind as usize)?;
+                let Range { start: from_ns, end: to_ns } = item.span_ns();
+                let arrow = Arrow { kind, from, to, from_ns, to_ns, bytes: item.amount, tag };
+                arrows.extend((to != NOBODY).then_some(arrow));
+            }
+        }
+        Some(arrows)
+    }
+}
