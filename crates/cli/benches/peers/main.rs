@@ -20,6 +20,7 @@ mod table;
 mod tallies;
 mod threads;
 mod traced;
+mod view;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,7 @@ type Benchmark = (&'static str, fn(&Bench));
 const BENCHMARKS: &[Benchmark] = &[
     ("recording", recording::measure),
     ("report", report::measure),
+    ("view", view::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
     ("threads", threads::measure),

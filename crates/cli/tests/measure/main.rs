@@ -23,4 +23,5 @@ mod regions;
 mod support;
 mod threads;
 mod tools;
+mod view;
 mod waits;

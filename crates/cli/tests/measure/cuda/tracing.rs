@@ -234,3 +234,22 @@ fn cupti_is_found_in_the_process_or_beside_the_runtime() {
         .exits(0);
     assert!(lab.report("summary").gap("unmeasured-cuda").contains("was not found"));
 }
+
+#[test]
+fn the_viewer_has_a_row_for_each_stream() {
+    use crate::view::{Viewer, area, list};
+    let lab = scenes(Release::Thirteen);
+    measure(&lab, "-- ./scenes solve");
+    let viewer = Viewer::indexed(&lab);
+    let run = viewer.get("run?");
+    let rows = list(&run["rows"]).iter().enumerate().filter(|(_, row)| row["kind"] == "stream");
+    let rows = Vec::from_iter(rows.map(|(index, _)| format!("{index}-{}", index + 1)));
+    let streams: u64 = devices(&lab, "").iter().map(|device| device.number("streams")).sum();
+    assert_eq!(rows.len() as u64, streams);
+    let end = run["duration_ns"].as_u64().unwrap() + 1000 * MS;
+    let picture =
+        viewer.get(&format!("timeline?from=0&to={end}&width=1000&rows={}", rows.join(",")));
+    let shares =
+        list(&picture["tracks"]).iter().map(|track| area(track, &track["band"], "stencil"));
+    assert_within_a_tenth("stencil", (shares.sum::<f64>() * end as f64) as u64, 160 * MS);
+}

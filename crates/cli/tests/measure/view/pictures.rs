@@ -1,0 +1,60 @@
+//! The pictures agree with the reports, whatever the times happened to be.
+
+use super::{Viewer, area, field, list};
+use crate::support::{Lab, Report, TRACED};
+
+fn own(report: &Report, name: &str, field: &str) -> f64 {
+    let rows = report.rows.iter().filter(|row| row["name"] == name);
+    rows.filter_map(|row| row[field].as_f64()).sum()
+}
+
+#[test]
+fn tables_and_colours_have_the_reports_times_at_every_scale() {
+    let lab = Lab::with(TRACED, "calls.c");
+    lab.measure("-- ./calls 400000");
+    let viewer = Viewer::indexed(&lab);
+    let end = viewer.get("run?")["duration_ns"].as_u64().unwrap() + 1;
+    let whole = viewer.get(&format!("profile?from=0&to={end}"));
+    assert_eq!(["step", "leaf"].map(|name| field(&whole, name, "calls")), [400_000.0, 1_200_001.0]);
+    let middle = viewer.get("locate?find=STEP")["from_ns"].as_u64().unwrap();
+    for (from, to) in [(0, end), (end / 3, end / 2), (middle, middle + 50_000)] {
+        let report = lab.report(&format!("flat --since {from}ns --until {to}ns"));
+        let profile = viewer.get(&format!("profile?from={from}&to={to}"));
+        let picture = viewer.get(&format!("timeline?from={from}&to={to}&width=200&rows=0-1n"));
+        let (track, length_ns) = (&picture["tracks"][0], (to - from) as f64);
+        assert!(list(&track["band"]).len() <= 200 * 10, "the answer follows the width");
+        for name in ["step", "leaf", "inlined"] {
+            assert_eq!(field(&profile, name, "calls"), own(&report, name, "calls"), "{name}");
+            for time in ["self_ns", "total_ns"] {
+                let error_ns = field(&profile, name, time) - own(&report, name, time);
+                assert!(error_ns.abs() < 0.001 * length_ns, "{name} {time}: {error_ns}");
+            }
+            let error =
+                area(track, &track["band"], name) - own(&report, name, "self_ns") / length_ns;
+            assert!(error.abs() < 0.02, "{name} from {from} to {to}: {error}");
+        }
+        let error =
+            area(track, &track["stack"][1], "step") - own(&report, "step", "total_ns") / length_ns;
+        assert!(error.abs() < 0.02, "nested from {from} to {to}: {error}");
+    }
+}
+
+#[test]
+fn threads_have_their_samples_waits_and_critical_path() {
+    let lab = Lab::with("gcc -O2", "hostile.c");
+    lab.measure("-- ./hostile");
+    let viewer = Viewer::indexed(&lab);
+    let (all, end) = (viewer.all_time(), viewer.get("run?")["duration_ns"].as_f64().unwrap());
+    let (profile, report) = (viewer.get(&format!("profile?{all}")), lab.report("flat"));
+    let cpu_ns = field(&profile, "victim", "total_cpu_ns");
+    assert!(cpu_ns > 0.0 && cpu_ns == own(&report, "victim", "total_cpu_ns"), "{cpu_ns}");
+    let picture = viewer.get(&format!("timeline?{all}&width=2000&rows=0-1,1-2n"));
+    let [main, worker] = [0, 1].map(|row| &picture["tracks"][row]);
+    assert!(
+        area(worker, &worker["stack"][1], "victim") > 0.0 && !list(&worker["samples"]).is_empty()
+    );
+    let waited = lab.report("waits").sum("wait_ns") as f64 / end;
+    assert!((area(main, &main["waits"], "Waits for ") - waited).abs() < 0.01, "{waited} {main}");
+    let critical = area(main, &main["critical"], "") + area(worker, &worker["critical"], "");
+    assert!(critical > 0.5 && critical < 1.01, "{critical}");
+}
