@@ -98,7 +98,7 @@ impl<'a> Routes<'a> {
             }
             "/api/profile" => {
                 let tracks = self.tracks(request)?;
-                let threads = tracks.first().map_or(0..usize::MAX, |track| track.0.clone());
+                let threads = tracks.first().map_or(0..scene.first_quiet, |track| track.0.clone());
                 json(picture::profile(scene, threads, &window_ns()?, effort))
             }
             "/api/matrix" => json(picture::matrix(scene, &window_ns()?)),

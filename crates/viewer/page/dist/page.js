@@ -13,8 +13,8 @@
 
   // src/colours.ts
   var FAMILIES = {
-    compute: ["#2f7fc1", "#8cc4ec", "#1b5a96", "#5aa7dc", "#b4daf2", "#4a6fb8", "#6fc2cf"],
-    mpi: ["#f0a030", "#e58a1a", "#f6b95c"],
+    compute: ["#5aa7dc", "#8cc4ec", "#2f78b9", "#b4daf2", "#74b3e8", "#9db7ea", "#7cc9d6"],
+    mpi: ["#f0a030", "#eb9326", "#f6b95c"],
     sync: ["#b0457f", "#97356c"],
     kernel: ["#f3e97c"],
     gpu: ["#00785a", "#2aa583", "#7fd1b5"],
@@ -29,7 +29,7 @@
   function colourOf(family, name = "") {
     const shades = FAMILIES[family];
     if (!shades) {
-      if (name === "[asleep]") return isDark() ? "#29323d" : "#e3e7ed";
+      if (name === "[asleep]" || name === "[not sampled]" || name === "") return isDark() ? "#29323d" : "#e3e7ed";
       return isDark() ? "#46515f" : "#c3cad4";
     }
     let hash = 0;
@@ -459,7 +459,7 @@
     const scopes = folds2.map((fold) => fold.id).join();
     if (scopes !== scopesShown) {
       scopesShown = scopes;
-      byId("scope").replaceChildren(new Option("All threads", ""), ...folds2.map((fold) => new Option(fold.label, fold.id)));
+      byId("scope").replaceChildren(new Option("All working threads", ""), ...folds2.map((fold) => new Option(fold.label, fold.id)));
     }
     for (const tab of tabs) tab.setAttribute("aria-current", String(tab.value === state.tab));
     for (const name of ["scope", "basis", "weight"]) byId(name).value = state[name];
@@ -500,7 +500,7 @@
         y += 3;
         add("critical", 3, track?.critical);
         add("band", bandPx, track?.band);
-        add("waits", 6, track?.waits);
+        add("waits", 7, track?.waits);
         if (fold.isOpen) {
           const depth = Math.max(depths.get(fold.id) ?? 1, track?.stack.length ?? 0);
           depths.set(fold.id, depth);
@@ -598,7 +598,7 @@
       pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
       pen.fillStyle = fill ?? colour;
       pen.fillRect(x, lane.y + lane.height * (1 - top / 1e3), width2, height);
-      if (!fill && width2 > 28 && top - bottom > 950) {
+      if (!fill && width2 > 44 && top - bottom > 950) {
         pen.fillStyle = inkOn(colour);
         writeName(pen, label.name, Math.max(x, 0) + 4, lane.y + lane.height / 2 + 0.5, width2 - 8);
       }
@@ -625,7 +625,7 @@
   }
   function drawArrows(pen, lines) {
     pen.fillStyle = pen.strokeStyle = variable("ink");
-    pen.globalAlpha = lines.length > 60 ? 0.35 : 0.7;
+    pen.globalAlpha = lines.length > 60 ? 0.3 : 0.6;
     for (const [x0, y0, x1, y1] of lines) {
       const angle = Math.atan2(y1 - y0, x1 - x0);
       pen.beginPath();

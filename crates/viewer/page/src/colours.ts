@@ -2,8 +2,8 @@
 // keeps apart. The other families differ from both in lightness, and waits are hatched.
 
 const FAMILIES: Record<string, string[]> = {
-  compute: ["#2f7fc1", "#8cc4ec", "#1b5a96", "#5aa7dc", "#b4daf2", "#4a6fb8", "#6fc2cf"],
-  mpi: ["#f0a030", "#e58a1a", "#f6b95c"],
+  compute: ["#5aa7dc", "#8cc4ec", "#2f78b9", "#b4daf2", "#74b3e8", "#9db7ea", "#7cc9d6"],
+  mpi: ["#f0a030", "#eb9326", "#f6b95c"],
   sync: ["#b0457f", "#97356c"],
   kernel: ["#f3e97c"],
   gpu: ["#00785a", "#2aa583", "#7fd1b5"],
@@ -21,7 +21,7 @@ export function variable(name: string): string {
 export function colourOf(family: string, name = ""): string {
   const shades = FAMILIES[family];
   if (!shades) {
-    if (name === "[asleep]") return isDark() ? "#29323d" : "#e3e7ed";
+    if (name === "[asleep]" || name === "[not sampled]" || name === "") return isDark() ? "#29323d" : "#e3e7ed";
     return isDark() ? "#46515f" : "#c3cad4";
   }
   let hash = 0;

@@ -34,7 +34,7 @@ export function renderDetails(rows: Row[], epoch: number): void {
   const scopes = folds.map((fold) => fold.id).join();
   if (scopes !== scopesShown) {
     scopesShown = scopes;
-    byId("scope").replaceChildren(new Option("All threads", ""), ...folds.map((fold) => new Option(fold.label, fold.id)));
+    byId("scope").replaceChildren(new Option("All working threads", ""), ...folds.map((fold) => new Option(fold.label, fold.id)));
   }
   for (const tab of tabs) tab.setAttribute("aria-current", String(tab.value === state.tab));
   for (const name of ["scope", "basis", "weight"] as const) byId<HTMLSelectElement>(name).value = state[name];

@@ -59,7 +59,7 @@ function drawLane(pen: Pen, lane: Lane, track: Track, edge: (column: number) => 
     pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
     pen.fillStyle = fill ?? colour;
     pen.fillRect(x, lane.y + lane.height * (1 - top / 1000), width, height);
-    if (!fill && width > 28 && top - bottom > 950) {
+    if (!fill && width > 44 && top - bottom > 950) {
       pen.fillStyle = inkOn(colour);
       writeName(pen, label.name, Math.max(x, 0) + 4, lane.y + lane.height / 2 + 0.5, width - 8);
     }
@@ -88,7 +88,7 @@ function drawCounter(pen: Pen, strip: Strip, track: Track, edge: (column: number
 
 export function drawArrows(pen: Pen, lines: Line[]): void {
   pen.fillStyle = pen.strokeStyle = variable("ink");
-  pen.globalAlpha = lines.length > 60 ? 0.35 : 0.7;
+  pen.globalAlpha = lines.length > 60 ? 0.3 : 0.6;
   for (const [x0, y0, x1, y1] of lines) {
     const angle = Math.atan2(y1 - y0, x1 - x0);
     pen.beginPath();

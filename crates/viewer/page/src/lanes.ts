@@ -31,7 +31,7 @@ export function layOut(folds: Fold[], picture: Picture | null): Strip[] {
       y += 3;
       add("critical", 3, track?.critical);
       add("band", bandPx, track?.band);
-      add("waits", 6, track?.waits);
+      add("waits", 7, track?.waits);
       if (fold.isOpen) {
         const depth = Math.max(depths.get(fold.id) ?? 1, track?.stack.length ?? 0);
         depths.set(fold.id, depth);

@@ -108,11 +108,15 @@ async function spectacle() {
 
 async function finding() {
   const whole = await range();
-  await page.locator(".finding", { hasText: /Hot spot.*victim takes/ }).first().click();
+  const card = page.locator(".finding", { hasText: "Hot spot" }).first();
+  const [, name] = /^(\S+) takes/.exec(await card.getByText(" takes ").textContent());
+  await card.click();
   await until("the finding zooms", (now) => now.length < whole.length / 4);
-  const [{ x, width }, { y }] = [await tracks.boundingBox(), await page.locator("#fold-1-2").boundingBox()];
-  await page.mouse.move(x + width / 2, y + 20);
-  await page.locator("#tip", { hasText: "victim" }).waitFor();
+  // A new page has no table of the whole run to show meanwhile.
+  await page.getByRole("button", { name: "Functions", exact: true }).click();
+  await page.waitForURL(/tab=functions/);
+  await page.reload();
+  await page.locator("td").getByText(name, { exact: true }).waitFor();
 }
 
 try {

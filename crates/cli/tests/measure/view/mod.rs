@@ -93,5 +93,7 @@ pub fn area(track: &Value, lane: &Value, name: &str) -> f64 {
         let is_wanted = track["labels"][label as usize]["name"].as_str().unwrap().starts_with(name);
         f64::from(is_wanted) * (end - first) * (top - bottom)
     };
-    list(lane).iter().map(area).sum::<f64>() / 1000.0 / track["columns"].as_f64().unwrap()
+    lane.as_array().into_iter().flatten().map(area).sum::<f64>()
+        / 1000.0
+        / track["columns"].as_f64().unwrap()
 }

@@ -20,7 +20,8 @@ fn tables_and_colours_have_the_reports_times_at_every_scale() {
     for (from, to) in [(0, end), (end / 3, end / 2), (middle, middle + 50_000)] {
         let report = lab.report(&format!("flat --since {from}ns --until {to}ns"));
         let profile = viewer.get(&format!("profile?from={from}&to={to}"));
-        let picture = viewer.get(&format!("timeline?from={from}&to={to}&width=200&rows=0-1n"));
+        let picture =
+            viewer.get(&format!("timeline?from={from}&to={to}&width=200&rows=0-1n&fine=1"));
         let (track, length_ns) = (&picture["tracks"][0], (to - from) as f64);
         assert!(list(&track["band"]).len() <= 200 * 10, "the answer follows the width");
         for name in ["step", "leaf", "inlined"] {
