@@ -16,6 +16,7 @@ mod story;
 use std::fs::File;
 use std::io::{self, Read};
 use std::net::{Ipv4Addr, TcpListener};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use skewline_store::Run;
 
@@ -47,7 +48,14 @@ impl Server {
         let scene = Scene::new(run)?;
         let (routes, builders) = (Routes::new(&scene, self.token, &secret()?)?, background()?);
         std::thread::scope(|scope| {
-            scope.spawn(|| builders.install(|| index::build(&scene)));
+            scope.spawn(|| {
+                // The page would otherwise wait for ever.
+                if catch_unwind(AssertUnwindSafe(|| builders.install(|| index::build(&scene))))
+                    .is_err()
+                {
+                    scene.index.store.fail("Indexing failed; the terminal says why.".to_owned());
+                }
+            });
             http::serve(&self.listener, &|request| routes.answer(request))
         })
     }

@@ -68,6 +68,14 @@ impl History {
         self.holdings.is_empty()
     }
 
+    /// The ticks at which each period starts, and what the heap held at its end.
+    pub(super) fn levels(&self) -> impl Iterator<Item = (u64, i64)> {
+        self.periods.values().scan(0i64, |level, period| {
+            *level = level.saturating_add(period.net_bytes);
+            Some((period.first_ticks, *level))
+        })
+    }
+
     /// What each region held at the peak, and at the end.
     pub(super) fn shares(&self) -> BTreeMap<u32, [i64; 2]> {
         let share = |(&region, holding): (&u32, &Holding)| {

@@ -108,6 +108,12 @@ fn read(process: &Process, selection: &Selection) -> Sums {
     Sums { selected: selected.into_iter().collect(), ..sums }
 }
 
+/// The bytes on a process's heap from each time on; empty without `-e memory`.
+pub fn heap_levels(process: &Process) -> Vec<(u64, i64)> {
+    let history = read(process, &Selection::default()).heap;
+    history.levels().map(|(ticks, bytes)| (process.clock.time_ns(ticks), bytes)).collect()
+}
+
 /// Finds the tree's node for a call.
 struct Paths<'a> {
     run: &'a Run,

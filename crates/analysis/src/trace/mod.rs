@@ -13,6 +13,7 @@ use skewline_store::disk::Chunk;
 use skewline_store::{FunctionId, Process, Run, Thread};
 
 use crate::mpi::Rank;
+pub use crate::tallies::heap_levels;
 pub use calls::{Step, calls};
 pub use paths::{Path, Paths};
 pub use records::{

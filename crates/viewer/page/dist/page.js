@@ -308,7 +308,8 @@
       if (isOpen && count2 > 1) divide(start3, end, level + 1);
     };
     const divide = (start3, end, level) => {
-      const size = 2 ** Math.max(0, Math.ceil(Math.log2((end - start3) / MOST_PARTS)));
+      const isFew = level === 0 && end - start3 <= 2 * MOST_PARTS;
+      const size = isFew ? 1 : 2 ** Math.max(0, Math.ceil(Math.log2((end - start3) / MOST_PARTS)));
       for (let first = start3; first < end; first += size) {
         add(first, Math.min(first + size, end), level, start3 === 0 && level === 0 && end <= FEW_THREADS);
       }

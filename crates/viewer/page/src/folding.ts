@@ -36,7 +36,8 @@ export function folds(rows: Row[]): Fold[] {
     if (isOpen && count > 1) divide(start, end, level + 1);
   };
   const divide = (start: number, end: number, level: number): void => {
-    const size = 2 ** Math.max(0, Math.ceil(Math.log2((end - start) / MOST_PARTS)));
+    const isFew = level === 0 && end - start <= 2 * MOST_PARTS;
+    const size = isFew ? 1 : 2 ** Math.max(0, Math.ceil(Math.log2((end - start) / MOST_PARTS)));
     for (let first = start; first < end; first += size) {
       add(first, Math.min(first + size, end), level, start === 0 && level === 0 && end <= FEW_THREADS);
     }

@@ -48,6 +48,7 @@ pub fn collect(scene: &Scene) -> Vec<Row> {
     let parties = Vec::from_iter(scene.threads.iter().copied().chain(helpers));
     let mut values: Vec<Row> =
         parties.par_iter().flat_map_iter(|&party| counters(scene, party)).collect();
+    values.par_extend(run.processes.par_iter().filter_map(|process| heap(scene, process)));
     values.sort_by(|first, second| first.group.cmp(&second.group));
     let mut rows: Vec<Row> =
         run.processes.par_iter().flat_map_iter(|process| streams(scene, process)).collect();
@@ -87,6 +88,26 @@ fn streams(scene: &Scene, process: &Process) -> Vec<Row> {
         });
     }
     rows
+}
+
+fn heap(scene: &Scene, process: &Process) -> Option<Row> {
+    let (store, levels) = (&scene.index.store, trace::heap_levels(process));
+    let ends_ns = levels.iter().skip(1).map(|level| level.0);
+    let mut collector = Collector::default();
+    for (&(start_ns, bytes), end_ns) in
+        levels.iter().zip(ends_ns.chain([process.clock.time_ns(process.end_ticks)]))
+    {
+        let amount = bytes.max(0) as f64 * end_ns.saturating_sub(start_ns) as f64;
+        collector.push(store, Item::over(start_ns..end_ns, 0, amount));
+    }
+    (!levels.is_empty()).then(|| Row {
+        kind: RowKind::Level,
+        group: "memory.heap".to_owned(),
+        label: process.label(),
+        unit: "bytes".to_owned(),
+        names: Vec::new(),
+        layer: collector.finish(store),
+    })
 }
 
 /// Turns one thread's values of a counter into amounts over time.

@@ -56,11 +56,15 @@ impl Store {
         self.failure.get().map(String::as_str)
     }
 
+    pub fn fail(&self, reason: String) {
+        let _ = self.failure.set(reason);
+    }
+
     fn append(&self, bytes: &[u8]) -> Block {
         let offset = self.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         if let Err(error) = self.file.write_all_at(bytes, offset) {
             let advice = "Give TMPDIR a folder with more room, and start again.";
-            let _ = self.failure.set(format!("The index cannot be written: {error}. {advice}"));
+            self.fail(format!("The index cannot be written: {error}. {advice}"));
         }
         Block { offset, bytes: bytes.len() as u32, checksum: checksum(bytes) }
     }
@@ -74,7 +78,7 @@ impl Store {
                 Some(Err(_)) => "Have `view.index` removed from the run, and start again.",
                 _ => "Start `skewline view` again, and it builds a new one.",
             };
-            let _ = self.failure.set(format!("The index is damaged. {advice}"));
+            self.fail(format!("The index is damaged. {advice}"));
             return Vec::new();
         }
         let (mut all, mut numbers, mut place, mut shift) = (Vec::new(), [0; N], 0, 0);

@@ -1,5 +1,6 @@
 //! The timeline. A track shows one row, or several that are folded together.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -71,7 +72,7 @@ pub fn timeline(scene: &Scene, view: &View, tracks: &[(Range<usize>, bool)]) -> 
     let job = Job { scene, view, grid, budget_ns: budget_ns / count as u64, most_rows };
     Timeline {
         tracks: tracks.par_iter().map(|(rows, is_nested)| job.track(rows, *is_nested)).collect(),
-        arrows: scene.index.exchanges.get().map_or(Some(Vec::new()), |all| job.arrows(all)),
+        arrows: scene.index.exchanges.get().map_or(Some(Vec::new()), |all| job.arrows(all, tracks)),
     }
 }
 
@@ -203,10 +204,26 @@ impl Job<'_> {
         Some(Vec::from_iter(shown.take(most + 1))).filter(|items| items.len() <= most)
     }
 
-    fn arrows(&self, exchanges: &Exchanges) -> Option<Vec<Arrow>> {
+    /// All of them, or failing that those between the threads that have a track to themselves.
+    fn arrows(&self, exchanges: &Exchanges, tracks: &[(Range<usize>, bool)]) -> Option<Vec<Arrow>> {
+        let threads = 0..self.scene.threads.len();
+        let alone = tracks.iter().filter(|track| track.0.len() == 1).map(|track| track.0.start);
+        let alone = BTreeSet::from_iter(alone.filter(|row| threads.contains(row)));
+        self.sent_by(exchanges, threads).or_else(|| {
+            let mut arrows = self.sent_by(exchanges, alone.iter().copied())?;
+            arrows.retain(|arrow| alone.contains(&(arrow.to as usize)));
+            Some(arrows).filter(|arrows| !arrows.is_empty())
+        })
+    }
+
+    fn sent_by(
+        &self,
+        exchanges: &Exchanges,
+        rows: impl Iterator<Item = usize>,
+    ) -> Option<Vec<Arrow>> {
         let (most, mut arrows) = (self.view.pixels / 4, Vec::new());
-        for (from, layer) in exchanges.messages.iter().enumerate() {
-            for item in self.few_items(layer, most - arrows.len())? {
+        for from in rows {
+            for item in self.few_items(exchanges.messages.get(from)?, most - arrows.len())? {
                 let [to, tag, kind] = item.details;
                 let kind = *MESSAGE_KINDS.get(kind as usize)?;
                 let Range { start: from_ns, end: to_ns } = item.span_ns();

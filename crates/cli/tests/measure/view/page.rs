@@ -31,6 +31,20 @@ fn lammps_is_explored_by_mouse_and_keyboard() {
     let cells = Vec::from_iter(messages.rows.iter().map(cell));
     assert_eq!(viewer.get(&format!("matrix?{all}"))["cells"], json!(cells));
 
+    let from = viewer.get("locate?find=reverse_comm")["from_ns"].as_u64().unwrap();
+    let mut lengths = (0..).map(|turn| 200_000_000u64 >> turn);
+    let few = |length: u64| {
+        let range = format!("from={from}&to={}", from + length);
+        let arrows = viewer.get(&format!("timeline?{range}&width=4000"))["arrows"].take();
+        arrows.is_array().then_some((range, arrows))
+    };
+    let (range, arrows) = lengths.find_map(few).unwrap();
+    let sent = list(&arrows).iter().filter(|arrow| arrow["from_ns"].as_u64() >= Some(from));
+    let cells = viewer.get(&format!("matrix?{range}"))["cells"].take();
+    let counts = list(&cells).iter().map(|cell| cell[2].as_u64().unwrap());
+    assert_eq!(sent.count() as u64, counts.sum::<u64>());
+    assert!(!list(&arrows).is_empty() && list(&arrows).iter().all(|it| it["from"] != it["to"]));
+
     let picture = viewer.get(&format!("timeline?{all}&width=1000&rows=1-2&fine=1"));
     let waits = lab.report("waits --rank 1 --thread 0").sum("wait_ns") as f64;
     let track = &picture["tracks"][0];

@@ -59,3 +59,25 @@ fn threads_have_their_samples_waits_and_critical_path() {
     let critical = area(main, &main["critical"], "") + area(worker, &worker["critical"], "");
     assert!(critical > 0.5 && critical < 1.01, "{critical}");
 }
+
+#[test]
+fn counters_and_the_heap_have_tracks() {
+    let lab = Lab::new();
+    let flags = lab.stdout("skewline config --cflags --libs api");
+    lab.build(&format!("gcc -O2 {flags}"), "regions/gauges.c");
+    lab.measure("-e memory -- ./gauges");
+    let viewer = Viewer::indexed(&lab);
+    let run = viewer.get("run?");
+    let values = |name: &str| {
+        let row = list(&run["rows"]).iter().position(|row| row["group"] == name).expect(name);
+        let route = format!("timeline?{}&width=4000&rows={row}-{}", viewer.all_time(), row + 1);
+        let picture = viewer.get(&route);
+        Vec::from_iter(list(&picture["tracks"][0]["values"]).iter().filter_map(|it| it.as_f64()))
+    };
+    let is_near = |value: f64, expected: f64| (value / expected - 1.0).abs() < 0.01;
+    for (name, level) in [("level", 42.0), ("level", 7.0), ("memory.heap", 1e8)] {
+        assert!(values(name).into_iter().any(|value| is_near(value, level)), "{name}");
+    }
+    let column_s = run["duration_ns"].as_f64().unwrap() / 4000.0 / 1e9;
+    assert!(is_near(values("moved").iter().sum::<f64>() * column_s, 3000.0));
+}
