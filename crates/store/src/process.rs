@@ -106,6 +106,11 @@ impl Process {
         self.code.regions.get(&region).copied().unwrap_or(FunctionId::UNKNOWN)
     }
 
+    /// The function of each region.
+    pub fn recorded_functions(&self) -> impl Iterator<Item = FunctionId> {
+        self.code.regions.values().copied()
+    }
+
     /// By their ids.
     pub fn gpu_counters(&self) -> &BTreeMap<u32, String> {
         &self.code.gpu_counters

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-use skewline_analysis::trace::{self, Party, Paths};
+use rustc_hash::{FxHashMap, FxHashSet};
+use skewline_analysis::trace::{self, Party};
 use skewline_format::record::Record;
 use skewline_format::stream::{Decoder, EXIT, Event};
 use skewline_store::{FunctionId, Process};
@@ -41,6 +41,7 @@ struct Node {
 pub struct Nodes {
     all: Vec<Node>,
     children: FxHashMap<(u32, u32), u32>,
+    recorded: FxHashSet<FunctionId>,
 }
 
 /// Polls whose time and count are still to be taken from their caller's.
@@ -93,6 +94,7 @@ pub fn tell(scene: &Scene, row: usize, cuts: Cuts, each: &mut dyn FnMut(Range<u6
     let mut nodes = known.lock().map(|mut nodes| std::mem::take(&mut *nodes)).unwrap_or_default();
     if nodes.all.is_empty() {
         nodes.all.push(Node { is_vague: true, ..Node::default() });
+        nodes.recorded.extend(process.recorded_functions());
     }
     let Range { start: from_ns, end: to_ns } = cuts.window_ns;
     let mut fills = fills(scene, row, from_ns);
@@ -375,7 +377,7 @@ impl Story<'_> {
         }
         let below = |function| scene.paths_mut().descend(&scene.run.functions, outer, &[function]);
         if awake_ns > 0 {
-            let sampled = self.fill.path.filter(|&path| is_within(&scene.paths(), path, outer));
+            let sampled = self.fill.path.filter(|&path| self.can_explain(path, outer));
             let unknown = || if outer == 0 { below(FunctionId::NOT_SAMPLED) } else { outer };
             self.add(sampled.unwrap_or_else(unknown), awake_ns, 0);
         }
@@ -383,12 +385,14 @@ impl Story<'_> {
             self.add(below(FunctionId::ASLEEP), ns - awake_ns, 0);
         }
     }
-}
 
-fn is_within(paths: &Paths, mut path: u32, outer: u32) -> bool {
-    let is_empty = path == 0;
-    while path > outer && outer != 0 {
-        path = paths.all()[path as usize].parent;
+    /// Whether a sample was taken directly in `outer`. One from a recorded call below it would add
+    /// to that call's exact time.
+    fn can_explain(&self, sampled: u32, outer: u32) -> bool {
+        let (paths, mut at) = (self.scene.paths(), sampled);
+        while at > outer && !self.nodes.recorded.contains(&paths.all()[at as usize].function) {
+            at = paths.all()[at as usize].parent;
+        }
+        sampled != 0 && at == outer
     }
-    !is_empty && (outer == 0 || path == outer)
 }

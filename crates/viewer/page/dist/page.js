@@ -162,8 +162,8 @@
   var end_ns = SHORTEST_NS;
   var render = () => void 0;
   var [frame, timer] = [0, 0];
-  function read() {
-    const given = new URLSearchParams(location.hash.slice(1));
+  function read(address) {
+    const given = new URLSearchParams(new URL(address).hash.slice(1));
     for (const [name, usual] of Object.entries(DEFAULTS)) {
       const text = given.get(name);
       Object.assign(state, { [name]: typeof usual === "number" ? Number(text) || 0 : text ?? usual });
@@ -179,8 +179,8 @@
   function start(duration_ns, onChange) {
     end_ns = Math.max(duration_ns + 1, SHORTEST_NS);
     render = onChange;
-    addEventListener("hashchange", read);
-    read();
+    addEventListener("hashchange", (event) => read(event.newURL));
+    read(location.href);
   }
   function update(changes = {}) {
     Object.assign(state, changes);

@@ -21,8 +21,8 @@ let end_ns = SHORTEST_NS;
 let render = (): void => undefined;
 let [frame, timer] = [0, 0];
 
-function read(): void {
-  const given = new URLSearchParams(location.hash.slice(1));
+function read(address: string): void {
+  const given = new URLSearchParams(new URL(address).hash.slice(1));
   for (const [name, usual] of Object.entries(DEFAULTS)) {
     const text = given.get(name);
     Object.assign(state, { [name]: typeof usual === "number" ? Number(text) || 0 : (text ?? usual) });
@@ -40,8 +40,9 @@ function write(): void {
 export function start(duration_ns: number, onChange: () => void): void {
   end_ns = Math.max(duration_ns + 1, SHORTEST_NS);
   render = onChange;
-  addEventListener("hashchange", read);
-  read();
+  // By the time of the event, a pending write may have put the old view back into the address.
+  addEventListener("hashchange", (event) => read(event.newURL));
+  read(location.href);
 }
 
 export function update(changes: Partial<State> = {}): void {

@@ -32,7 +32,7 @@ fn lammps_is_explored_by_mouse_and_keyboard() {
     assert_eq!(viewer.get(&format!("matrix?{all}"))["cells"], json!(cells));
 
     let from = viewer.get("locate?find=reverse_comm")["from_ns"].as_u64().unwrap();
-    let mut lengths = (0..).map(|turn| 200_000_000u64 >> turn);
+    let mut lengths = (0..).map(|turn| 4_000_000_000u64 >> turn);
     let few = |length: u64| {
         let range = format!("from={from}&to={}", from + length);
         let arrows = viewer.get(&format!("timeline?{range}&width=4000"))["arrows"].take();
