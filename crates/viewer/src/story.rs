@@ -89,7 +89,7 @@ struct Story<'a> {
 
 /// `each` gets every stretch that has anything in it, with its sums by path and its events.
 pub fn tell(scene: &Scene, row: usize, cuts: Cuts, each: &mut dyn FnMut(Range<u64>, &Sums, u64)) {
-    let Party { process, thread } = scene.threads[row];
+    let party @ Party { process, thread } = scene.threads[row];
     let known = &scene.known_nodes[row];
     let mut nodes = known.lock().map(|mut nodes| std::mem::take(&mut *nodes)).unwrap_or_default();
     if nodes.all.is_empty() {
@@ -135,12 +135,8 @@ pub fn tell(scene: &Scene, row: usize, cuts: Cuts, each: &mut dyn FnMut(Range<u6
             expected = Some(chunk.header.sequence.wrapping_add(1));
         }
     }
-    let end_ticks = match thread.events.last().filter(|_| !process.is_recorded_to_end) {
-        Some(last) => last.header.last_ticks,
-        None => thread.end_ticks.unwrap_or(process.end_ticks),
-    };
     if expected.is_some() {
-        story.pass_to(end_ticks);
+        story.pass_to(party.last_known_ticks());
     }
     story.settle();
     story.close(process.clock.time_ns(story.now).saturating_add(1));

@@ -50,7 +50,7 @@ struct Walk<'a, Each> {
 /// Hands each step to `each` with its time, which never falls. Enters and exits always balance:
 /// open calls are entered at the window's start, and left at its end or the thread's.
 pub fn calls(
-    Party { process, thread }: Party,
+    party @ Party { process, thread }: Party,
     window_ns: &Range<u64>,
     gaps: &mut Gaps,
     each: impl FnMut(u64, Step),
@@ -68,12 +68,8 @@ pub fn calls(
             Err(error) => gaps.damaged(&process.file_name, error),
         }
     }
-    let last_ns = match thread.events.last().filter(|_| !process.is_recorded_to_end) {
-        Some(last) => process.clock.time_ns(last.header.last_ticks),
-        None => process.end_ns_of(thread),
-    };
     if expected.is_some() {
-        walk.advance(last_ns);
+        walk.advance(process.clock.time_ns(party.last_known_ticks()));
     }
     walk.leave_all();
 }

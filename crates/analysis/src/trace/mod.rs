@@ -30,6 +30,18 @@ pub struct Party<'a> {
     pub thread: &'a Thread,
 }
 
+impl Party<'_> {
+    /// Until when the calls that are open after its last event are known to have lasted.
+    pub fn last_known_ticks(&self) -> u64 {
+        let Party { process, thread } = self;
+        let has_failed = !process.is_recorded_to_end && process.bounds.timeline_end.is_none();
+        match thread.events.last().filter(|_| has_failed) {
+            Some(last) => last.header.last_ticks,
+            None => process.bounds.within_timeline(thread.end_ticks.unwrap_or(process.end_ticks)),
+        }
+    }
+}
+
 /// Where and when a message leaves or arrives.
 #[derive(Clone, Copy)]
 pub struct End<'a> {

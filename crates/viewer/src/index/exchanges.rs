@@ -76,6 +76,10 @@ pub fn collect(scene: &Scene) -> (Exchanges, Vec<Longest>) {
         Exchange::Message(message) => all.message(message),
         Exchange::Wait(wait) => all.wait(wait),
     }));
+    // The path is traced back from the end, which a timeline that was cut short lacks.
+    if run.processes.iter().any(|process| process.bounds.timeline_end.is_some()) {
+        path.clear();
+    }
     let mut critical = collectors();
     for stretch in path {
         critical[scene.row_of(stretch.party)].push(store, Item::over(stretch.span_ns, 0, 0.0));

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use skewline_analysis::summary::{self, Summary};
 use skewline_analysis::threads::Detail;
+use skewline_analysis::units::counted;
 use skewline_analysis::{Profile, Selection};
 
 use super::exchanges::Longest;
@@ -43,8 +44,22 @@ pub fn collect(scene: &Scene, longest: &[Longest]) -> Findings {
     };
     Findings {
         rows: Summary::new(&profile).findings.into_iter().map(row).collect(),
-        gaps: profile.gaps.iter().map(|gap| gap.message).collect(),
+        gaps: profile.gaps.iter().map(|gap| gap.message).chain(counted_only(&profile)).collect(),
     }
+}
+
+/// Reports have these calls, but they have no times at which to draw them.
+fn counted_only(profile: &Profile) -> Option<String> {
+    let calls = &profile.counted.calls;
+    let (&most, _) = calls.iter().max_by_key(|&(_, count)| count)?;
+    let count = calls.values().copied().fold(0, u64::saturating_add);
+    (count > 0).then(|| {
+        format!(
+            "{}, most often of {}, were only counted. They are not on this page, but `skewline report` has them",
+            counted(count, "call"),
+            profile.run.functions[most].name
+        )
+    })
 }
 
 /// The longest of a finding's waits, or else where its function is busiest.

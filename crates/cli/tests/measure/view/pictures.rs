@@ -81,3 +81,13 @@ fn counters_and_the_heap_have_tracks() {
     let column_s = run["duration_ns"].as_f64().unwrap() / 4000.0 / 1e9;
     assert!(is_near(values("moved").iter().sum::<f64>() * column_s, 3000.0));
 }
+
+#[test]
+fn calls_that_were_only_counted_are_declared() {
+    let lab = Lab::with(TRACED, "calls.c");
+    lab.execute("skewline run -o run --max-size 2MB -- ./calls 3000000").exits(0);
+    let viewer = Viewer::indexed(&lab);
+    let drawn = field(&viewer.get(&format!("profile?{}", viewer.all_time())), "leaf", "calls");
+    let gaps = viewer.get("run?")["gaps"].to_string();
+    assert!(drawn < 9e6 && gaps.contains("of leaf, were only counted"), "{drawn} {gaps}");
+}
