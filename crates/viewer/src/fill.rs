@@ -16,10 +16,12 @@ pub struct Fill {
     pub path: Option<u32>,
     /// Time outside calls beyond this was spent asleep.
     pub awake_ns: u64,
+    /// Samples come unevenly, so it takes over up to this much that earlier ones have left.
+    pub slack_ns: u64,
 }
 
 impl Fill {
-    pub const LAST: Fill = Fill { until_ns: u64::MAX, path: None, awake_ns: u64::MAX };
+    pub const LAST: Fill = Fill { until_ns: u64::MAX, path: None, awake_ns: u64::MAX, slack_ns: 0 };
 }
 
 /// From shortly before `from_ns` on. Samples within recorded calls say nothing about the time
@@ -42,10 +44,15 @@ pub fn fills<'a>(scene: &'a Scene, row: usize, from_ns: u64) -> impl Iterator<It
         let mut fill: Option<Fill> = None;
         for (is_outside, sample) in samples.by_ref().take(MOST_SKIPPED) {
             // Interrupts and timers' slack make a busy thread's period a little longer than its weight.
-            let awake_ns = ((1.25 * sample.amount) as u64)
-                .saturating_add(fill.map_or(0, |fill| fill.awake_ns));
+            let awake_ns =
+                ((1.1 * sample.amount) as u64).saturating_add(fill.map_or(0, |fill| fill.awake_ns));
             let path = is_outside.then_some(sample.key);
-            fill = Some(Fill { until_ns: sample.start_ns, path, awake_ns });
+            fill = Some(Fill {
+                until_ns: sample.start_ns,
+                path,
+                awake_ns,
+                slack_ns: (3.0 * sample.amount) as u64,
+            });
             if is_outside {
                 break;
             }

@@ -290,7 +290,9 @@ impl Story<'_> {
             until_ns => clock.ticks(until_ns),
         };
         while end_of(&self.fill) <= self.now && self.fill.until_ns != u64::MAX {
-            self.fill = self.fills.next().unwrap_or(Fill::LAST);
+            let next = self.fills.next().unwrap_or(Fill::LAST);
+            let awake_ns = next.awake_ns.saturating_add(self.fill.awake_ns.min(next.slack_ns));
+            self.fill = Fill { awake_ns, ..next };
             self.events += EVENTS_PER_SAMPLE;
         }
         while !self.is_done && self.cut <= self.now {
