@@ -23,8 +23,12 @@
   function isDark() {
     return document.documentElement.dataset["theme"] === "dark";
   }
+  var variables = /* @__PURE__ */ new Map();
   function variable(name) {
-    return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+    const key = `${name} ${isDark()}`;
+    const value = variables.get(key) ?? getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+    variables.set(key, value);
+    return value;
   }
   function colourOf(family, name = "") {
     const shades = FAMILIES[family];
@@ -71,11 +75,11 @@
     byId("error").hidden = false;
   }
   function begin(canvas2, width2, height) {
-    canvas2.width = Math.round(width2 * devicePixelRatio);
-    canvas2.height = Math.round(height * devicePixelRatio);
-    canvas2.style.width = `${width2}px`;
-    canvas2.style.height = `${height}px`;
+    const size = { width: Math.round(width2 * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (canvas2.width !== size.width || canvas2.height !== size.height) Object.assign(canvas2, size);
+    Object.assign(canvas2.style, { width: `${width2}px`, height: `${height}px` });
     const pen = canvas2.getContext("2d");
+    pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "11px system-ui, sans-serif";
     pen.textBaseline = "middle";
@@ -161,7 +165,7 @@
   var state = { ...DEFAULTS };
   var end_ns = SHORTEST_NS;
   var render = () => void 0;
-  var [frame, timer] = [0, 0];
+  var [pending, timer] = [0, 0];
   function read(address) {
     const given = new URLSearchParams(new URL(address).hash.slice(1));
     for (const [name, usual] of Object.entries(DEFAULTS)) {
@@ -184,8 +188,8 @@
   }
   function update(changes = {}) {
     Object.assign(state, changes);
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(render);
+    clearTimeout(pending);
+    pending = setTimeout(render);
     clearTimeout(timer);
     timer = setTimeout(write, 100);
   }
@@ -242,7 +246,7 @@
   var ROW_PX = 19;
   var MOST_ROWS = 200;
   var focus = 0;
-  function flame(profile2, width2) {
+  function flame(profile2, width2, redraw) {
     const time = (totals) => state.basis === "cpu" ? totals.total_cpu_ns : totals.total_ns;
     if (time(profile2) === 0) return make("p", "empty", "No time of this kind was recorded in this range.");
     const root = { ...profile2, path: 0, parent: -1, function: -1, family: "other" };
@@ -285,7 +289,7 @@
     });
     canvas2.onclick = (event) => {
       focus = frameAt(event.offsetX, event.offsetY)?.path ?? 0;
-      update();
+      redraw();
     };
     return canvas2;
   }
@@ -437,10 +441,13 @@
   }
 
   // src/details.ts
+  var DELAY_MS = 80;
   var tabs = [...byId("tabs").querySelectorAll("button")];
   var profile = null;
   var messages = null;
   var scopesShown = "";
+  var lookShown = "";
+  var timer2 = 0;
   var profiles = new Feed("profile", (answer) => {
     profile = answer;
     draw();
@@ -455,8 +462,11 @@
     const range = { from: state.from, to: state.to };
     const folds2 = shownFolds(rows2).filter((fold) => fold.row.kind === "thread");
     if (!folds2.some((fold) => fold.id === state.scope)) state.scope = "";
-    if (state.tab === "messages") matrices.want(range, epoch);
-    else profiles.want({ ...range, rows: state.scope }, epoch);
+    clearTimeout(timer2);
+    timer2 = setTimeout(() => {
+      if (state.tab === "messages") matrices.want(range, epoch);
+      else profiles.want({ ...range, rows: state.scope }, epoch);
+    }, DELAY_MS);
     const scopes = folds2.map((fold) => fold.id).join();
     if (scopes !== scopesShown) {
       scopesShown = scopes;
@@ -467,12 +477,14 @@
     byId("scope").hidden = state.tab === "messages";
     byId("basis").hidden = state.tab !== "flame";
     byId("weight").hidden = state.tab !== "messages";
-    draw();
+    const look = JSON.stringify([{ ...state, from: 0, to: 0 }, isDark(), innerWidth, innerHeight]);
+    if (look !== lookShown) draw();
+    lookShown = look;
   }
   function draw() {
     const panel = byId("panel");
     const [width2, height] = [panel.clientWidth - 20, panel.clientHeight - 20];
-    const content = state.tab === "messages" ? messages && matrix(messages, width2, height) : profile && (state.tab === "functions" ? table(profile) : flame(profile, width2));
+    const content = state.tab === "messages" ? messages && matrix(messages, width2, height) : profile && (state.tab === "functions" ? table(profile) : flame(profile, width2, draw));
     panel.replaceChildren(content ?? make("p", "empty", "Reading the run…"));
     byId("note").textContent = state.tab !== "messages" && profile?.is_coarse ? "Refining…" : "";
   }
@@ -576,9 +588,10 @@
       const { track } = strip;
       if (!track || !picture2) continue;
       const column_ns = (picture2.to_ns - picture2.from_ns) / track.columns;
+      const ratio = devicePixelRatio;
       const edge = (column) => {
         const x = Math.min(Math.max(xOf(picture2.from_ns + column * column_ns, width2), -2), width2 + 2);
-        return Math.round(x * devicePixelRatio) / devicePixelRatio;
+        return Math.round(x * ratio) / ratio;
       };
       for (const lane of strip.lanes) {
         drawLane(pen, lane, track, edge, { critical: ink, waits }[lane.kind]);
@@ -592,15 +605,20 @@
   }
   function drawLane(pen, lane, track, edge, fill) {
     const colours = track.labels.map((label) => colourOf(label.family, label.name));
+    let inUse = -1;
     for (const [first, end, bottom, top, index] of lane.boxes) {
       const [x, label, colour] = [edge(first), track.labels[index], colours[index] ?? ""];
       const [width2, height] = [edge(end) - x, (top - bottom) / 1e3 * lane.height];
       if (width2 <= 0 || !label) continue;
-      pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
-      pen.fillStyle = fill ?? colour;
+      if (index !== inUse) {
+        pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
+        pen.fillStyle = fill ?? colour;
+        inUse = index;
+      }
       pen.fillRect(x, lane.y + lane.height * (1 - top / 1e3), width2, height);
       if (!fill && width2 > 44 && top - bottom > 950) {
         pen.fillStyle = inkOn(colour);
+        inUse = -1;
         writeName(pen, label.name, Math.max(x, 0) + 4, lane.y + lane.height / 2 + 0.5, width2 - 8);
       }
     }
@@ -665,6 +683,7 @@
   var strips = [];
   var arrows = [];
   var width = 1;
+  var frame = 0;
   var isRefining = false;
   var indexing = "";
   var namesShown = "";
@@ -686,7 +705,8 @@
     const wanted = shownFolds(rows).filter((fold) => !isHeading(fold));
     const list = wanted.map((fold) => fold.id + (fold.isOpen ? "n" : "")).join(",");
     feed.want({ from: state.from, to: state.to, width, rows: list, find: state.find }, epoch);
-    draw2();
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(draw2);
   }
   function goTo(place) {
     if (place.cause !== null) reveal(rows, place.cause, true);
@@ -696,6 +716,7 @@
     show(place.from_ns - margin_ns, place.to_ns + margin_ns);
   }
   function draw2() {
+    cancelAnimationFrame(frame);
     const folds2 = shownFolds(rows);
     strips = layOut(folds2, picture);
     const stripOf = (row) => strips[folds2.indexOf(foldOf(folds2, row))];
@@ -831,7 +852,9 @@ ${fold.row.detail}`;
     [["Escape"], () => update({ find: "" })]
   ];
   function applyTheme() {
-    document.documentElement.dataset["theme"] = state.theme || (prefersDark.matches ? "dark" : "light");
+    const [{ dataset }, theme] = [document.documentElement, state.theme || (prefersDark.matches ? "dark" : "light")];
+    if (dataset["theme"] === theme) return;
+    dataset["theme"] = theme;
     byId("theme").textContent = isDark() ? "Light" : "Dark";
   }
   async function locate() {

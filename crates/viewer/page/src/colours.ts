@@ -14,8 +14,14 @@ export function isDark(): boolean {
   return document.documentElement.dataset["theme"] === "dark";
 }
 
+/** Asking for a style makes the browser work all of them out. */
+const variables = new Map<string, string>();
+
 export function variable(name: string): string {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  const key = `${name} ${isDark()}`;
+  const value = variables.get(key) ?? getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  variables.set(key, value);
+  return value;
 }
 
 export function colourOf(family: string, name = ""): string {

@@ -1,6 +1,7 @@
 // The panel below the timeline, which follows the range that is shown.
 
 import type { Matrix, Profile, Row } from "./api";
+import { isDark } from "./colours";
 import { byId, make } from "./dom";
 import { Feed } from "./feed";
 import { flame } from "./flame";
@@ -9,10 +10,15 @@ import { matrix } from "./matrix";
 import { state, update } from "./state";
 import { table } from "./table";
 
+/** The panel lets the timeline go first, and sits out a zoom that goes on. */
+const DELAY_MS = 80;
+
 const tabs = [...byId("tabs").querySelectorAll("button")];
 let profile: Profile | null = null;
 let messages: Matrix | null = null;
 let scopesShown = "";
+let lookShown = "";
+let timer = 0;
 
 const profiles = new Feed<Profile | null>("profile", (answer) => {
   profile = answer;
@@ -29,8 +35,11 @@ export function renderDetails(rows: Row[], epoch: number): void {
   const range = { from: state.from, to: state.to };
   const folds = shownFolds(rows).filter((fold) => fold.row.kind === "thread");
   if (!folds.some((fold) => fold.id === state.scope)) state.scope = "";
-  if (state.tab === "messages") matrices.want(range, epoch);
-  else profiles.want({ ...range, rows: state.scope }, epoch);
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    if (state.tab === "messages") matrices.want(range, epoch);
+    else profiles.want({ ...range, rows: state.scope }, epoch);
+  }, DELAY_MS);
   const scopes = folds.map((fold) => fold.id).join();
   if (scopes !== scopesShown) {
     scopesShown = scopes;
@@ -41,7 +50,9 @@ export function renderDetails(rows: Row[], epoch: number): void {
   byId("scope").hidden = state.tab === "messages";
   byId("basis").hidden = state.tab !== "flame";
   byId("weight").hidden = state.tab !== "messages";
-  draw();
+  const look = JSON.stringify([{ ...state, from: 0, to: 0 }, isDark(), innerWidth, innerHeight]);
+  if (look !== lookShown) draw();
+  lookShown = look;
 }
 
 function draw(): void {
@@ -50,7 +61,7 @@ function draw(): void {
   const content =
     state.tab === "messages"
       ? messages && matrix(messages, width, height)
-      : profile && (state.tab === "functions" ? table(profile) : flame(profile, width));
+      : profile && (state.tab === "functions" ? table(profile) : flame(profile, width, draw));
   panel.replaceChildren(content ?? make("p", "empty", "Reading the run…"));
   byId("note").textContent = state.tab !== "messages" && profile?.is_coarse ? "Refining…" : "";
 }

@@ -28,11 +28,11 @@ export function showError(error: unknown): void {
 
 /** Clears and sizes a canvas, which is then drawn on in CSS pixels. */
 export function begin(canvas: HTMLCanvasElement, width: number, height: number): CanvasRenderingContext2D {
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
-  canvas.style.width = `${width}px`;
-  canvas.style.height = `${height}px`;
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "11px system-ui, sans-serif";
   pen.textBaseline = "middle";

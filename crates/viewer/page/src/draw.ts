@@ -35,9 +35,10 @@ export function drawStrips(pen: Pen, width: number, strips: Strip[], picture: Pi
     if (!track || !picture) continue;
     const column_ns = (picture.to_ns - picture.from_ns) / track.columns;
     // Whole device pixels leave no seams between columns.
+    const ratio = devicePixelRatio;
     const edge = (column: number) => {
       const x = Math.min(Math.max(xOf(picture.from_ns + column * column_ns, width), -2), width + 2);
-      return Math.round(x * devicePixelRatio) / devicePixelRatio;
+      return Math.round(x * ratio) / ratio;
     };
     for (const lane of strip.lanes) {
       drawLane(pen, lane, track, edge, { critical: ink, waits }[lane.kind as string]);
@@ -52,15 +53,21 @@ export function drawStrips(pen: Pen, width: number, strips: Strip[], picture: Pi
 
 function drawLane(pen: Pen, lane: Lane, track: Track, edge: (column: number) => number, fill?: string | CanvasPattern): void {
   const colours = track.labels.map((label) => colourOf(label.family, label.name));
+  // Setting a colour costs more than filling a box.
+  let inUse = -1;
   for (const [first, end, bottom, top, index] of lane.boxes) {
     const [x, label, colour] = [edge(first), track.labels[index], colours[index] ?? ""];
     const [width, height] = [edge(end) - x, ((top - bottom) / 1000) * lane.height];
     if (width <= 0 || !label) continue;
-    pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
-    pen.fillStyle = fill ?? colour;
+    if (index !== inUse) {
+      pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
+      pen.fillStyle = fill ?? colour;
+      inUse = index;
+    }
     pen.fillRect(x, lane.y + lane.height * (1 - top / 1000), width, height);
     if (!fill && width > 44 && top - bottom > 950) {
       pen.fillStyle = inkOn(colour);
+      inUse = -1;
       writeName(pen, label.name, Math.max(x, 0) + 4, lane.y + lane.height / 2 + 0.5, width - 8);
     }
   }

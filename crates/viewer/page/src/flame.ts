@@ -3,7 +3,7 @@
 import type { Frame, Profile, Totals } from "./api";
 import { colourOf, inkOn } from "./colours";
 import { begin, explain, make, writeName } from "./dom";
-import { state, update } from "./state";
+import { state } from "./state";
 import { duration, percent } from "./units";
 
 const ROW_PX = 19;
@@ -14,7 +14,7 @@ interface Tile { frame: Frame; x: number; width: number; depth: number }
 /** The path that fills the width. */
 let focus = 0;
 
-export function flame(profile: Profile, width: number): HTMLElement {
+export function flame(profile: Profile, width: number, redraw: () => void): HTMLElement {
   const time = (totals: Totals) => (state.basis === "cpu" ? totals.total_cpu_ns : totals.total_ns);
   if (time(profile) === 0) return make("p", "empty", "No time of this kind was recorded in this range.");
   const root: Frame = { ...profile, path: 0, parent: -1, function: -1, family: "other" };
@@ -59,7 +59,7 @@ export function flame(profile: Profile, width: number): HTMLElement {
   });
   canvas.onclick = (event) => {
     focus = frameAt(event.offsetX, event.offsetY)?.path ?? 0;
-    update();
+    redraw();
   };
   return canvas;
 }

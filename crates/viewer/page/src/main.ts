@@ -24,7 +24,9 @@ const KEYS: [string[], () => void][] = [
 ];
 
 function applyTheme(): void {
-  document.documentElement.dataset["theme"] = state.theme || (prefersDark.matches ? "dark" : "light");
+  const [{ dataset }, theme] = [document.documentElement, state.theme || (prefersDark.matches ? "dark" : "light")];
+  if (dataset["theme"] === theme) return;
+  dataset["theme"] = theme;
   byId("theme").textContent = isDark() ? "Light" : "Dark";
 }
 

@@ -19,7 +19,7 @@ export type State = typeof DEFAULTS;
 export const state: State = { ...DEFAULTS };
 let end_ns = SHORTEST_NS;
 let render = (): void => undefined;
-let [frame, timer] = [0, 0];
+let [pending, timer] = [0, 0];
 
 function read(address: string): void {
   const given = new URLSearchParams(new URL(address).hash.slice(1));
@@ -47,8 +47,8 @@ export function start(duration_ns: number, onChange: () => void): void {
 
 export function update(changes: Partial<State> = {}): void {
   Object.assign(state, changes);
-  cancelAnimationFrame(frame);
-  frame = requestAnimationFrame(render);
+  clearTimeout(pending);
+  pending = setTimeout(render);
   // Browsers limit how often an address may change.
   clearTimeout(timer);
   timer = setTimeout(write, 100);

@@ -22,6 +22,7 @@ let picture: Picture | null = null;
 let strips: Strip[] = [];
 let arrows: [Line, Arrow][] = [];
 let width = 1;
+let frame = 0;
 let isRefining = false;
 let indexing = "";
 let namesShown = "";
@@ -47,7 +48,9 @@ export function renderTimeline(allRows: Row[], epoch: number, progress: string):
   const wanted = shownFolds(rows).filter((fold) => !isHeading(fold));
   const list = wanted.map((fold) => fold.id + (fold.isOpen ? "n" : "")).join(",");
   feed.want({ from: state.from, to: state.to, width, rows: list, find: state.find }, epoch);
-  draw();
+  // The request leaves first, and the old picture is moved into place while it is answered.
+  cancelAnimationFrame(frame);
+  frame = requestAnimationFrame(draw);
 }
 
 export function goTo(place: Place): void {
@@ -59,6 +62,7 @@ export function goTo(place: Place): void {
 }
 
 function draw(): void {
+  cancelAnimationFrame(frame);
   const folds = shownFolds(rows);
   strips = layOut(folds, picture);
   const stripOf = (row: number) => strips[folds.indexOf(foldOf(folds, row) as Fold)];
