@@ -11,6 +11,7 @@ mod prefix;
 mod report;
 mod run;
 mod runtime;
+mod view;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -34,6 +35,8 @@ enum Command {
     Export(exchange::export::Options),
     /// Turn another tool's OTF2 trace into a run
     Import(exchange::import::Options),
+    /// Show a run in the browser
+    View(view::Options),
     /// List what can be measured here, and why not
     List(list::Options),
     /// Print the flags and paths for building against Skewline
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Command::Export(options) => exchange::export::export(&options).map(done),
         Command::Import(options) => exchange::import::import(&options),
         Command::ReadOtf2 { anchor, output } => exchange::import::read(&anchor, &output).map(done),
+        Command::View(options) => view::view(&options).map(done),
         Command::List(options) => list::list(&options).map(done),
         Command::Config(options) => config::config(&options).map(done),
         Command::Doctor => doctor::doctor(),

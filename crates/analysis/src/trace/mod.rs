@@ -13,6 +13,7 @@ use skewline_store::disk::Chunk;
 use skewline_store::{FunctionId, Process, Run, Thread};
 
 use crate::mpi::Rank;
+pub use crate::tallies::heap_levels;
 pub use calls::{Step, calls};
 pub use paths::{Path, Paths};
 pub use records::{
@@ -27,6 +28,18 @@ pub const ALL_TIME: Range<u64> = 0..u64::MAX;
 pub struct Party<'a> {
     pub process: &'a Process,
     pub thread: &'a Thread,
+}
+
+impl Party<'_> {
+    /// Until when the calls that are open after its last event are known to have lasted.
+    pub fn last_known_ticks(&self) -> u64 {
+        let Party { process, thread } = self;
+        let has_failed = !process.is_recorded_to_end && process.bounds.timeline_end.is_none();
+        match thread.events.last().filter(|_| has_failed) {
+            Some(last) => last.header.last_ticks,
+            None => process.bounds.within_timeline(thread.end_ticks.unwrap_or(process.end_ticks)),
+        }
+    }
 }
 
 /// Where and when a message leaves or arrives.

@@ -22,6 +22,7 @@ mod table;
 mod tallies;
 mod threads;
 mod traced;
+mod view;
 
 use std::process::ExitCode;
 
@@ -33,6 +34,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("recording", recording::measure),
     ("bounds", bounds::measure),
     ("report", report::measure),
+    ("view", view::measure),
     ("sampling", sampling::measure),
     ("start", start::measure),
     ("threads", threads::measure),

@@ -32,4 +32,5 @@ mod support;
 mod threads;
 mod tools;
 mod trust;
+mod view;
 mod waits;
