@@ -33,15 +33,6 @@ impl Directory {
         stems: &BTreeSet<String>,
         is_wanted: impl Fn(Option<u32>) -> bool + Sync,
     ) -> io::Result<()> {
-        self.finish_stems(&self.unfinished_stems(), namer, is_wanted)
-    }
-
-    pub(crate) fn finish_stems(
-        &self,
-        stems: &BTreeSet<String>,
-        namer: &Namer,
-        is_wanted: impl Fn(Option<u32>) -> bool + Sync,
-    ) -> io::Result<()> {
         let machine = Machine::this();
         let finish = |stem: &String| {
             let mut image = Image::load(self, stem, &machine);

@@ -22,7 +22,7 @@ impl Directory {
     pub fn finish_here(&self, is_wanted: impl Fn(Option<u32>) -> bool + Sync) -> io::Result<()> {
         let (machine, mut stems) = (Machine::this(), self.unfinished_stems());
         stems.retain(|stem| is_of(&machine, stem));
-        self.finish_stems(&stems, &Namer::default(), is_wanted)
+        self.finish_with(&Namer::default(), &stems, is_wanted)
     }
 
     /// How many processes are not finished.

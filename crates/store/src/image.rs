@@ -132,7 +132,8 @@ impl Image {
                 image.load_trace(Arc::new(trace));
             }
             Err(_) if is_stranded => {
-                image.load_stranded(log.ok(), open_regular(&directory.file(stem, COPY_SUFFIX)).ok());
+                image
+                    .load_stranded(log.ok(), open_regular(&directory.file(stem, COPY_SUFFIX)).ok());
             }
             Err(error) if log.is_err() && live.is_err() => {
                 image.source = Source::Trace(directory.file(stem, TRACE_SUFFIX));

@@ -81,7 +81,7 @@ fn family_index(id: u32) -> Option<usize> {
     FAMILIES.iter().position(|family| family.id == id)
 }
 
-fn read(process: &Process, selection: &Selection, paths: &Paths) -> Sums {
+fn add_up(process: &Process, selection: &Selection) -> Sums {
     let (mut sums, mut reader, window) =
         (Sums::default(), process.reader(), selection.ticks(process));
     let mut selected = FxHashMap::<[u32; 3], Values>::default();
@@ -109,20 +109,26 @@ fn read(process: &Process, selection: &Selection, paths: &Paths) -> Sums {
             sums.gaps.damaged(&process.file_name, "a chunk has a malformed record");
         }
     }
+    Sums { selected: selected.into_iter().collect(), ..sums }
+}
+
+fn read(process: &Process, selection: &Selection, paths: &Paths) -> Sums {
+    let mut sums = add_up(process, selection);
     let held = sums.heap.shares().into_keys().map(|region| (region, false));
-    let tallied = selected.keys().map(|&[family, region, _]| (region, family == ga::FAMILY.id));
+    let tallied =
+        sums.selected.keys().map(|&[family, region, _]| (region, family == ga::FAMILY.id));
     for (region, has_line) in tallied.chain(held) {
         let place = sums.places.entry(region).or_insert_with(|| (paths.of(process, region), None));
         if has_line {
             place.1 = position_of(process, &paths.run.functions, region);
         }
     }
-    Sums { selected: selected.into_iter().collect(), subjects: process.subjects.clone(), ..sums }
+    Sums { subjects: process.subjects.clone(), ..sums }
 }
 
 /// The bytes on a process's heap from each time on; empty without `-e memory`.
 pub fn heap_levels(process: &Process) -> Vec<(u64, i64)> {
-    let history = read(process, &Selection::default()).heap;
+    let history = add_up(process, &Selection::default()).heap;
     history.levels().map(|(ticks, bytes)| (process.clock.time_ns(ticks), bytes)).collect()
 }
 
