@@ -47,11 +47,11 @@ async function lammps() {
   await until("the whole run is back", (now) => now.length === whole.length);
 
   await page.getByRole("button", { name: "Functions", exact: true }).click();
-  await page.getByRole("button", { name: "Calls" }).click();
+  await page.getByRole("button", { name: "Calls", exact: true }).click();
   await page.locator("th[aria-sort=descending]", { hasText: "Calls" }).waitFor();
   const calls = async () => (await page.locator("td:nth-child(2)").allTextContents()).map((text) => Number(text.replace(/\D/g, "")));
+  await page.waitForFunction(() => document.querySelector("td:nth-child(2)")?.textContent.replace(/\D/g, "") >= 1200);
   const before = await calls();
-  assert.ok(before[0] >= 1200);
   assert.deepEqual(before, before.toSorted((a, b) => b - a));
 
   await page.fill("#find", "pairljcut::compute");
