@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
@@ -137,6 +138,13 @@ impl World {
     }
 
     pub fn abort(&self) -> ! {
+        // MPICH's launcher drops what it has not yet taken from the pipe, and with it the cause.
+        let deadline = Instant::now() + Duration::from_secs(10);
+        while rustix::io::ioctl_fionread(std::io::stderr()).is_ok_and(|unread| unread > 0)
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         // SAFETY: MPI has been started, and the handle is this library's.
         unsafe { (self.functions.abort)(self.constants.world, 1) };
         std::process::exit(1)
