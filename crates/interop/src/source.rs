@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use skewline_analysis::threads::Detail;
 use skewline_analysis::trace::{Party, Wait};
-use skewline_analysis::{Selection, trace};
+use skewline_analysis::{Profile, Selection, trace};
 use skewline_store::{Gaps, Process, Run};
 
 use crate::Progress;
@@ -62,6 +63,19 @@ impl<'a> Source<'a> {
         });
     }
 
+    /// Adds those that only an analysis finds, such as unmatched messages. Writing finds the damage.
+    pub(crate) fn with_gaps_of_reports(self, mut gaps: Gaps) -> Gaps {
+        let mut profile = Profile::new(self.run, self.selection);
+        profile.add_waits(self.selection, Detail::ForFindings);
+        let known = Vec::from_iter(gaps.iter());
+        for gap in profile.gaps.iter().filter(|gap| gap.kind != "damaged-file") {
+            if !known.iter().any(|known| known.message == gap.message) {
+                gaps.add(&gap.kind, gap.count, gap.message);
+            }
+        }
+        gaps
+    }
+
     /// Those of the run, and what no timeline has.
     pub(crate) fn gaps(self) -> Gaps {
         let mut gaps = self.run.gaps.clone();
@@ -72,7 +86,7 @@ impl<'a> Source<'a> {
         }
         if self.processes().any(|process| !process.bounds.counts.is_empty()) {
             let message = "calls and messages that were only counted are in no timeline; \
-                           `skewline run --keep-all` records the calls of hot functions too";
+                           see `--keep-all` and `--max-size` of `skewline run`";
             gaps.add(NOT_EXPORTED, 1, message);
         }
         if self.run.helpers.iter().any(|helper| !helper.annotations.series.is_empty()) {

@@ -54,7 +54,7 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
     let mut writer = Writer {
         source,
         paths: Paths::default(),
-        gaps: source.gaps(),
+        gaps: source.with_gaps_of_reports(source.gaps()),
         threads: table("threads", "name:text host:text pid program:text start_ns end_ns")?,
         calls: table("calls", "name:text path start_ns total_ns self_ns calls")?,
         samples: table("samples", "name:text path time_ns cpu_ns")?,

@@ -24,7 +24,8 @@ struct Writer<'a> {
 
 /// Returns what the trace lacks, which is also on a track of its own.
 pub fn write<'a>(source: Source<'a>, out: &'a mut dyn Write) -> io::Result<Gaps> {
-    let (packets, gaps) = (Packets::new(out, &source.run.functions), source.gaps());
+    let (packets, gaps) =
+        (Packets::new(out, &source.run.functions), source.with_gaps_of_reports(source.gaps()));
     let mut writer = Writer { source, packets, gaps, threads: FxHashMap::default(), flows: 0 };
     source.expect_threads_and(1);
     source.processes().try_for_each(|process| writer.process(process))?;

@@ -860,7 +860,7 @@ ${fold.row.detail}`;
   async function locate() {
     const place = await ask("locate", { find: state.find });
     if (place) goTo(place);
-    find.setCustomValidity(place ? "" : "No function of this name ran.");
+    find.setCustomValidity(place ? "" : "The timeline has no function of this name. `skewline report --view flat` also has those inside MPI.");
     if (find.reportValidity()) find.blur();
   }
   function listen() {

@@ -33,7 +33,7 @@ function applyTheme(): void {
 async function locate(): Promise<void> {
   const place = await ask<Place | null>("locate", { find: state.find });
   if (place) goTo(place);
-  find.setCustomValidity(place ? "" : "No function of this name ran.");
+  find.setCustomValidity(place ? "" : "The timeline has no function of this name. `skewline report --view flat` also has those inside MPI.");
   if (find.reportValidity()) find.blur();
 }
 

@@ -10,7 +10,7 @@ pub(crate) use readers::query;
 
 use std::collections::BTreeMap;
 
-use crate::support::{Lab, OPEN_MPI, Report, Row};
+use crate::support::{BY_CHANCE, Lab, OPEN_MPI, Report, Row};
 
 /// The directory `run` has this program from `tests/programs`, measured under Open MPI.
 fn mpi_run(source: &str, flags: &str, ranks: u32) -> Lab {
@@ -33,7 +33,9 @@ fn story() -> Lab {
 /// Exports `run`, and returns the warnings.
 #[track_caller]
 fn export(lab: &Lab, arguments: &str) -> String {
-    lab.execute(&format!("skewline export run --to {arguments}")).exits(0).stderr
+    let warnings = lab.execute(&format!("skewline export run --to {arguments}")).exits(0).stderr;
+    let is_chance = |line: &&str| BY_CHANCE.iter().any(|kind| line.contains(kind));
+    warnings.split_inclusive('\n').filter(|line| !is_chance(line)).collect()
 }
 
 #[track_caller]

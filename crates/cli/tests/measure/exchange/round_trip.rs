@@ -7,6 +7,7 @@ use crate::support::{Lab, Report, Row, TRACED};
 
 /// The gap of a receive that never completes, or in another thread.
 const OPEN_REQUESTS: &str = "nonblocking receives";
+const THREAD_WAITS: &str = "the waits of threads";
 
 /// Takes `run` to the directory `back`, and returns what `otf2-print` shows of the archive.
 #[track_caller]
@@ -51,6 +52,8 @@ fn assert_same_communication(program: &str, ranks: u32) -> String {
     assert_same_profile(&lab, "");
     let (before, mut after) = (lab.report("messages"), report_of(&lab, "back", "messages"));
     after.gaps.retain(|gap| program != "threads" || !gap.text("message").contains(OPEN_REQUESTS));
+    // A library's own threads may happen to wait.
+    after.gaps.retain(|gap| !gap.text("message").contains(THREAD_WAITS));
     assert_eq!(after.assert_complete().rows, before.rows);
     let [before_calls, after_calls] = ["run", "back"].map(|run| report_of(&lab, run, "mpi"));
     for field in ["calls", "bytes"] {
@@ -212,4 +215,15 @@ fn counters_by_call_path() {
         assert_eq!(after.row(path)["metrics"], before.row(path)["metrics"], "{path}");
     }
     assert!(after.row("main/all/many")["metrics"]["page-faults"].as_u64() >= Some(3000));
+}
+
+#[test]
+fn lost_waits_and_a_kill_stay_known() {
+    let lab = Lab::with("gcc -DNAP_MS=300", "versions.c");
+    lab.start_run("-- ./versions crash").finish().exits(134);
+    there_and_back(&lab, "");
+    assert!(report_of(&lab, "back", "waits").gap("not-exported").contains(THREAD_WAITS));
+    let gate = lab.execute("skewline diff back back --fail-above 5").exits(2);
+    assert!(gate.stderr.contains("did not reach its end"), "{gate:#?}");
+    assert!(!lab.stdout("skewline diff run back").contains("has the source"));
 }

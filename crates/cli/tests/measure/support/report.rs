@@ -5,6 +5,10 @@ use std::fmt;
 
 use serde_json::Value;
 
+/// The gaps that chance decides: where samples fall, and how often.
+pub const BY_CHANCE: [&str; 4] =
+    ["partial-stacks", "guessed-stacks", "unsampled-time", "reduced-rate"];
+
 #[derive(PartialEq)]
 pub struct Row(pub Value);
 
@@ -105,11 +109,9 @@ impl Report {
         self
     }
 
-    /// Nothing is missing but what chance decides: where samples fall, and how often.
+    /// Nothing is missing but what chance decides.
     #[track_caller]
     pub fn assert_complete(&self) -> &Report {
-        const BY_CHANCE: [&str; 4] =
-            ["partial-stacks", "guessed-stacks", "unsampled-time", "reduced-rate"];
         assert!(
             self.gaps.iter().all(|gap| BY_CHANCE.contains(&gap.text("kind"))),
             "{:#?}",

@@ -76,7 +76,8 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
     let creator = format!("{CREATOR} {}", env!("CARGO_PKG_VERSION"));
     let (description, definitions) = (description(source, &gaps), catalog.finish());
     archive.close(&creator, &description, definitions.iter())?;
-    Ok(gaps)
+    // These are not stored, since a report on the import finds them again.
+    Ok(source.with_gaps_of_reports(gaps))
 }
 
 /// The gaps and the command, as lines of a manifest.
@@ -132,6 +133,10 @@ impl<'a> Export<'a> {
             )?;
             self.source.progress.finish_part();
         }
+        let source = self.source;
+        source.thread_waits(unit.process, |_| {
+            self.lose("the waits of threads for each other are plain calls, without their causes")
+        });
         self.stamped_values(unit, &parties, first)?;
         self.gpu_streams(unit)
     }

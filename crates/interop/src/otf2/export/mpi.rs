@@ -52,6 +52,9 @@ impl<'a> Messenger<'a> {
             let is_selected = call.enter_ns >= window_ns.start;
             let is_this = is_selected && call.thread == self.thread;
             let has_returned = call.exit_ns.is_some_and(|exit_ns| exit_ns < window_ns.end);
+            if is_this && call.exit_ns.is_none() {
+                export.lose("calls of MPI that never returned do not say what they waited for");
+            }
             let mut events = Vec::new();
             for &(id, request) in &call.begins {
                 let name = if is_this { function } else { "" };
