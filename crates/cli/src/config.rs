@@ -98,6 +98,7 @@ pub struct Options {
     /// The folder for LD_LIBRARY_PATH, or with `api` for PYTHONPATH
     #[arg(long, group = "wanted", conflicts_with_all = ["cflags", "libs"])]
     libdir: bool,
+    /// What to build against
     library: Library,
 }
 

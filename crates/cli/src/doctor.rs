@@ -56,9 +56,9 @@ pub fn doctor() -> Result<ExitCode> {
             Limited(finding, mend) => ("limited", finding, *mend),
             Broken(finding) => ("broken", finding, ""),
         };
-        writeln!(out, "{word:<9}{subject:<18}{}", printable(finding))?;
+        writeln!(out, "{word:<9}{subject:<20}{}", printable(finding))?;
         if !mend.is_empty() {
-            writeln!(out, "{:27}{mend}", "")?;
+            writeln!(out, "{:29}{mend}", "")?;
         }
     }
     Ok(ExitCode::from(u8::from(checks.iter().any(|(_, verdict)| matches!(verdict, Broken(_))))))

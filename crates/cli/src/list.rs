@@ -20,6 +20,7 @@ enum Subject {
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// What to list
     #[arg(default_value = "sources")]
     subject: Subject,
     /// Only the GPU counters with this in their name or description
@@ -27,6 +28,7 @@ pub struct Options {
     /// The GPU counters of this chip, such as GH100, which need not be here
     #[arg(long, value_name = "NAME")]
     chip: Option<String>,
+    /// Print text, or rows for a program
     #[arg(long, default_value = "text")]
     format: Format,
 }

@@ -25,11 +25,15 @@ pub fn filterable(profile: &Profile) -> Vec<(FunctionId, bool)> {
             && !functions.is_wrapped(row.function)
     });
     rows.sort_by_key(|row| std::cmp::Reverse(row.own.calls));
+    // Calls that were never timed cannot have taken longer than this.
+    let most_ns = profile.run.duration_ns.saturating_mul(profile.threads.len() as u64);
     let is_hot = |&FlatRow { function, own, .. }: &FlatRow| {
-        let timed_calls = own.calls.saturating_sub(own.untimed_calls);
+        let (calls, time_ns) = match own.calls.saturating_sub(own.untimed_calls) {
+            0 => (own.calls, most_ns),
+            timed_calls => (timed_calls, own.timed_ns),
+        };
         profile.counted.hot.contains(&function)
-            || own.calls >= settings.hot_calls
-                && own.timed_ns < timed_calls.saturating_mul(settings.hot_ns)
+            || own.calls >= settings.hot_calls && time_ns < calls.saturating_mul(settings.hot_ns)
     };
     rows.iter().map(|row| (row.function, is_hot(row))).collect()
 }

@@ -72,10 +72,7 @@ pub(crate) fn add_waits(profile: &mut Profile, selection: &Selection, detail: De
         communication.functions =
             all_usages(run, &communication.functions, whole.functions, &profile.counted);
     }
-    // The other ends of those messages have been counted.
-    for gap in gaps.iter().filter(|gap| gap.kind != "unmatched-messages") {
-        profile.gaps.add(&gap.kind, gap.count, gap.message);
-    }
+    profile.gaps.merge(&gaps);
     let message = format!(
         "waits, efficiencies and parallel regions cover only the first {}, while every process had \
          a timeline. A call that was under way then may lack its wait, and there is no critical path",

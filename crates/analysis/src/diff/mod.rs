@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use skewline_store::{FunctionId, Functions, Gaps, Run};
 
-use crate::Profile;
+use crate::bounds::timeline_end_ns;
+use crate::{Profile, ThreadTotals};
 use names::Names;
 use noise::{Cost, Judge};
 pub use traffic::Traffic;
@@ -59,10 +60,14 @@ pub struct Totals {
     /// From the first start to the last end of the processes that did work.
     pub elapsed_ns: u64,
     pub cpu_ns: Option<u64>,
-    pub wait_ns: u64,
+    pub wait_ns: Option<u64>,
+    /// Off the CPU, waiting or not.
+    pub asleep_ns: Option<u64>,
     /// 0 outside MPI.
     pub ranks: u64,
     pub is_cut_short: bool,
+    /// If the size limit ended a timeline, only elapsed times and messages are compared.
+    pub has_all_times: bool,
 }
 
 pub struct Diff {
@@ -83,8 +88,11 @@ impl Diff {
         let totals = [0, 1].map(|side| totals(profiles[side], divisors[side]));
         let judge = Judge::new(profiles, &totals, divisors);
         let overlay = paths::Overlay::new(profiles, &names);
-        let mut changes = overlay.changes(&judge);
-        changes.extend(wait_changes(profiles, &names, &judge));
+        let mut changes = Vec::new();
+        if totals.iter().all(|run| run.has_all_times) {
+            changes = overlay.changes(&judge);
+            changes.extend(wait_changes(profiles, &names, &judge));
+        }
         changes.sort_by_cached_key(|change| {
             (Reverse(change.size_ns()), change.subject, change.path.clone())
         });
@@ -106,12 +114,21 @@ fn totals(profile: &Profile, divisor: u64) -> Totals {
     let processes = || profile.run.processes.iter();
     let start_ns = processes().map(|process| process.clock.time_ns(process.start_ticks)).min();
     let end_ns = processes().map(|process| process.clock.time_ns(process.end_ticks)).max();
+    let has_all_times = timeline_end_ns(profile.run).is_none();
+    let sampled = |sum_ns: u64| (has_all_times && profile.is_sampled()).then_some(sum_ns / divisor);
+    let wait_ns = waits(profile).fold(0u64, |sum, (.., cost)| sum.saturating_add(cost.ns));
     Totals {
+        has_all_times,
         elapsed_ns: end_ns.unwrap_or(0).saturating_sub(start_ns.unwrap_or(0)),
-        cpu_ns: profile.is_sampled().then(|| profile.sum(|totals| totals.cpu_ns) / divisor),
-        wait_ns: waits(profile).fold(0u64, |sum, (.., cost)| sum.saturating_add(cost.ns)) / divisor,
+        cpu_ns: sampled(profile.sum(|totals| totals.cpu_ns)),
+        asleep_ns: sampled(profile.sum(ThreadTotals::asleep_ns)),
+        wait_ns: has_all_times.then_some(wait_ns / divisor),
         ranks: ranks(profile.run),
-        is_cut_short: processes().any(|process| process.fate.is_cut_short()),
+        // An imported run has only the gaps to tell.
+        is_cut_short: profile
+            .gaps
+            .iter()
+            .any(|gap| ["killed", "running", "damaged-file"].contains(&&*gap.kind)),
     }
 }
 
@@ -155,7 +172,8 @@ fn gaps(profiles: Pair<&Profile>, timed_in_one_run: u64) -> Gaps {
             gaps.add(&gap.kind, gap.count, format!("{label}: {}", gap.message));
         }
         let (run, other) = (profiles[side].run, profiles[1 - side].run);
-        for request in &run.sources {
+        // An imported run names no sources.
+        for request in run.sources.iter().filter(|_| !other.sources.is_empty()) {
             if !other.has_source(request.split(['@', ':']).next().unwrap_or_default()) {
                 let message = format!("only the run {label} has the source {request}");
                 gaps.add("not-comparable", 1, message);

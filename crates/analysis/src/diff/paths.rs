@@ -62,12 +62,24 @@ impl Overlay {
         for (side, profile) in profiles.into_iter().enumerate() {
             overlay.lay(side, profile, names);
         }
-        for node in overlay.tree.ids() {
-            if overlay.is_timed_in_one_run(overlay.tree[node].function) {
-                overlay.costs[node.index()].elapsed = Pair::default();
+        overlay.match_timing();
+        overlay
+    }
+
+    /// The time of a call that one run does not time is, in that run, part of its timed caller's.
+    fn match_timing(&mut self) {
+        let mut timed_callers = vec![NodeId::ROOT];
+        for node in self.tree.ids() {
+            let (function, caller) =
+                (self.tree[node].function, timed_callers[self.tree[node].parent.index()]);
+            let is_timed = self.presence[function.0 as usize].iter().all(|run| run.is_timed);
+            timed_callers.push(if is_timed { node } else { caller });
+            if self.is_timed_in_one_run(function) {
+                let own = std::mem::take(&mut self.costs[node.index()].elapsed);
+                let elapsed = own.map(|cost| Cost { count: 0, ..cost });
+                self.costs[caller.index()].add(Costs { elapsed, ..Costs::default() });
             }
         }
-        overlay
     }
 
     /// As in the summary, the kernel and the insides of MPI count for the call that led there.

@@ -136,6 +136,7 @@ impl Writer<'_> {
                 (_, Some(file), _) => format!("Start tuning it, in {file}{}.", function.line.map(|line| format!(":{line}")).unwrap_or_default()),
                 (_, _, Some(module)) => format!("Tune it or call it less; with debug information for {module}, the report names its hottest line."),
                 _ if function.is_openmp_construct() => "Build it with -g, and the report names its hottest line.".to_owned(),
+                _ if spot.function != FunctionId::UNKNOWN => "Tune it or call it less; `--view tree` has its callers.".to_owned(),
                 _ => "This code was generated at run time, so it has no names; see its callers with `--view tree`.".to_owned(),
             };
             let finding = format!("{} takes {}{calls}.", function.name, self.amount(spot.ns));

@@ -129,7 +129,8 @@ fn spots(profile: &Profile, basis: Basis) -> Vec<Spot> {
         activity,
         function,
         ns: basis.ns(sum),
-        calls: sum.is_timed.then_some(sum.calls),
+        // The time of calls that were only counted is not all here.
+        calls: (sum.is_timed && sum.untimed_calls == 0).then_some(sum.calls),
         path: tree.path(node),
     };
     sorted.into_iter().map(spot).collect()

@@ -19,6 +19,7 @@ pub struct Options {
     /// The run directory [default: the newest one here]
     #[arg(value_name = "DIR")]
     directory: Option<PathBuf>,
+    /// The format to write
     #[arg(long, value_name = "FORMAT")]
     to: Format,
     /// The file or folder to create; - writes a file to stdout

@@ -75,7 +75,10 @@ pub fn diff(options: &Options) -> Result<ExitCode> {
 fn verdict(diff: &Diff, limit_percent: f64, options: &Options) -> Result<ExitCode> {
     for (totals, path) in diff.totals.iter().zip([&options.before, &options.after]) {
         if totals.is_cut_short || totals.elapsed_ns == 0 {
-            bail!("--fail-above needs whole runs, and {} did not reach its end", path.display());
+            bail!(
+                "--fail-above needs whole runs, and {} is damaged or did not reach its end",
+                path.display()
+            );
         }
     }
     let elapsed_ns = diff.totals.each_ref().map(|totals| totals.elapsed_ns);
@@ -143,9 +146,9 @@ fn table(diff: &Diff) -> Table<'_> {
         ])
     });
     let [before, after] =
-        diff.totals.each_ref().map(|Totals { elapsed_ns, cpu_ns, wait_ns, ranks, .. }| {
+        diff.totals.each_ref().map(|Totals { elapsed_ns, cpu_ns, asleep_ns, wait_ns, ranks, .. }| {
             let ranks = (*ranks > 0).then_some(ranks);
-            json!({"elapsed_ns": elapsed_ns, "cpu_ns": cpu_ns, "wait_ns": wait_ns, "ranks": ranks})
+            json!({"elapsed_ns": elapsed_ns, "cpu_ns": cpu_ns, "asleep_ns": asleep_ns, "wait_ns": wait_ns, "ranks": ranks})
         });
     let mut table = Table::new(&COLUMNS, times.chain(traffic));
     table.extra.push(("totals", json!({"before": before, "after": after})));
@@ -208,7 +211,12 @@ fn write_text(diff: &Diff, options: &Options, page: &mut Page) -> io::Result<()>
     page.note_hidden(diff.traffic.len() - shown, "rows")?;
     if diff.changes.is_empty() {
         page.line("")?;
-        page.line("No function, call path or wait changed by more than noise.")?;
+        page.line(match diff.totals.iter().all(|run| run.has_all_times) {
+            true => "No function, call path or wait changed by more than noise.",
+            false => {
+                "Functions and waits cannot be compared, since the size limit ended a timeline."
+            }
+        })?;
     }
     page.gaps(&diff.gaps)
 }
@@ -218,7 +226,8 @@ fn write_totals(diff: &Diff, is_per_rank: bool, page: &mut Page) -> io::Result<(
     let rows = [
         ("elapsed", Some([before.elapsed_ns, after.elapsed_ns]), duration as fn(u64) -> String),
         ("CPU time", before.cpu_ns.zip(after.cpu_ns).map(Pair::from), duration),
-        ("waiting", Some([before.wait_ns, after.wait_ns]), duration),
+        ("off the CPU", before.asleep_ns.zip(after.asleep_ns).map(Pair::from), duration),
+        ("waiting", before.wait_ns.zip(after.wait_ns).map(Pair::from), duration),
         ("ranks", Some([before.ranks, after.ranks]), count),
     ];
     let rows = rows.into_iter().filter_map(|(name, pair, unit)| {

@@ -28,8 +28,10 @@ pub struct Options {
     /// The run directory [default: the newest one here]
     #[arg(value_name = "DIR")]
     directory: Option<PathBuf>,
+    /// What to report
     #[arg(long, default_value = "summary")]
     view: View,
+    /// Print text, or rows for a program
     #[arg(long, default_value = "text")]
     format: Format,
     /// Print every row as text too, not only the costliest

@@ -34,7 +34,10 @@ pub(super) fn write(profile: &Profile, path: &Path) -> Result<()> {
         if earlier.is_empty() { "function" } else { "more function" },
     );
     let path = printable(&path.display().to_string());
-    eprintln!("{path} excludes {count}; use it with `skewline run --filter {path}`.");
+    match patterns.is_empty() {
+        true => eprintln!("{path} excludes {count}: none is known to be both short and frequent."),
+        false => eprintln!("{path} excludes {count}; use it with `skewline run --filter {path}`."),
+    }
     Ok(())
 }
 

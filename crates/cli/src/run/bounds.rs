@@ -18,7 +18,7 @@ pub struct Bounds {
     #[arg(long, conflicts_with_all = ["hot_calls", "hot_time"])]
     keep_all: bool,
     /// Only count a short function after N calls in a thread [default: 100000]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = count)]
     hot_calls: Option<u64>,
     /// A function is short if its calls average less own time than this [default: 1us]
     #[arg(long, value_name = "TIME", value_parser = time_ns)]
@@ -27,6 +27,13 @@ pub struct Bounds {
     /// process, and half the free space]
     #[arg(long, value_name = "SIZE", value_parser = size_bytes)]
     max_size: Option<u64>,
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or("expected a whole number from 1, as in 100000")
 }
 
 impl Bounds {

@@ -61,6 +61,22 @@ fn timed_calls_are_compared_only_with_timed_calls() {
 }
 
 #[test]
+fn instrumenting_is_no_gain_for_a_timed_caller() {
+    let lab = Lab::new();
+    record(&lab, "both", TRACED, "");
+    record(
+        &lab,
+        "outer",
+        &format!("{TRACED} -finstrument-functions-exclude-function-list=solve"),
+        "",
+    );
+    let changes = diff(&lab, "outer.run both.run");
+    let mut of_step = changes.rows.iter().filter(|row| row["name"] == "step");
+    assert!(of_step.all(|row| row.number("after_ns") >= 50_000_000), "{changes:#?}");
+    assert!(changes.gap("not-comparable").contains("1 function"));
+}
+
+#[test]
 fn messages_are_compared_across_rank_counts() {
     let lab = Lab::with("mpicc.mpich -O1", "mpi/ring.c");
     for ranks in [2, 3] {
@@ -107,7 +123,12 @@ fn the_status_tells_a_slower_run_from_a_broken_one() {
     gate([slow, fast], 0.0).exits(0);
 
     lab.execute("skewline run -o crashed -- ./a crash").exits(134);
-    assert!(gate([slow, "crashed"], 5.0).exits(2).stderr.contains("crashed did not reach its end"));
+    assert!(
+        gate([slow, "crashed"], 5.0)
+            .exits(2)
+            .stderr
+            .contains("crashed is damaged or did not reach its end")
+    );
     assert!(diff(&lab, "a.run crashed").gap("killed").starts_with("after: "));
     assert!(gate([fast, "nowhere"], 5.0).exits(2).stderr.contains("nowhere"));
 }

@@ -129,12 +129,15 @@ pub(super) fn add_up(
 }
 
 fn report_gaps(job: &Job, remains: &Remains, gaps: &mut Gaps) {
+    // The size limit has a gap of its own, and the other ends of its messages have been counted.
+    let is_limited = |&member: &usize| job.members[member].process.bounds.timeline_end.is_some();
+    let unmatched = if remains.cut_short.iter().any(is_limited) { 0 } else { remains.unmatched };
     let mut report = |kind, count, thing, what: &str| {
         if count > 0 {
             gaps.add(kind, count, format!("{} {what}", counted(count, thing)));
         }
     };
-    report("unmatched-messages", remains.unmatched, "message", "had only a send or only a receive");
+    report("unmatched-messages", unmatched, "message", "had only a send or only a receive");
     report(
         "unmatched-messages",
         remains.unrecorded,
@@ -147,7 +150,7 @@ fn report_gaps(job: &Job, remains: &Remains, gaps: &mut Gaps) {
         "rank",
         "left no MPI calls; waits and efficiencies cover only the others",
     );
-    for &member in &remains.cut_short {
+    for &member in remains.cut_short.iter().filter(|&member| !is_limited(member)) {
         let message = format!(
             "the MPI calls of {} are analysed only as far as its events are whole",
             job.members[member].process.label()

@@ -3,6 +3,7 @@
 use std::io;
 
 use serde_json::json;
+use skewline_analysis::bounds::timeline_end_ns;
 use skewline_analysis::units::{duration, percent};
 use skewline_analysis::{Profile, Stretch};
 
@@ -29,7 +30,10 @@ pub(super) fn table<'a>(profile: &'a Profile) -> Table<'a> {
 pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let (stretches, functions) = (stretches(profile), &profile.run.functions);
     if stretches.is_empty() {
-        return page.line("The run has no MPI calls and no threads that wait.");
+        return page.line(match timeline_end_ns(profile.run) {
+            Some(end_ns) => format!("The size limit ended the timeline at {}; an earlier --until gives the path up to then.", duration(end_ns)),
+            None => "The run has no MPI calls and no threads that wait.".to_owned(),
+        });
     }
     let (all_ns, shown) =
         (stretches.iter().map(|row| row.total_ns).sum(), page.limit(stretches.len(), 15));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{lab, run};
-use crate::support::Lab;
+use crate::support::{Lab, TRACED};
 
 fn run_bytes(lab: &Lab) -> u64 {
     let entries = fs::read_dir(lab.path("run")).unwrap();
@@ -87,4 +87,15 @@ fn the_default_is_a_gigabyte_a_process_and_half_the_free_space() {
     assert_eq!(flat.row("tiny")["calls"], 501_000);
     let gap = flat.gap("size-limit");
     assert!(gap.contains("2.00 MB a process") && !gap.contains("more process"), "{gap}");
+}
+
+#[test]
+fn a_stopped_timeline_is_not_taken_for_an_idle_or_faster_program() {
+    let lab = Lab::with(TRACED, "calls.c");
+    lab.stdout("skewline run -o whole -- ./calls 300000");
+    let summary = lab.measure("--max-size 1kB -- ./calls 300000").stderr;
+    assert!(summary.contains("The size limit left no room for times"), "{summary}");
+    let changes = lab.stdout("skewline diff whole run");
+    assert!(changes.contains("cannot be compared") && !changes.contains("gone"), "{changes}");
+    assert!(lab.stdout("skewline report run --view critical-path").contains("--until"));
 }

@@ -2,6 +2,7 @@
 
 use super::ledger::assert_agrees;
 use super::library::{ALL, DEBIAN, Library};
+use crate::support::wait_until;
 
 #[track_caller]
 fn assert_exact(program: &str, ranks: u64) {
@@ -70,6 +71,11 @@ fn ten_million_polls_take_kilobytes_even_after_a_kill() {
             for view in ["mpi", "flat"] {
                 assert_eq!(lab.report(view).row("MPI_Test")["calls"], 10_000_000, "{view}");
             }
+            // Open MPI's daemon outlives the rank, and has its buffers until a report finishes it.
+            wait_until("all is finished", || {
+                lab.report("threads");
+                lab.run_files("live").is_empty()
+            });
             let files = std::fs::read_dir(lab.path("run")).unwrap();
             let bytes: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
             assert!(bytes < 32_000, "{bytes} bytes");

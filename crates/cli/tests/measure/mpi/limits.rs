@@ -2,6 +2,7 @@
 
 use super::ledger::assert_totals_agree;
 use super::library::{DEBIAN, Library};
+use crate::support::Report;
 
 #[test]
 fn totals_are_exact_without_a_timeline() {
@@ -27,7 +28,10 @@ fn waits_end_with_the_first_timeline() {
     let messages = assert_totals_agree(&lab);
     let gap = messages.gap("size-limit");
     assert!(gap.contains("rank 1") && gap.contains("cover only the first"), "{gap}");
-    assert!(messages.gaps.iter().all(|gap| gap["kind"] != "unmatched-messages"), "{messages:?}");
+    for Report { gaps, .. } in [messages, lab.report("messages --until 1ms")] {
+        let is_false = |kind| ["unmatched-messages", "unmeasured-mpi"].contains(&kind);
+        assert!(!gaps.iter().any(|gap| is_false(gap.text("kind"))), "{gaps:?}");
+    }
     assert_eq!(lab.report("flat").row("tiny")["calls"], 3_000_000);
     let waits = lab.report("waits");
     let late = waits.only(|row| row["kind"] == "late-sender" && row["rank"] == 0);

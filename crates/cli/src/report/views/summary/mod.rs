@@ -8,6 +8,7 @@ use std::io;
 
 use serde_json::json;
 use skewline_analysis::Profile;
+use skewline_analysis::bounds::timeline_end_ns;
 use skewline_analysis::mpi::{Communication, Load};
 use skewline_analysis::summary::{Activity, Basis, Spot, Summary, Worker};
 use skewline_analysis::units::{counted, duration, percent, share};
@@ -48,7 +49,10 @@ pub(super) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             screen.ranks(communication)?;
         }
         None if summary.spots.iter().all(|spot| spot.activity == Activity::Other) => {
-            screen.section("There are no samples and no calls: the program did too little work to see where it went.")?;
+            screen.section(match timeline_end_ns(profile.run) {
+                Some(_) => "The size limit left no room for times; `--view flat` has the calls.",
+                None => "There are no samples and no calls: the program did too little work to see where it went.",
+            })?;
         }
         None => {
             screen.functions(&[
@@ -95,7 +99,8 @@ impl Screen<'_, '_> {
         };
         let cpu_ns = self.profile.sum(|totals| totals.cpu_ns);
         let cpu = if self.profile.is_sampled() {
-            format!(", {} of CPU time", duration(cpu_ns))
+            let limit = timeline_end_ns(run).map_or("", |_| " up to the size limit");
+            format!(", {} of CPU time{limit}", duration(cpu_ns))
         } else {
             String::new()
         };
