@@ -96,7 +96,7 @@ pub const SKEWLINE: &str = env!("CARGO_BIN_EXE_skewline");
 /// `skewline run` as a user would type it, so with its summary.
 pub fn record(directory: &Path, options: &[&str], command: &[String]) -> Finished {
     run(Command::new(SKEWLINE)
-        .args(["run", "--keep-all", "-o"])
+        .args(["run", "--keep-all", "--max-size", "100GB", "-o"])
         .arg(directory)
         .args(options)
         .arg("--")

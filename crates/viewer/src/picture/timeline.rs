@@ -14,7 +14,7 @@ use crate::index::{Cover, Exchanges, Item, Layer, MESSAGE_KINDS, NOBODY, Row, Ro
 use crate::scene::{Scene, label};
 
 /// CPU time for all tracks together.
-const QUICK_NS: u64 = 40_000_000;
+const QUICK_NS: u64 = 20_000_000;
 const FINE_NS: u64 = 3_000_000_000;
 /// A quick picture lets about this many rows stand for all that are folded.
 const QUICK_ROWS: usize = 48;

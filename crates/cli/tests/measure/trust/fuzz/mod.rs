@@ -8,7 +8,7 @@ use std::fs;
 
 use fastrand::Rng;
 
-use super::seeds;
+use super::{seeds, views};
 use crate::support::{Finished, Job, Lab, Report};
 use seed::{MANIFEST, Rank, TEXT};
 
@@ -20,13 +20,6 @@ fn write(lab: &Lab, ranks: &[Rank]) {
     fs::create_dir(lab.path("run")).unwrap();
     lab.write("run/manifest", MANIFEST);
     ranks.iter().enumerate().for_each(|(number, rank)| rank.write(&lab.path("run"), number));
-}
-
-/// As the command lists them, so that a new view is fuzzed too.
-fn views(lab: &Lab) -> Vec<String> {
-    let message = lab.execute("skewline report --view ?").stderr;
-    let list = message.split_once("possible values: ").unwrap().1.split_once(']').unwrap().0;
-    list.split(", ").map(str::to_owned).collect()
 }
 
 fn report(lab: &Lab, options: &str) -> Finished {
