@@ -4,13 +4,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_format::record::Record;
-use skewline_format::stream::{Decoder, Event};
-use skewline_store::disk::Chunk;
 use skewline_store::{Process, Thread};
 
 use super::Number;
 use super::track::{Axis, Track};
 use crate::Selection;
+use crate::trace::records;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Id {
@@ -47,23 +46,6 @@ pub(super) fn read_process<'a>(
         tracks.add_totals(process, thread, axis);
     });
     threads
-}
-
-/// Hands each record to `each` with its ticks. The profile's own pass reports any damage.
-fn records(process: &Process, chunks: &[Chunk], mut each: impl FnMut(u64, Record)) {
-    let mut reader = process.reader();
-    for chunk in process.unbundled(chunks) {
-        let Ok(payload) = reader.read(&chunk) else { continue };
-        let (mut decoder, mut now) = (Decoder::new(payload), chunk.header.first_ticks);
-        loop {
-            decoder.words(|_, ticks| now = now.wrapping_add(ticks));
-            let Some((ticks, event)) = decoder.next() else { break };
-            now = now.wrapping_add(ticks);
-            if let Event::Record(record) = event {
-                each(now, record);
-            }
-        }
-    }
 }
 
 impl Tracks {

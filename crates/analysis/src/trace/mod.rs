@@ -16,6 +16,7 @@ use crate::mpi::Rank;
 pub use crate::tallies::heap_levels;
 pub use calls::{Step, calls};
 pub use paths::{Path, Paths};
+pub(crate) use records::records;
 pub use records::{
     GpuOperation, GpuWork, Quantity, Sample, Value, gpu_operations, samples, unsampled_ns, values,
 };

@@ -176,7 +176,7 @@ pub fn gpu_operations(
 
 /// Each record with its ticks. One may be written long after the time that it is about, so this
 /// reads the whole lane. A pass over the calls reports any damage.
-fn records(process: &Process, lane: &[Chunk], mut each: impl FnMut(u64, Record)) {
+pub(crate) fn records(process: &Process, lane: &[Chunk], mut each: impl FnMut(u64, Record)) {
     let mut reader = process.reader();
     for chunk in chunks(process, lane, &ALL_TIME) {
         let Ok(payload) = reader.read(&chunk) else { continue };

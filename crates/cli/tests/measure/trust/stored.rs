@@ -94,7 +94,8 @@ fn the_present_version_has_every_kind_of_record() {
         files.iter().flat_map(|file| payloads(file)).flat_map(|it| Decoder::new(it).records());
     let stored: HashSet<_> = records.map(|record| discriminant(&record)).collect();
     let mut known = Vec::from_iter(empty.iter().flat_map(|bytes| Decoder::new(bytes).records()));
-    assert_eq!(known.len(), empty.len());
+    // All but `Enter`, which is read as the word that it stands for.
+    assert_eq!(known.len(), empty.len() - 1);
     known.retain(|record| !stored.contains(&discriminant(record)));
     assert!(known.is_empty(), "store a run with {known:#?}");
 }
