@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use rustix::fs::{Access, access, statfs};
 use rustix::process::{Resource, getrlimit};
-use skewline_analysis::units::counted;
-use skewline_analysis::{Profile, Selection};
+use skewline_model::Selection;
+use skewline_query::{Passes, Profile};
 use skewline_store::Run;
+use skewline_text::units::counted;
 
-use crate::report::text::printable;
-use crate::run::hosts::network_file_system;
-use crate::runtime::{Runtime, Support};
+use skewline_launch::run::hosts::network_file_system;
+use skewline_launch::runtime::{Runtime, Support};
+use skewline_text::printable;
 
 enum Verdict {
     Fine(String),
@@ -106,7 +107,7 @@ fn limits() -> Verdict {
 fn trial(runtime: &Runtime) -> Result<Verdict> {
     let scratch = tempfile::tempdir()?;
     let run = Run::open(&crate::demo::measure(Some(scratch.path().join("run")), 16_000, runtime)?)?;
-    let profile = Profile::new(&run, &Selection::default());
+    let profile = Profile::new(&run, &Selection::default(), Passes::default());
     let (samples, gap) = (profile.sum(|totals| totals.samples), profile.gaps.iter().next());
     ensure!(
         samples > 0,

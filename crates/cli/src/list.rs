@@ -3,13 +3,34 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Result, bail};
-use serde_json::json;
 use skewline_counters::Event;
 use skewline_store::Gaps;
 
-use crate::gpu;
-use crate::report::table::{Format, Table};
-use crate::runtime::{Runtime, Support};
+use skewline_launch::runtime::{Runtime, Support};
+use skewline_query::row;
+use skewline_query::table::Table;
+use skewline_report::{Format, write_rows};
+
+row! {
+    pub struct SourceRow<'a> {
+        name: &'a str,
+        description: &'a str,
+        available: bool,
+        reason: Option<String>,
+        usage: &'a str,
+        default: bool,
+    }
+}
+
+row! {
+    pub struct CounterRow<'a> {
+        name: &'a str,
+        description: &'a str,
+        available: bool,
+        reason: Option<&'a str>,
+        unit: Option<&'a str>,
+    }
+}
 
 #[derive(clap::ValueEnum, Clone)]
 enum Subject {
@@ -37,7 +58,7 @@ pub fn list(options: &Options) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     let (chip, word) = (options.chip.as_deref(), options.word.as_deref());
     match options.subject {
-        Subject::GpuCounters => gpu::list::write(chip, word, options.format, &mut out),
+        Subject::GpuCounters => crate::list_gpu::write(chip, word, options.format, &mut out),
         _ if chip.or(word).is_some() => bail!("only `gpu-counters` takes a word or --chip"),
         Subject::Sources => sources(options.format, &mut out),
         Subject::Counters => counters(options.format, &mut out),
@@ -47,8 +68,9 @@ pub fn list(options: &Options) -> Result<()> {
 
 fn sources(format: Format, out: &mut dyn Write) -> Result<()> {
     let catalog = Runtime::install()?.catalog;
-    let sources = catalog.sources().into_iter().map(|source| {
-        let (is_available, reason) = match catalog.support(&source) {
+    let all = catalog.sources();
+    let sources = all.iter().map(|source| {
+        let (is_available, reason) = match catalog.support(source) {
             Support::Full => (true, None),
             Support::Limited(reason) => (true, Some(reason)),
             Support::Missing(reason) => (false, Some(reason)),
@@ -70,19 +92,15 @@ fn sources(format: Format, out: &mut dyn Write) -> Result<()> {
         }
         return Ok(());
     }
-    let rows = sources.map(|(source, is_available, reason)| {
-        json!([
-            source.name,
-            source.description,
-            is_available,
-            reason,
-            source.usage,
-            source.is_default
-        ])
+    let rows = sources.map(|(source, available, reason)| SourceRow {
+        name: &source.name,
+        description: &source.description,
+        available,
+        reason,
+        usage: &source.usage,
+        default: source.is_default,
     });
-    let table =
-        Table::new(&["name", "description", "available", "reason", "usage", "default"], rows);
-    Ok(table.write(format, &Gaps::default(), out)?)
+    Ok(write_rows(Table::new(rows), format, &Gaps::default(), out)?)
 }
 
 /// Each is opened before it is called available.
@@ -92,17 +110,14 @@ fn counters(format: Format, out: &mut dyn Write) -> Result<()> {
         .map(|event| (event.probe().err().map(|reason| reason.to_string()), event))
         .collect();
     if format != Format::Text {
-        let rows = all.iter().map(|(reason, event)| {
-            json!([
-                event.name(),
-                event.description(),
-                reason.is_none(),
-                reason,
-                Some(event.unit()).filter(|unit| !unit.is_empty())
-            ])
+        let rows = all.iter().map(|(reason, event)| CounterRow {
+            name: event.name(),
+            description: event.description(),
+            available: reason.is_none(),
+            reason: reason.as_deref(),
+            unit: Some(event.unit()).filter(|unit| !unit.is_empty()),
         });
-        return Ok(Table::new(&["name", "description", "available", "reason", "unit"], rows)
-            .write(format, &Gaps::default(), out)?);
+        return Ok(write_rows(Table::new(rows), format, &Gaps::default(), out)?);
     }
     // Hundreds of events are missing for one reason.
     let mut missing = Vec::<(&String, Vec<&str>)>::new();

@@ -1,23 +1,23 @@
 //! The `skewline` command.
 
-mod config;
 mod demo;
+mod diff;
 mod doctor;
 mod exchange;
-mod filter;
-mod gpu;
 mod list;
+mod list_gpu;
+mod narrowing;
 mod prefix;
 mod report;
-mod run;
-mod runtime;
 mod view;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use skewline_launch::{config, filter, gpu, run};
+use skewline_text::warn;
 
 /// Measures parallel programs and says where their time goes.
 #[derive(Parser)]
@@ -30,7 +30,7 @@ enum Command {
     /// Report on a run, finished or still going
     Report(report::Options),
     /// Compare two runs: what changed, largest first
-    Diff(report::diff::Options),
+    Diff(diff::Options),
     /// Write a run in another tool's format
     Export(exchange::export::Options),
     /// Turn another tool's OTF2 trace into a run
@@ -54,7 +54,7 @@ enum Command {
     #[command(hide = true)]
     Launch(run::hosts::Handed),
     #[command(hide = true)]
-    Attend(run::hosts::Handed),
+    Supervise(run::hosts::Handed),
     #[command(hide = true)]
     WritePrefix { prefix: PathBuf },
 }
@@ -64,15 +64,15 @@ fn main() -> ExitCode {
     let command = Command::parse();
     let failure_status: fn(&anyhow::Error) -> ExitCode = match command {
         Command::Run(_) => run::failure_status,
-        Command::Diff(_) => |_| report::diff::FAILURE_STATUS.into(),
+        Command::Diff(_) => |_| diff::FAILURE_STATUS.into(),
         _ => |_| ExitCode::FAILURE,
     };
     let done = |()| ExitCode::SUCCESS;
     let result = match command {
-        Command::Run(options) => run::run(&options),
+        Command::Run(options) => run::run(&options, report::summarise),
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
-        Command::Diff(options) => report::diff::diff(&options),
+        Command::Diff(options) => diff::diff(&options),
         Command::Export(options) => exchange::export::export(&options).map(done),
         Command::Import(options) => exchange::import::import(&options),
         Command::ReadOtf2 { anchor, output } => exchange::import::read(&anchor, &output).map(done),
@@ -87,7 +87,7 @@ fn main() -> ExitCode {
         Command::ProbeGpu(question) => gpu::answer(question).map(done),
         Command::ApplyFilter { module, ranges } => filter::apply(module, &ranges).map(done),
         Command::Launch(launcher) => run::hosts::launch(&launcher),
-        Command::Attend(rank) => run::hosts::attend(&rank),
+        Command::Supervise(rank) => run::hosts::supervise(&rank),
         Command::WritePrefix { prefix } => prefix::write(&prefix, &Command::command()).map(done),
     };
     result.unwrap_or_else(|error| {
@@ -97,10 +97,4 @@ fn main() -> ExitCode {
         warn(format_args!("{error:#}"));
         failure_status(&error)
     })
-}
-
-/// Unlike `eprintln!`, this does not panic if stderr is gone.
-fn warn(message: impl std::fmt::Display) {
-    let line = format!("skewline: {}\n", report::text::printable(&message.to_string()));
-    let _ = io::stderr().write_all(line.as_bytes());
 }

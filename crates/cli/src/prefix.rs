@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use clap::{Command, ValueEnum};
 use clap_complete::Shell;
 
-use crate::config::{self, Files, Library};
-use crate::runtime::{self, cache};
+use skewline_launch::config::{self, Files, Library};
+use skewline_launch::runtime::{self, cache};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

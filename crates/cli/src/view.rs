@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use skewline_viewer::Server;
 
-use crate::report::{newest_run, open, text::printable};
+use skewline_query::{newest_run, open};
+use skewline_text::printable;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,7 +44,7 @@ pub fn view(options: &Options) -> Result<()> {
     if has_screen && !options.no_open {
         std::thread::spawn(move || {
             if let Err(error) = open_browser(&address) {
-                crate::warn(format_args!("cannot start a browser with xdg-open: {error}"));
+                skewline_text::warn(format_args!("cannot start a browser with xdg-open: {error}"));
             }
         });
     }

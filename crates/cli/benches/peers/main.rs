@@ -3,9 +3,11 @@
 //! A run whose result is wrong ends the benchmark. A missed target is only reported, since a busy
 //! machine can cause one.
 
+mod aggregates;
 mod bench;
 mod bounds;
 mod command;
+mod earlier;
 mod ga;
 mod java;
 mod mpi;
@@ -20,7 +22,6 @@ mod series;
 mod shell_loop;
 mod start;
 mod table;
-mod tallies;
 mod threads;
 mod traced;
 mod view;
@@ -43,8 +44,8 @@ const BENCHMARKS: &[Benchmark] = &[
     ("openacc", openacc::measure),
     ("java", java::measure),
     ("papi", papi::measure),
-    ("memory", tallies::memory),
-    ("io", tallies::io),
+    ("memory", aggregates::memory),
+    ("io", aggregates::io),
     ("regions", regions::measure),
     ("ga", ga::measure),
     ("ping-pong", mpi::ping_pong),
@@ -52,6 +53,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("waits", scale::waits),
     ("growth", scale::growth),
     ("billion", scale::billion),
+    ("earlier", earlier::measure),
 ];
 
 /// The chosen benchmarks and the number of rounds, if one is given.

@@ -24,7 +24,8 @@ pub fn measure(bench: &Bench) {
         .arg(&target)
         .current_dir(format!("{here}/benches/zones")));
     let [rust, tracy] = ["ours", "tracy"].map(|name| target.join("release").join(name));
-    let c = bench.compile("gcc", "regions", &[&format!("-I{here}/../api/include"), "-ldl"]);
+    let c =
+        bench.compile("gcc", "regions", &[&format!("-I{here}/../libraries/api/include"), "-ldl"]);
 
     let measured = |program: &Path| {
         let folder = bench.folder();

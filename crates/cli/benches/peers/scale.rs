@@ -55,6 +55,12 @@ impl Generated {
         timed_waits(self.command(Vec::new(), &[]))
     }
 
+    /// As the first report on a finished run, which has to fit the clocks.
+    fn first_waits(&self) -> Finished {
+        std::fs::remove_file(self.folder.path().join(skewline_format::files::CLOCKS)).unwrap();
+        self.waits()
+    }
+
     /// Each worker has one thread.
     fn distributed(&self, workers: u32) -> Finished {
         let mut command = self.command(launch_on(workers, &[]), &["--distributed"]);
@@ -106,7 +112,7 @@ pub fn waits(bench: &Bench) {
     let halo = Ring { exchange: Exchange::Halo, ..Ring::new(16, 125_000) };
     let [halo, hosts] = [halo, Ring { hosts: 4, ..Ring::new(16, 250_000) }]
         .map(|it| Generated::finished(bench, it));
-    let [of_halo, of_hosts] = bench.interleave(ROUNDS, [&|| halo.waits(), &|| hosts.waits()]);
+    let [of_halo, of_hosts] = bench.interleave(ROUNDS, [&|| halo.waits(), &|| hosts.first_waits()]);
     Row::new("Long non-blocking messages per second", " M", halo.rate(&of_halo)).print();
     Row::new("Messages per second, clocks to be fitted", " M", hosts.rate(&of_hosts)).print();
 }
@@ -130,12 +136,26 @@ pub fn growth(bench: &Bench) {
         .beside("a tenth", Series::of(&of_few, megabytes))
         .print();
 
-    let outline = |ranks| {
+    let halo =
+        |ranks| Ring { exchange: Exchange::Halo, hosts: ranks / 100, ..Ring::new(ranks, 300) };
+    let [few, many] = [1000, 10_000].map(|ranks| Generated::finished(bench, halo(ranks)));
+    let [of_few, of_many, again] =
+        bench.interleave(3, [&|| few.first_waits(), &|| many.first_waits(), &|| many.waits()]);
+    print_title(&format!(
+        "Waits of {} on 100 hosts, against a tenth of the ranks and hosts",
+        many.title()
+    ));
+    Row::new("Time", "x", Series::ratio(&of_many, &of_few, seconds)).at_most(12.0).print();
+    Row::new("  in all", " s", Series::of(&of_many, seconds))
+        .beside("once the clocks are fitted", Series::of(&again, seconds))
+        .print();
+
+    let list_twice = |ranks| {
         let empty = Generated::new(bench, Ring::new(ranks, 1));
         let list = || run(&mut empty.command(Vec::new(), &["--view", "threads"]));
         (list(), list())
     };
-    let ([rounds], per_rank) = (bench.interleave(3, [&|| outline(10_000)]), 1e3 * 10_000.0);
+    let ([rounds], per_rank) = (bench.interleave(3, [&|| list_twice(10_000)]), 1e3 * 10_000.0);
     print_title("10000 ranks with next to no events");
     let finishing = Series::of(&rounds, |(first, again)| (first.cpu_ns - again.cpu_ns) / per_rank);
     Row::new("CPU time to finish a rank", " µs", finishing).print();

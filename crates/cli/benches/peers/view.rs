@@ -47,7 +47,7 @@ pub fn measure(bench: &Bench) {
 }
 
 fn explore(traced: &Traced, directory: &Path) -> Value {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../viewer/page/tests/zooms.js");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../reading/viewer/page/tests/zooms.js");
     let finished = run(Command::new("node").args([script, SKEWLINE]).arg(directory));
     let cost: Value = serde_json::from_str(&finished.stdout).unwrap();
     assert_eq!(cost["calls"], traced.calls, "the viewer miscounted");

@@ -5,14 +5,15 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use skewline_analysis::Profile;
-use skewline_analysis::summary::Basis;
 use skewline_interop::{Source, folded, otf2, parquet, perfetto, pprof};
+use skewline_query::summary::{Basis, Summary};
+use skewline_query::{Passes, Profile, newest_run, open};
+use skewline_report::html;
 use skewline_store::Gaps;
 
 use super::staging::{Shape, Stage, cannot_write};
 use super::watch::{Interrupts, with_progress};
-use crate::report::{self, Narrowing, html};
+use crate::narrowing::Narrowing;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -58,7 +59,7 @@ pub fn export(options: &Options) -> Result<()> {
         (Some(stage), Some(watch))
     };
     let ((gaps, basis), hint) = with_progress("Exporting", |progress| -> Result<_> {
-        let run = report::open(&options.directory.clone().map_or_else(report::newest_run, Ok)?)?;
+        let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
         let selection = options.narrowing.selection(&run)?;
         let source = Source { run: &run, selection: &selection, progress };
         write(source, *format, stage.as_ref().map(Stage::path))
@@ -66,10 +67,12 @@ pub fn export(options: &Options) -> Result<()> {
             .with_context(|| cannot_write(output))
     })?;
     stage.map_or(Ok(()), Stage::publish)?;
-    hint.into_iter().for_each(crate::warn);
+    hint.into_iter().for_each(skewline_text::warn);
     super::warn_of(&gaps);
     if basis == Some(Basis::Timed) {
-        crate::warn("there are few samples, so the stacks have the elapsed time in recorded calls");
+        skewline_text::warn(
+            "there are few samples, so the stacks have the elapsed time in recorded calls",
+        );
     }
     Ok(())
 }
@@ -90,8 +93,9 @@ fn write(
         Format::Perfetto => (perfetto::write(source, &mut out)?, None),
         Format::Html => (html::write(source.run, source.selection, &mut out)?, None),
         _ => {
-            let profile = Profile::new(source.run, source.selection);
-            let (basis, is_folded) = (folded::basis(&profile), format == Format::Folded);
+            let profile = Profile::new(source.run, source.selection, Passes::default());
+            let (basis, is_folded) =
+                (Summary::new(&profile).basis_of_stacks(&profile), format == Format::Folded);
             (if is_folded { folded::write } else { pprof::write })(&profile, basis, &mut out)?;
             (profile.gaps, is_folded.then_some(basis))
         }

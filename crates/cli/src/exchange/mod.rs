@@ -5,13 +5,13 @@ pub mod import;
 mod staging;
 mod watch;
 
-use skewline_analysis::units::count;
 use skewline_store::Gaps;
+use skewline_text::units::count;
 
 fn warn_of(gaps: &Gaps) {
     for gap in gaps.iter() {
         let is_counted = gap.count == 1 || gap.message.contains(&count(gap.count));
         let times = if is_counted { String::new() } else { format!(" (×{})", count(gap.count)) };
-        crate::warn(format_args!("{}: {}{times}", gap.kind, gap.message));
+        skewline_text::warn(format_args!("{}: {}{times}", gap.kind, gap.message));
     }
 }

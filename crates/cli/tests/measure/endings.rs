@@ -113,10 +113,10 @@ fn sigkill_of_the_whole_group() {
 
 #[test]
 fn sigkill_of_the_whole_group_in_full_flight() {
-    let lab = Lab::with(TRACED, "tally.c");
-    kill_group(lab.start_run("-- ./tally").ready(), &lab);
+    let lab = Lab::with(TRACED, "aggregate.c");
+    kill_group(lab.start_run("-- ./aggregate").ready(), &lab);
     let done =
-        u64::from_ne_bytes(std::fs::read(lab.path("tally.bin")).unwrap().try_into().unwrap());
+        u64::from_ne_bytes(std::fs::read(lab.path("aggregate.bin")).unwrap().try_into().unwrap());
     let calls = lab.report("flat").row("work").number("calls");
     assert!((done..=done + 1).contains(&calls), "{calls} calls, of which {done} returned");
 }

@@ -52,7 +52,7 @@ fn assert_exact(lab: &Lab, output: &str, idle_arrays: usize) {
 fn assert_exact_in_c(lab: &Lab, launcher: &str) {
     let output = lab.measure(&format!("-- {launcher} -n 2 sh ./quiet")).stdout;
     assert_eq!(output, "");
-    assert_exact(lab, &std::fs::read_to_string(lab.path("ledger")).unwrap(), 1);
+    assert_exact(lab, &std::fs::read_to_string(lab.path("truth")).unwrap(), 1);
     crate::scale::assert_distributes(lab, &["arrays"]);
     let tree = lab.report("tree");
     let metrics = |path, names: [&str; 2]| {
@@ -81,7 +81,7 @@ fn assert_exact_in_c(lab: &Lab, launcher: &str) {
 
 /// A launcher may cut the ranks' lines into one another.
 fn write_script(lab: &Lab) {
-    lab.write("quiet", "exec ./traffic >>ledger\n");
+    lab.write("quiet", "exec ./traffic >>truth\n");
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn relinked_c_is_exact_and_runs_alone_too() {
     let lab = relinked(Lab::alone(), "mpicc.openmpi -O2", "ga/traffic.c");
     write_script(&lab);
     assert_exact_in_c(&lab, OPEN_MPI);
-    let measured = std::fs::metadata(lab.path("ledger")).unwrap().len();
+    let measured = std::fs::metadata(lab.path("truth")).unwrap().len();
     assert_eq!(lab.stdout(&format!("{OPEN_MPI} -n 2 ./traffic")).len() as u64, measured);
 }
 
@@ -98,7 +98,7 @@ fn relinked_fortran_is_exact() {
     let lab = relinked(Lab::alone(), FORTRAN, "ga/traffic.F90");
     write_script(&lab);
     lab.measure(&format!("-- {OPEN_MPI} -n 2 sh ./quiet"));
-    assert_exact(&lab, &std::fs::read_to_string(lab.path("ledger")).unwrap(), 2);
+    assert_exact(&lab, &std::fs::read_to_string(lab.path("truth")).unwrap(), 2);
     assert_eq!(lab.report("flat").row("ga_sync_")["calls"], 2);
 }
 

@@ -126,8 +126,8 @@ fn the_wheel_installs_without_root() {
     user.shell("python3 -m venv prefix && prefix/bin/pip install --no-index --no-cache-dir *.whl");
     user.fix("prefix");
     assert!(user.measure_lammps("/srv/fixed").starts_with("/srv/fixed/prefix/"));
-    user.0.copy("regions/story.py");
-    user.shell("skewline run -q -o python -- python story.py");
+    user.0.copy("regions/sequence.py");
+    user.shell("skewline run -q -o python -- python sequence.py");
     assert_eq!(user.report("python", "flat").row("inner")["calls"], 3);
     user.build_with_pkg_config();
 }
@@ -152,8 +152,8 @@ fn build_systems_find_the_prefix() {
     user.assert_built("./both");
 
     user.0.copy("installing/CMakeLists.txt");
-    user.0.copy("regions/story.f90");
-    user.shell("cmake -B build && cmake --build build --target all measure && build/story");
+    user.0.copy("regions/sequence.f90");
+    user.shell("cmake -B build && cmake --build build --target all measure && build/sequence");
     user.assert_built("build/both");
     assert_eq!(user.report("build/run", "flat").row("outer")["calls"], 1);
 }

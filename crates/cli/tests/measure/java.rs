@@ -284,7 +284,9 @@ fn has_the_waits_of_java_util_concurrent_and_of_a_join() {
     assert!(park.key().contains("ReentrantLock.lock/"), "{park:?}");
     assert_eq!(park["cause_thread"], threads.row("holder")["thread"]);
     assert!(of_main("monitor wait")["cause_thread"].is_null());
-    assert!(lab.report("critical-path").gap("partial-critical-path").contains("JVM"));
+    assert!(
+        lab.report("critical-path").gap("partial-critical-path").contains("cause is not known")
+    );
 }
 
 #[test]

@@ -35,8 +35,8 @@ fn lab_with(interface: (&str, &str)) -> Lab {
 }
 
 /// For each counter that a plugin was asked to add: the rank, the program, and its number of values.
-fn ledger(lab: &Lab, plugin: &str) -> Vec<(String, String, u64)> {
-    let text = fs::read_to_string(lab.path("ledger")).unwrap_or_default();
+fn truth(lab: &Lab, plugin: &str) -> Vec<(String, String, u64)> {
+    let text = fs::read_to_string(lab.path("truth")).unwrap_or_default();
     let lines = text.lines().map(|line| line.split(' ').collect::<Vec<_>>());
     let own = lines.filter(|words| words[0] == format!("lib{plugin}.so"));
     own.map(|words| (words[1].into(), words[2].into(), words[3].parse().unwrap())).collect()
@@ -45,7 +45,7 @@ fn ledger(lab: &Lab, plugin: &str) -> Vec<(String, String, u64)> {
 /// Each counter gave 1, 2, 3, ..., so a value that is lost or doubled changes the number or the sum.
 #[track_caller]
 fn assert_delivered(lab: &Lab, counters: &Report, plugin: &str, expected_counters: usize) {
-    let counts: Vec<u64> = ledger(lab, plugin).into_iter().map(|(.., count)| count).collect();
+    let counts: Vec<u64> = truth(lab, plugin).into_iter().map(|(.., count)| count).collect();
     assert!(counts.len() == expected_counters && !counts.contains(&0), "{plugin}: {counts:?}");
     let row = counters.only(|row| row["group"] == plugin);
     assert_eq!(
@@ -75,7 +75,7 @@ fn every_kind_and_scope_delivers_each_value_once() {
     let outside = format!("skewline run -o run -q {options} -- bash job.sh");
     let inside = format!("{OPEN_MPI} -n 2 skewline run -o run -q {options} -- ./workers");
     for command in [outside, inside] {
-        let _ = (fs::remove_dir_all(lab.path("run")), fs::remove_file(lab.path("ledger")));
+        let _ = (fs::remove_dir_all(lab.path("run")), fs::remove_file(lab.path("truth")));
         assert_eq!(lab.execute(&command).exits(0).stderr, "");
         let counters = lab.report("counters");
         counters.assert_complete();
@@ -83,7 +83,7 @@ fn every_kind_and_scope_delivers_each_value_once() {
             assert_delivered(&lab, &counters, name, [4, 2, 1, 1][index % 4]);
             let row = counters.only(|row| row["group"] == name.as_str());
             assert_eq!([row.text("scope"), row.text("unit")], [SCOPES[index % 4], "J"]);
-            for (rank, program, _) in ledger(&lab, name) {
+            for (rank, program, _) in truth(&lab, name) {
                 assert!(program == "workers" && (rank == "0" || index % 4 != 3), "{name}: {rank}");
             }
         }
@@ -268,7 +268,7 @@ fn a_plugins_thread_takes_no_signal_and_has_no_events() {
 fn a_driver_that_holds_a_plugin_keeps_its_values() {
     let lab = lab_with(VAMPIRTRACE);
     lab.measure("-e plugin:./libvt22.so:a -- find workers -exec ./workers ;");
-    assert_eq!(ledger(&lab, "vt22")[0].1, "find");
+    assert_eq!(truth(&lab, "vt22")[0].1, "find");
     assert_delivered(&lab, lab.report("counters").assert_complete(), "vt22", 1);
 }
 

@@ -4,12 +4,12 @@ use crate::support::{Lab, Report, TRACED, ms};
 
 const STATIC: &str = "-static-libstdc++ -static-libgcc";
 
-/// Plays a scene of `coroutines.c` with every way of switching, and every place for the stacks.
-fn with_each_switch(lab: &Lab, scene: &str, check: impl Fn(&Report)) {
+/// Plays a scenario of `coroutines.c` with every way of switching, and every place for the stacks.
+fn with_each_switch(lab: &Lab, scenario: &str, check: impl Fn(&Report)) {
     for way in ["context", "assembly", "jump"] {
         for place in ["heap", "frame"] {
             println!("{way} {place}");
-            lab.measure(&format!("-q -- ./coroutines {way} {place} {scene}"));
+            lab.measure(&format!("-q -- ./coroutines {way} {place} {scenario}"));
             check(lab.report("tree").assert_complete());
         }
     }

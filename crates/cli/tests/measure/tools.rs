@@ -127,9 +127,13 @@ fn the_binary_works_alone_and_in_a_directory_with_an_awkward_name() {
 
 #[test]
 fn demo_finds_its_imbalance() {
-    let finished = Lab::new().execute("skewline demo").exits(0);
+    let lab = Lab::new();
+    let finished = lab.execute("skewline demo -o run").exits(0);
     let output = finished.stdout + &finished.stderr;
     assert!(output.contains("Work is uneven across threads"), "{output}");
+    let (threads, path) = (lab.report("threads"), lab.report("critical-path"));
+    let busier = threads.rows.iter().max_by_key(|row| row.number("cpu_ns")).unwrap();
+    assert_eq!(path.rows[0]["thread"], busier["thread"], "{path:#?}");
 }
 
 #[test]

@@ -4,8 +4,8 @@ use super::{BY_CALLS, lab, run};
 use crate::support::{Job, Lab, Report, Row, TRACED};
 
 #[track_caller]
-fn flat_of(lab: &Lab, scene: &str) -> Report {
-    run(lab, &format!("{BY_CALLS} -- ./hot {scene}")).exits(0);
+fn flat_of(lab: &Lab, scenario: &str) -> Report {
+    run(lab, &format!("{BY_CALLS} -- ./hot {scenario}")).exits(0);
     let flat = lab.report("flat");
     flat.assert_complete();
     flat
@@ -82,9 +82,9 @@ fn across_jumps_and_exceptions() {
 #[test]
 fn across_a_fork_in_a_counted_recursion() {
     let lab = lab();
-    for scene in ["fork", "clone"] {
+    for scenario in ["fork", "clone"] {
         let calls = [("main", 1), ("loop", 3), ("tiny", 15_000), ("descend", 5000), ("rare", 13)];
-        flat_of(&lab, scene).assert_calls(&calls);
+        flat_of(&lab, scenario).assert_calls(&calls);
     }
 }
 

@@ -43,7 +43,7 @@ fn a_run_within_the_limit_is_whole() {
 #[test]
 fn totals_are_exact_whatever_follows_the_limit() {
     let lab = lab();
-    let scenes: [(&str, &[(&str, u64)]); 6] = [
+    let scenarios: [(&str, &[(&str, u64)]); 6] = [
         ("killed 1000000", &[("main", 1), ("loop", 1), ("tiny", 1_000_000), ("rare", 1)]),
         ("threads 50000", &[("main", 1), ("loop", 40), ("tiny", 1_000_200), ("rare", 40)]),
         ("regions 300000", &[("main", 1), ("outer", 300_000), ("tiny", 300_000)]),
@@ -52,9 +52,11 @@ fn totals_are_exact_whatever_follows_the_limit() {
         ("fork", &[("main", 1), ("loop", 3), ("tiny", 15_000), ("descend", 5000), ("rare", 13)]),
     ];
     // Below the size of the buffers, there is no timeline at all.
-    for (limit, scenes) in [("2MB", &scenes[..3]), ("200kB", &scenes[3..4]), ("1kB", &scenes)] {
-        for (scene, calls) in scenes {
-            run(&lab, &format!("--keep-all --max-size {limit} -- ./hot {scene}"));
+    for (limit, scenarios) in
+        [("2MB", &scenarios[..3]), ("200kB", &scenarios[3..4]), ("1kB", &scenarios)]
+    {
+        for (scenario, calls) in scenarios {
+            run(&lab, &format!("--keep-all --max-size {limit} -- ./hot {scenario}"));
             let flat = lab.report("flat");
             flat.assert_calls(calls).gap("size-limit");
             let is_loss = |kind: &str| {
@@ -63,7 +65,7 @@ fn totals_are_exact_whatever_follows_the_limit() {
             };
             assert!(
                 !flat.gaps.iter().any(|gap| is_loss(gap.text("kind"))),
-                "{scene}: {:?}",
+                "{scenario}: {:?}",
                 flat.gaps
             );
         }

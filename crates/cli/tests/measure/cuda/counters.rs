@@ -3,7 +3,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{Release, STAND_IN, scenes};
+use super::{Release, STAND_IN, scenarios};
 use crate::support::{Finished, Job, Lab, Report};
 
 fn finish(command: &mut Command) -> Finished {
@@ -46,7 +46,7 @@ pub(super) struct Hopper(pub Lab);
 
 impl Hopper {
     pub(super) fn new(release: Release) -> Hopper {
-        let lab = scenes(release);
+        let lab = scenarios(release);
         let behind = format!("-Wl,--no-as-needed {}", lab.path(STAND_IN).display());
         lab.build_as(
             &format!("g++ {behind} {}", release.flags()),
@@ -65,10 +65,10 @@ impl Hopper {
         command
     }
 
-    fn run(&self, counters: &[&str], scene: &str) -> Command {
+    fn run(&self, counters: &[&str], scenario: &str) -> Command {
         let requests: String =
             counters.iter().map(|name| format!("-e gpu-counter:{name} ")).collect();
-        self.prepared(self.0.run_command(&format!("{requests} -- ./scenes {scene}")))
+        self.prepared(self.0.run_command(&format!("{requests} -- ./scenarios {scenario}")))
     }
 }
 

@@ -1,11 +1,11 @@
 //! Where tracing could harm the program, or lose work without a word.
 
-use super::{Hopper, Release, STAND_IN, devices, measure, scenes, start};
+use super::{Hopper, Release, STAND_IN, devices, measure, scenarios, start};
 use crate::support::{Job, Lab};
 
 #[test]
 fn a_program_that_profiles_itself_gets_cupti() {
-    let lab = scenes(Release::Thirteen);
+    let lab = scenarios(Release::Thirteen);
     let flags = Release::Thirteen.flags().replace("-shared", "");
     lab.build(&format!("gcc {} {flags}", lab.path(STAND_IN).display()), "cuda/own_profiler.c");
     for way in ["linked", "handle", "scope", "unsubscribed", "beside", "first"] {
@@ -30,54 +30,54 @@ fn a_program_without_cupti_finds_none() {
 
 #[test]
 fn cupti_gets_a_buffer_when_memory_is_short() {
-    let lab = scenes(Release::Twelve);
-    measure(&lab, "-e cuda@1GiB -- ./scenes cramped");
+    let lab = scenarios(Release::Twelve);
+    measure(&lab, "-e cuda@1GiB -- ./scenarios cramped");
     assert_eq!(lab.report("kernels").assert_complete().row("tiny")["calls"], 505);
 }
 
 #[test]
 fn work_outlasts_an_end_without_exit_handlers() {
-    let lab = scenes(Release::Thirteen);
-    for scene in ["_exit", "exec"] {
-        measure(&lab, &format!("-- ./scenes {scene}"));
-        assert_eq!(lab.report("kernels").assert_complete().row("tiny")["calls"], 5, "{scene}");
+    let lab = scenarios(Release::Thirteen);
+    for scenario in ["_exit", "exec"] {
+        measure(&lab, &format!("-- ./scenarios {scenario}"));
+        assert_eq!(lab.report("kernels").assert_complete().row("tiny")["calls"], 5, "{scenario}");
     }
 }
 
 #[test]
 fn a_graph_that_a_kill_has_cut_off_is_a_gap() {
-    let lab = scenes(Release::Thirteen);
-    start(&lab, "-- ./scenes killed").finish().exits(128 + libc::SIGKILL);
+    let lab = scenarios(Release::Thirteen);
+    start(&lab, "-- ./scenarios killed").finish().exits(128 + libc::SIGKILL);
     let gap = lab.report("kernels").gap("lost-gpu-records");
     assert!(gap.contains("graphs are missing") && !gap.contains("launches"), "{gap}");
 }
 
 #[test]
 fn work_on_a_wrong_clock_is_moved_and_is_a_gap() {
-    let lab = scenes(Release::Thirteen);
-    for scene in ["early", "late"] {
-        measure(&lab, &format!("-- ./scenes {scene}"));
+    let lab = scenarios(Release::Thirteen);
+    for scenario in ["early", "late"] {
+        measure(&lab, &format!("-- ./scenarios {scenario}"));
         let kernels = lab.report("kernels");
         assert_eq!(kernels.row("tiny")["calls"], 10);
         let moved = kernels.gaps.iter().find(|gap| gap.text("message").contains("were moved"));
-        assert_eq!(moved.unwrap()["count"], 5, "{scene}");
+        assert_eq!(moved.unwrap()["count"], 5, "{scenario}");
         let life_ns = lab.report("threads").sum("wall_ns");
-        assert!(devices(&lab, "")[0].number("idle_ns") < life_ns, "{scene}");
+        assert!(devices(&lab, "")[0].number("idle_ns") < life_ns, "{scenario}");
     }
-    measure(&lab, "-- ./scenes jump");
+    measure(&lab, "-- ./scenarios jump");
     assert!(lab.report("kernels").gap("lost-gpu-records").contains("the wall clock jumped"));
 }
 
 #[test]
 fn what_is_not_followed_is_a_gap() {
-    let lab = scenes(Release::Thirteen);
-    measure(&lab, "-- ./scenes managed");
+    let lab = scenarios(Release::Thirteen);
+    measure(&lab, "-- ./scenarios managed");
     assert!(lab.report("copies").gap("unmeasured-cuda").contains("page migrations"));
-    measure(&lab, "-- ./scenes poll");
+    measure(&lab, "-- ./scenarios poll");
     assert!(lab.report("waits").gap("unmeasured-cuda").contains("cudaStreamQuery"));
-    measure(&lab, "-- ./scenes plain");
+    measure(&lab, "-- ./scenarios plain");
     lab.report("waits").assert_complete();
-    assert!(lab.report("critical-path").gap("partial-critical-path").contains("GPU"));
+    lab.report("critical-path").assert_complete();
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn work_is_traced_under_mps_only_where_that_is_safe() {
     lab.write("control", "");
     let under_mps = |options: &str, settings: &str| {
         let command =
-            format!("{options} -- env CUDA_MPS_PIPE_DIRECTORY=. {settings} ./scenes plain");
+            format!("{options} -- env CUDA_MPS_PIPE_DIRECTORY=. {settings} ./scenarios plain");
         Job::start(&mut gpu.prepared(lab.run_command(&command))).finish().exits(0);
         lab.report("kernels")
     };

@@ -58,10 +58,10 @@ impl Release {
 
 const STAND_IN: &str = "libcudart_stand_in.so";
 
-fn scenes(release: Release) -> Lab {
+fn scenarios(release: Release) -> Lab {
     let lab = Lab::new();
     lab.build_as(&format!("gcc {}", release.flags()), "cuda/stand_in.c", STAND_IN);
-    lab.build(&format!("gcc -O1 {}", lab.path(STAND_IN).display()), "cuda/scenes.c");
+    lab.build(&format!("gcc -O1 {}", lab.path(STAND_IN).display()), "cuda/scenarios.c");
     lab
 }
 

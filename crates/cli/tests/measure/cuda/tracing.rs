@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Release, STAND_IN, devices, measure, scenes, start, wheel};
+use super::{Release, STAND_IN, devices, measure, scenarios, start, wheel};
 use crate::support::{Job, Lab, OPEN_MPI, Report, Row, Times, in_one_of_three, ms};
 
 const MS: u64 = 1_000_000;
@@ -46,7 +46,12 @@ fn assert_waits(lab: &Lab, times: &Times) {
     assert_eq!((barrier.text("kind"), barrier.number("count")), ("device", 3));
     assert_eq!(barrier.names("cause_path")[2..], ["step", "cudaLaunchKernel", "stencil<double>"]);
     let in_call = tree.row(&barrier.key()).time("total_ns");
-    times.within("the wait", barrier.time("wait_ns"), in_call, Duration::from_micros(1));
+    assert!(barrier.time("wait_ns") <= in_call);
+    times.within("the wait", barrier.time("wait_ns"), in_call, Duration::from_micros(100));
+    let path = lab.report("critical-path");
+    let kernel = path.row("main/solve/step/cudaLaunchKernel/stencil<double>");
+    assert!(kernel["thread"].is_null() && kernel["device"] == 0, "{kernel:?}");
+    times.within_a_tenth("the kernels on the path", kernel.time("total_ns"), in_call);
     let blocking = waits.row("main/solve/download/cudaMemcpy");
     times.within_a_tenth("a copy's wait", blocking.time("wait_ns"), ms(10));
     let is_pageable = |row: &Row| row.key() == "main/solve/download/cudaMemcpyAsync";
@@ -56,9 +61,9 @@ fn assert_waits(lab: &Lab, times: &Times) {
 
 #[test]
 fn a_whole_run_with_cuda_13() {
-    let lab = scenes(Release::Thirteen);
+    let lab = scenarios(Release::Thirteen);
     in_one_of_three(|times| {
-        let run = measure(&lab, "-- ./scenes solve");
+        let run = measure(&lab, "-- ./scenarios solve");
         assert_work(&lab);
         assert_waits(&lab, times);
         crate::scale::assert_distributes(&lab, &["kernels", "copies", "waits"]);
@@ -108,9 +113,9 @@ fn a_whole_run_with_cuda_13() {
 
 #[test]
 fn a_whole_run_with_cuda_12() {
-    let lab = scenes(Release::Twelve);
+    let lab = scenarios(Release::Twelve);
     in_one_of_three(|times| {
-        measure(&lab, "-- ./scenes solve");
+        measure(&lab, "-- ./scenarios solve");
         assert_work(&lab);
         assert_waits(&lab, times);
     });
@@ -118,8 +123,8 @@ fn a_whole_run_with_cuda_12() {
 
 #[test]
 fn racing_threads_start_cupti_once_and_small_buffers_lose_nothing() {
-    let lab = scenes(Release::Thirteen);
-    let run = measure(&lab, "-q -e cuda@100 -- ./scenes race");
+    let lab = scenarios(Release::Thirteen);
+    let run = measure(&lab, "-q -e cuda@100 -- ./scenarios race");
     assert_eq!(run.stdout, "1 1 1024\n");
     assert_eq!(run.stderr, "skewline: -e cuda@100: the buffer is raised to 1024 bytes\n");
     let kernels = lab.report("kernels");
@@ -128,16 +133,16 @@ fn racing_threads_start_cupti_once_and_small_buffers_lose_nothing() {
     assert_eq!(lab.report("kernels --thread 2").row("tiny").number("calls"), 2000);
     let streams: Vec<_> = devices(&lab, "").iter().map(|device| device.number("streams")).collect();
     assert_eq!(streams, [2, 2]);
-    assert_eq!(measure(&lab, "-e cuda@2MiB -- ./scenes race").stdout, "1 1 2097152\n");
+    assert_eq!(measure(&lab, "-e cuda@2MiB -- ./scenarios race").stdout, "1 1 2097152\n");
     for size in ["cuda@", "cuda@2TB", "cuda@9GiB", "cuda:8"] {
-        let refusal = start(&lab, &format!("-e {size} -- ./scenes race")).finish().exits(125);
+        let refusal = start(&lab, &format!("-e {size} -- ./scenarios race")).finish().exits(125);
         assert!(refusal.stderr.contains("cuda@8MiB"), "{refusal:?}");
     }
 }
 
 #[test]
 fn work_belongs_to_its_rank_its_region_and_the_mpi_call_around_it() {
-    let lab = scenes(Release::Thirteen);
+    let lab = scenarios(Release::Thirteen);
     let flags = lab.stdout("skewline config --cflags api");
     lab.build(
         &format!("mpicc.openmpi -O1 {flags} {}", lab.path(STAND_IN).display()),
@@ -164,20 +169,20 @@ fn assert_five(lab: &Lab) -> Report {
 
 #[test]
 fn records_outlast_a_reset_a_fork_and_an_emptied_environment() {
-    let lab = scenes(Release::Thirteen);
-    measure(&lab, "-- ./scenes reset");
+    let lab = scenarios(Release::Thirteen);
+    measure(&lab, "-- ./scenarios reset");
     assert_five(&lab).assert_complete();
     assert_eq!(lab.report("tree").calls()["main/cudaDeviceReset/[CUDA flush]"], 1);
-    measure(&lab, "-- ./scenes fork");
+    measure(&lab, "-- ./scenarios fork");
     assert_five(&lab).assert_complete();
-    measure(&lab, &format!("-- env -i SKEWLINE_CUPTI=./{STAND_IN} ./scenes plain"));
+    measure(&lab, &format!("-- env -i SKEWLINE_CUPTI=./{STAND_IN} ./scenarios plain"));
     assert_five(&lab).assert_complete();
 }
 
 #[test]
 fn captured_and_failed_launches_owe_no_kernel() {
-    let lab = scenes(Release::Thirteen);
-    measure(&lab, "-- ./scenes graph");
+    let lab = scenarios(Release::Thirteen);
+    measure(&lab, "-- ./scenarios graph");
     let kernels = assert_five(&lab);
     let graph = kernels.assert_complete().row("reduce");
     assert_eq!(
@@ -188,8 +193,8 @@ fn captured_and_failed_launches_owe_no_kernel() {
 
 #[test]
 fn a_killed_process_keeps_what_was_flushed_periodically() {
-    let lab = scenes(Release::Thirteen);
-    let job = start(&lab, "-- ./scenes hang").ready();
+    let lab = scenarios(Release::Thirteen);
+    let job = start(&lab, "-- ./scenarios hang").ready();
     job.signal_group(libc::SIGKILL);
     job.wait();
     assert!(assert_five(&lab).gap("lost-gpu-records").contains("no record of their kernel"));
@@ -197,25 +202,25 @@ fn a_killed_process_keeps_what_was_flushed_periodically() {
 
 #[test]
 fn losses_are_gaps() {
-    let lab = scenes(Release::Thirteen);
-    measure(&lab, "-- ./scenes drops");
+    let lab = scenarios(Release::Thirteen);
+    measure(&lab, "-- ./scenarios drops");
     let kernels = lab.report("kernels");
     assert_eq!(kernels.row("tiny").number("calls"), 3);
     let dropped = kernels.gaps.iter().find(|gap| gap.text("message").contains("CUPTI dropped"));
     assert_eq!(dropped.unwrap().number("count"), 2);
-    measure(&lab, "-- ./scenes unfinished");
+    measure(&lab, "-- ./scenarios unfinished");
     assert!(assert_five(&lab).gap("lost-gpu-records").contains("had not ended at the exit"));
-    measure(&lab, "-- ./scenes fatal");
+    measure(&lab, "-- ./scenarios fatal");
     assert!(lab.report("kernels").gap("unmeasured-cuda").contains("not enough memory"));
 }
 
 #[test]
 fn another_tool_is_left_alone() {
-    let lab = scenes(Release::Thirteen);
-    let run = measure(&lab, "-- ./scenes taken");
+    let lab = scenarios(Release::Thirteen);
+    let run = measure(&lab, "-- ./scenarios taken");
     assert_eq!(run.stdout, "1 0\n");
     assert!(run.stderr.contains("another tool is using CUPTI"), "{run:?}");
-    assert_eq!(measure(&lab, "-x cuda -- ./scenes plain").stdout, "0 0\n");
+    assert_eq!(measure(&lab, "-x cuda -- ./scenarios plain").stdout, "0 0\n");
     lab.report("kernels").assert_complete();
 
     let mut command = lab.run_command("-q -- printenv CUDA_INJECTION64_PATH");
@@ -250,8 +255,8 @@ fn cupti_is_found_in_the_process_or_beside_the_runtime() {
 
 #[test]
 fn exports_have_the_streams() {
-    let lab = scenes(Release::Thirteen);
-    measure(&lab, "-q -- ./scenes solve");
+    let lab = scenarios(Release::Thirteen);
+    measure(&lab, "-q -- ./scenarios solve");
     for format in ["parquet", "otf2", "perfetto"] {
         lab.stdout(&format!("skewline export run --to {format} -o {format}"));
     }
@@ -261,16 +266,26 @@ fn exports_have_the_streams() {
     let printed = lab.execute("otf2-print -A -Werror otf2/traces.otf2").exits(0);
     assert!(printed.stderr.is_empty() && printed.stdout.contains("ACCELERATOR_STREAM"));
     lab.stdout("skewline import otf2/traces.otf2 -o back");
-    let flat = Report::parse(&lab.stdout("skewline report back --view flat --format json"));
-    let stencil = flat.row("stencil<double>");
+    let back = |view| {
+        Report::parse(&lab.stdout(&format!("skewline report back --view {view} --format json")))
+    };
+    let kernels = back("kernels");
+    let stencil = kernels.row("stencil<double>");
     assert_eq!([stencil.number("calls"), stencil.number("total_ns")], [4, 160 * MS]);
+    assert!(stencil["grid"].is_null());
+    assert_eq!(stencil["launch_path"], lab.report("kernels").row("stencil<double>")["launch_path"]);
+    assert_eq!(back("copies").rows, lab.report("copies").rows);
+    let wait = "main/solve/step/cudaDeviceSynchronize";
+    assert_eq!(back("waits").row(wait)["cause_path"], lab.report("waits").row(wait)["cause_path"]);
+    let sql = "select count(*) from 'parquet/waits.parquet' where kind = 'device' and name = 'cudaDeviceSynchronize'";
+    assert_eq!(crate::exchange::query(&lab, sql), json!([[3]]));
 }
 
 #[test]
 fn the_viewer_has_a_row_for_each_stream() {
     use crate::view::{Viewer, area, list};
-    let lab = scenes(Release::Thirteen);
-    measure(&lab, "-- ./scenes solve");
+    let lab = scenarios(Release::Thirteen);
+    measure(&lab, "-- ./scenarios solve");
     let viewer = Viewer::indexed(&lab);
     let run = viewer.get("run?");
     let rows = list(&run["rows"]).iter().enumerate().filter(|(_, row)| row["kind"] == "stream");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Lab, OPEN_MPI};
+use crate::support::{Lab, OPEN_MPI, Row};
 
 /// Has `program_trace/eztrace_log.otf2`.
 pub(super) fn eztrace(source: &str) -> Lab {
@@ -122,5 +122,49 @@ fn a_csv_cell_never_becomes_a_formula() {
                 "{text}"
             );
         }
+    }
+}
+
+#[test]
+fn teams_locks_joins_and_streams_enter_the_model() {
+    for manner in ["", "ompt"] {
+        let lab = Lab::new();
+        lab.build_as("gcc -O1 -lotf2", "exchange/teams.c", "writer");
+        lab.stdout(&format!("./writer {manner}"));
+        assert_eq!(lab.execute("skewline import teams/traces.otf2 -o run").exits(0).stderr, "");
+        let waits = lab.report("waits");
+        let text = |row: &Row| {
+            let [path, cause] = ["path", "cause_path"].map(|field| row.names(field).join("/"));
+            format!(
+                "{} {} {} us in {path} for {cause}",
+                row["thread"],
+                row.text("kind"),
+                row.number("wait_ns") / 1000
+            )
+        };
+        let expected = [
+            "0 device 500 us in main/cuCtxSynchronize for main/cuLaunchKernel/stencil",
+            "0 barrier 400 us in main/!$omp parallel/!$omp implicit barrier for main/!$omp parallel/rows",
+            "1 lock 200 us in main/!$omp parallel/!$omp critical for main/!$omp parallel/!$omp critical sblock",
+            "0 device 100 us in main/cuMemcpyDtoH for main/cuMemcpyDtoH",
+            "0 join 100 us in main/pthread_join for rows",
+        ];
+        assert_eq!(Vec::from_iter(waits.rows.iter().map(text)), expected, "{manner}");
+        assert!(waits.gap("lost-gpu-records").starts_with("launches have no record"));
+        let regions = lab.report("openmp");
+        let region = regions.row("main/!$omp parallel");
+        assert_eq!(
+            ["calls", "threads", "total_ns", "imbalance_ns"].map(|it| region.number(it)),
+            [1, 2, 800_000, 400_000]
+        );
+        assert_eq!(lab.report("copies").only(|row| row["kind"] == "device-to-host")["bytes"], 4096);
+        let path = lab.report("critical-path");
+        let kernel = path.row("main/cuLaunchKernel/stencil");
+        assert_eq!(["device", "stream", "total_ns"].map(|it| kernel.number(it)), [1, 7, 600_000]);
+        assert_eq!(path.sum("total_ns"), 2_000_000);
+
+        lab.execute("skewline export run --to otf2 -o again").exits(0);
+        lab.execute("skewline import again/traces.otf2 -o back").exits(0);
+        assert_eq!(super::report_of(&lab, "back", "waits").rows, waits.rows);
     }
 }

@@ -16,17 +16,17 @@ use crate::support::{BY_CHANCE, Lab, OPEN_MPI, Report, Row};
 fn mpi_run(source: &str, flags: &str, ranks: u32) -> Lab {
     let lab = Lab::new();
     lab.build_as(&format!("mpicc.openmpi -O1 {flags}"), source, "program");
-    lab.write("ledger", "");
+    lab.write("truth", "");
     lab.measure(&format!("-q -- {OPEN_MPI} -n {ranks} ./program"));
     lab
 }
 
 /// A run with a region, a marker, two series and a pause.
-fn story() -> Lab {
+fn sequence() -> Lab {
     let lab = Lab::new();
     let flags = lab.stdout("skewline config --cflags --libs api");
-    lab.build(&format!("gcc -O2 {flags}"), "regions/story.c");
-    lab.measure("-q -- ./story");
+    lab.build(&format!("gcc -O2 {flags}"), "regions/sequence.c");
+    lab.measure("-q -- ./sequence");
     lab
 }
 

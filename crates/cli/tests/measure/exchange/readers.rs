@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Sums, add_up, assert_times, export, mpi_run, story, sums, sums_by};
+use super::{Sums, add_up, assert_times, export, mpi_run, sequence, sums, sums_by};
 use crate::support::{Job, Lab, Report, TRACED};
 
 const PPROF_SCHEMA: &str = "/usr/share/gocode/src/github.com/google/pprof/proto";
@@ -81,9 +81,9 @@ fn perfetto_has_slices_samples_and_flows() {
 
 #[test]
 fn timelines_have_counters_and_gaps() {
-    let lab = story();
-    assert!(export(&lab, "perfetto -o story.pftrace").contains("paused"));
-    let found = read(&lab, "perfetto", "perfetto story.pftrace");
+    let lab = sequence();
+    assert!(export(&lab, "perfetto -o sequence.pftrace").contains("paused"));
+    let found = read(&lab, "perfetto", "perfetto sequence.pftrace");
     assert_eq!(found["values"], json!({"residual": [0.5, 0.25, 0.125], "moved": [-5, 5, 15]}));
     assert_eq!([&found["calls"]["inner"], &found["instants"]["paused"]], [3, 1]);
     export(&lab, "parquet -o tables");
@@ -225,4 +225,29 @@ fn the_page_has_the_findings_and_the_messages() {
     }
     let part = lab.stdout("skewline export run --to html -o - --rank 1");
     assert!(part.contains("only a part of the run: ranks 1.") && !part.contains("0 to 1:"));
+}
+
+#[test]
+fn parquet_has_the_rows_of_each_view() {
+    let lab = mpi_run("mpi/ring.c", "", 2);
+    export(&lab, "parquet -o tables");
+    for view in crate::trust::views(&lab).iter().filter(|&view| view != "tree") {
+        let (report, table) =
+            (lab.report(view), format!("'tables/views/{}.parquet'", view.replace('-', "_")));
+        let (names, rows) =
+            (query(&lab, &format!("describe from {table}")), query(&lab, &format!("from {table}")));
+        assert_eq!(rows.as_array().unwrap().len(), report.rows.len(), "{view}");
+        for (cells, row) in rows.as_array().unwrap().iter().zip(&report.rows) {
+            assert_eq!(names.as_array().unwrap().len(), row.0.as_object().unwrap().len(), "{view}");
+            for (cell, column) in cells.as_array().unwrap().iter().zip(names.as_array().unwrap()) {
+                let field = &row[column[0].as_str().unwrap()];
+                let is_nested = field.is_array() || field.is_object();
+                assert_eq!(
+                    *cell,
+                    if is_nested { json!(field.to_string()) } else { field.clone() },
+                    "{view}"
+                );
+            }
+        }
+    }
 }

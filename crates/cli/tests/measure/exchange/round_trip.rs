@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{add_up, assert_times, export, mpi_run, report_of, story, sums, sums_by};
+use super::{add_up, assert_times, export, mpi_run, report_of, sequence, sums, sums_by};
 use crate::support::{Lab, Report, Row, TRACED};
 
 /// The gap of a receive that never completes, or in another thread.
 const OPEN_REQUESTS: &str = "nonblocking receives";
 const PROBES: &str = "probes are plain calls";
-const THREAD_WAITS: &str = "the waits of threads";
 
 /// Takes `run` to the directory `back`, and returns what `otf2-print` shows of the archive.
 #[track_caller]
@@ -55,8 +54,6 @@ fn assert_same_communication(program: &str, ranks: u32) -> String {
     after.gaps.retain(|gap| program != "threads" || !gap.text("message").contains(OPEN_REQUESTS));
     assert!(program != "messages" || after.gap("not-exported").contains(PROBES));
     after.gaps.retain(|gap| program != "messages" || !gap.text("message").contains(PROBES));
-    // A library's own threads may happen to wait.
-    after.gaps.retain(|gap| !gap.text("message").contains(THREAD_WAITS));
     assert_eq!(after.assert_complete().rows, before.rows);
     let [before_calls, after_calls] = ["run", "back"].map(|run| report_of(&lab, run, "mpi"));
     for field in ["calls", "bytes"] {
@@ -211,7 +208,7 @@ fn counters(report: &Report) -> Vec<Value> {
 
 #[test]
 fn regions_and_series() {
-    let lab = story();
+    let lab = sequence();
     there_and_back(&lab, "");
     assert_same_profile(&lab, "");
     let after = report_of(&lab, "back", "counters");
@@ -232,12 +229,34 @@ fn counters_by_call_path() {
 }
 
 #[test]
-fn lost_waits_and_a_kill_stay_known() {
+fn a_kill_stays_known() {
     let lab = Lab::with("gcc -DNAP_MS=300", "versions.c");
     lab.start_run("-- ./versions crash").finish().exits(134);
     there_and_back(&lab, "");
-    assert!(report_of(&lab, "back", "waits").gap("not-exported").contains(THREAD_WAITS));
     let gate = lab.execute("skewline diff back back --fail-above 5").exits(2);
     assert!(gate.stderr.contains("did not reach its end"), "{gate:#?}");
     assert!(!lab.stdout("skewline diff run back").contains("has the source"));
+}
+
+#[test]
+fn the_waits_of_threads_come_back() {
+    for (compiler, program) in
+        [("gcc -O2", "posix"), ("gcc -O2 -fopenmp", "openmp"), ("clang -O2 -fopenmp", "openmp")]
+    {
+        let lab = Lab::with(compiler, &format!("threads/{program}.c"));
+        lab.measure(&format!("-q -- ./{program}"));
+        there_and_back(&lab, "");
+        let who = |row: &Row| {
+            format!("{} {} {} {}", row["kind"], row["thread"], row["cause_thread"], row.key())
+        };
+        let [before, after] = ["run", "back"].map(|run| report_of(&lab, run, "waits"));
+        assert!(before.rows.len() > 5, "{before:#?}");
+        assert_times(
+            &sums_by(after.assert_complete(), who, "wait_ns"),
+            &sums_by(&before, who, "wait_ns"),
+            2 * before.sum("count"),
+        );
+        let [before, after] = ["run", "back"].map(|run| report_of(&lab, run, "openmp"));
+        assert_eq!(sums(&after, "calls"), sums(&before, "calls"));
+    }
 }

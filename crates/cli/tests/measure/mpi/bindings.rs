@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::ledger::assert_agrees;
 use super::library::{ALL, DEBIAN, Library, tool};
+use super::truth::assert_agrees;
 use crate::support::Lab;
 
 /// The messages of `ring` on two ranks, and its calls under their large-count names too.

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::ledger::assert_agrees;
 use super::library::{ALL, DEBIAN, Library};
+use super::truth::assert_agrees;
 use crate::support::{Report, Row, Times, in_one_of_three, ms, wait_until};
 
 #[track_caller]

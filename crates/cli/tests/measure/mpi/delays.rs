@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::ledger::entries;
 use super::library::Library;
+use super::truth::entries;
 use crate::support::{Lab, Row, Times, in_one_of_three, ms};
 
 /// The CPU time of a delay that spins.
 const SPIN: Duration = ms(80);
 
 /// The function in `delays.c`, the kind of wait, and the rest of the path that waits.
-const SCENES: [(&str, &str, &str); 11] = [
+const SCENARIOS: [(&str, &str, &str); 11] = [
     ("late_sender", "late-sender", "receive/MPI_Recv"),
     ("second_caller", "late-sender", "receive/MPI_Recv"),
     ("late_receiver", "late-receiver", "MPI_Send"),
@@ -24,33 +24,35 @@ const SCENES: [(&str, &str, &str); 11] = [
     ("held_lock", "one-sided", "MPI_Win_lock"),
 ];
 
-/// The late rank's path goes on from each scene with `cause`.
+/// The late rank's path goes on from each scenario with `cause`.
 fn assert_found(lab: &Lab, late: u64, cause: &str, times: &Times) {
     let (waits, arrivals) = (lab.report("waits"), entries(lab, "time_ns"));
     waits.assert_complete();
-    for (scene, kind, call) in SCENES {
-        let (culprit, victims): (Vec<&Row>, Vec<&Row>) =
-            arrivals.iter().filter(|row| row.key() == scene).partition(|row| row["rank"] == late);
+    for (scenario, kind, call) in SCENARIOS {
+        let (culprit, victims): (Vec<&Row>, Vec<&Row>) = arrivals
+            .iter()
+            .filter(|row| row.key() == scenario)
+            .partition(|row| row["rank"] == late);
         assert!(!victims.is_empty());
         for victim in victims {
             let (path, truth) = (
-                format!("main/{scene}/{call}"),
+                format!("main/{scenario}/{call}"),
                 culprit[0].time("time_ns") - victim.time("time_ns"),
             );
             // A rank that is held up itself for that long has little or nothing to wait for.
-            if !times.at_least(format!("the true wait in {scene}"), truth, SPIN / 2) {
+            if !times.at_least(format!("the true wait in {scenario}"), truth, SPIN / 2) {
                 continue;
             }
             let wait = waits.only(|row| row.key() == path && row["rank"] == victim["rank"]);
             assert_eq!((wait.text("kind"), wait.number("cause_rank")), (kind, late), "{wait:?}");
-            let is_right = times.within_a_tenth(scene, wait.time("wait_ns"), truth);
+            let is_right = times.within_a_tenth(scenario, wait.time("wait_ns"), truth);
             let cause_path = wait.names("cause_path").join("/");
             // A rank that took eight times as long as it spun really was off the CPU.
             let was_starved =
                 cause == "spin" && 8 * SPIN < truth.into() && cause_path.ends_with("[asleep]");
             assert!(
                 !is_right
-                    || cause_path.starts_with(&format!("main/{scene}/{cause}"))
+                    || cause_path.starts_with(&format!("main/{scenario}/{cause}"))
                     || was_starved,
                 "{wait:?}"
             );

@@ -1,8 +1,8 @@
 //! A deadlock is named however its ranks end.
 
 use super::hangs::{Hung, findings};
-use super::ledger::entries;
 use super::library::{DEBIAN, Library};
+use super::truth::entries;
 use crate::support::{Lab, wait_until};
 
 fn signal(pid: u64, signal: i32) {
@@ -13,7 +13,7 @@ fn signal(pid: u64, signal: i32) {
 /// `arguments` are those of `hangs.c`, and `end` gets the process ids of the launcher and the ranks.
 fn assert_named(lab: &Lab, library: Library, arguments: &str, end: impl Fn(u64, &[u64])) {
     println!("{arguments}");
-    lab.write("ledger", "");
+    lab.write("truth", "");
     lab.write(
         "job.sh",
         &format!("echo $$ >launcher; exec {} -n 2 ./hangs {arguments}", library.launcher()),

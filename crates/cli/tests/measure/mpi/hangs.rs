@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::ledger::entries;
 use super::library::{ALL, DEBIAN, Library};
+use super::truth::entries;
 use crate::support::{Job, Lab, Report, wait_until};
 
 /// Ranks leave their launcher's process group, and would outlive a kill of that.
@@ -47,7 +47,7 @@ fn assert_hang(
     cycle: &[&str],
 ) -> String {
     let lab = library.lab("hangs", "");
-    lab.write("ledger", "");
+    lab.write("truth", "");
     let job = lab.start_run(&format!("-- {} -n {ranks} ./hangs {way}", library.launcher()));
     let mut hung = Hung { lab: &lab, job: Some(job) };
     wait_until("all ranks have started", || entries(&lab, "pid").len() == ranks);
@@ -152,7 +152,7 @@ fn a_rank_that_is_merely_slow_is_no_deadlock() {
 #[test]
 fn a_deadlock_is_named_without_samples() {
     let (lab, launcher) = (Library::OpenMpi.lab("hangs", ""), Library::OpenMpi.launcher());
-    lab.write("ledger", "");
+    lab.write("truth", "");
     let job = lab.start(&format!("{launcher} -n 2 skewline run -o run -x cpu -- ./hangs receives"));
     let mut hung = Hung { lab: &lab, job: Some(job) };
     let is_named = || findings(&lab.report("summary"), "deadlock").len() == 1;
@@ -215,7 +215,7 @@ fn polling_for_a_rank_that_has_finished() {
 #[test]
 fn a_healthy_running_job_is_not_blocked() {
     let (lab, launcher) = (Library::OpenMpi.lab("hangs", ""), Library::OpenMpi.launcher());
-    lab.write("ledger", "");
+    lab.write("truth", "");
     let job = lab.start_run(&format!("-- {launcher} -n 2 ./hangs healthy"));
     let _hung = Hung { lab: &lab, job: Some(job) };
     wait_until("all ranks have started", || entries(&lab, "pid").len() == 2);

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::bindings::assert_ring;
-use super::ledger::assert_agrees;
 use super::library::{ALL, DEBIAN, Library};
+use super::truth::assert_agrees;
 use crate::support::Lab;
 
 #[test]

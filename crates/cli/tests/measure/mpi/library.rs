@@ -48,10 +48,10 @@ impl Library {
         Lab::with(&compiler, &format!("mpi/{program}.c"))
     }
 
-    /// Measures a job that must succeed, with a fresh ledger.
+    /// Measures a job that must succeed, with a fresh truth.
     #[track_caller]
     pub fn measure(self, lab: &Lab, ranks: u64, command: &str) -> Finished {
-        lab.write("ledger", "");
+        lab.write("truth", "");
         lab.measure(&format!("-- {} -n {ranks} {command}", self.launcher()))
     }
 }

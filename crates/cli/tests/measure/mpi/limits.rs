@@ -1,7 +1,7 @@
 //! Jobs that reach `--max-size`.
 
-use super::ledger::assert_totals_agree;
 use super::library::{DEBIAN, Library};
+use super::truth::assert_totals_agree;
 use crate::support::Report;
 
 #[test]

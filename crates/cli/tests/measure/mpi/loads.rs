@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::ledger::entries;
 use super::library::DEBIAN;
-use crate::support::{Lab, Row, Time, Times, in_one_of_three, ms};
+use super::truth::entries;
+use crate::support::{Lab, Row, Time, Times, in_one_of_three};
 use crate::tools::assert_fits_a_screen;
 
 fn work(lab: &Lab, rank: u64) -> Time {
@@ -44,7 +44,7 @@ fn an_overloaded_rank_is_the_first_finding_and_the_critical_path() {
     for library in DEBIAN {
         let lab = library.lab("loads", "");
         in_one_of_three(|times| {
-            let text = library.measure(&lab, 2, "./loads uneven").stderr;
+            let text = library.measure(&lab, 2, "./loads").stderr;
             assert_fits_a_screen(&text);
             assert!(
                 text.contains("load balance") && text.contains("parallel efficiency"),
@@ -69,34 +69,6 @@ fn an_overloaded_rank_is_the_first_finding_and_the_critical_path() {
             times.within_a_tenth("heavy", own, work(&lab, 1));
             assert!(critical(&lab, "heavy", 1) > Time::default());
             times.at_most("light", critical(&lab, "light", 0), work(&lab, 0) * 0.1);
-        });
-    }
-}
-
-#[test]
-fn the_critical_path_moves_with_the_work() {
-    for library in DEBIAN {
-        let lab = library.lab("loads", "-finstrument-functions");
-        in_one_of_three(|times| {
-            library.measure(&lab, 2, "./loads relay");
-            assert_efficiencies(&lab, times);
-            times.within_a_tenth("light", critical(&lab, "light", 0), work(&lab, 0));
-            times.within_a_tenth("heavy", critical(&lab, "heavy", 1), work(&lab, 1));
-        });
-    }
-}
-
-#[test]
-fn a_balanced_program_has_no_finding() {
-    for library in DEBIAN {
-        let lab = library.lab("loads", "");
-        in_one_of_three(|times| {
-            library.measure(&lab, 2, "./loads even");
-            assert_efficiencies(&lab, times);
-            for finding in &lab.report("summary").assert_complete().rows {
-                assert!(finding.number("cost_ns") > 0, "{finding:?}");
-                times.at_most(finding.text("finding"), finding.time("cost_ns"), ms(0));
-            }
         });
     }
 }

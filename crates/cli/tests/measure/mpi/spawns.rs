@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::ledger::{assert_agrees, assert_totals_agree};
 use super::library::Library;
+use super::truth::{assert_agrees, assert_totals_agree};
 use crate::support::{Lab, OPEN_MPI};
 
 /// Open MPI's worlds reach one another only by TCP.
@@ -14,7 +14,7 @@ fn launcher() -> String {
 }
 
 fn measure(lab: &Lab, options: &str, ranks: u32, command: &str) -> String {
-    lab.write("ledger", "");
+    lab.write("truth", "");
     lab.measure(&format!("{options} -- {} -n {ranks} {command}", launcher())).stderr
 }
 
@@ -62,7 +62,7 @@ fn worlds_that_connect_are_one_job() {
 #[test]
 fn a_spawned_job_that_is_not_recorded_is_a_gap() {
     let lab = Library::OpenMpi.lab("spawns", "");
-    lab.write("ledger", "");
+    lab.write("truth", "");
     let line = format!("{} -n 1 skewline run -o run -- ./spawns introduce", launcher());
     lab.start(&line).wait().exits(0);
     let messages = lab.report("messages");

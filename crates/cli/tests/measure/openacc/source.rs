@@ -7,15 +7,15 @@ use serde_json::json;
 use super::{C, at, with_dispatcher};
 use crate::support::{Lab, in_one_of_three};
 
-/// The calls of each region, which the events and the tallies must agree on.
+/// The calls of each region, which the events and the aggregates must agree on.
 #[track_caller]
 fn calls(lab: &Lab) -> BTreeMap<String, u64> {
-    let (mut calls, mut tallied) = (lab.report("flat").calls(), BTreeMap::new());
+    let (mut calls, mut aggregated) = (lab.report("flat").calls(), BTreeMap::new());
     calls.retain(|name, _| name.starts_with("acc "));
     for row in &lab.report("openacc").rows {
-        *tallied.entry(row.text("name").to_owned()).or_default() += row.number("calls");
+        *aggregated.entry(row.text("name").to_owned()).or_default() += row.number("calls");
     }
-    assert_eq!(calls, tallied);
+    assert_eq!(calls, aggregated);
     calls
 }
 

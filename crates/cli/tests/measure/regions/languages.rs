@@ -5,7 +5,7 @@ use crate::support::{Job, Lab};
 
 /// The command also runs without Skewline, and then prints nothing.
 #[track_caller]
-fn assert_story(lab: &Lab, command: &str) {
+fn assert_sequence(lab: &Lab, command: &str) {
     let alone = lab.execute(command).exits(0);
     assert_eq!([alone.stdout, alone.stderr], ["", ""]);
 
@@ -40,41 +40,41 @@ fn assert_story(lab: &Lab, command: &str) {
 fn c_however_it_is_built() {
     let lab = Lab::new();
     for compiler in ["gcc -O2 -pedantic -fno-pie -no-pie", "clang -O0 -Wconversion -Wshadow"] {
-        build(&lab, compiler, "story.c");
-        assert_story(&lab, "./story");
+        build(&lab, compiler, "sequence.c");
+        assert_sequence(&lab, "./sequence");
     }
     crate::scale::assert_distributes(&lab, &["counters"]);
-    lab.measure("-x regions -- ./story");
+    lab.measure("-x regions -- ./sequence");
     lab.report("flat").assert_complete().assert_calls(&[]);
     assert!(lab.report("counters").rows.is_empty());
-    build(&lab, "gcc -O2 -static", "story.c");
-    lab.execute("./story").exits(0);
+    build(&lab, "gcc -O2 -static", "sequence.c");
+    lab.execute("./sequence").exits(0);
 }
 
 #[test]
 fn fortran() {
     let lab = Lab::new();
-    build(&lab, "gfortran -O2 -std=f2008", "story.f90");
-    assert_story(&lab, "./story");
+    build(&lab, "gfortran -O2 -std=f2008", "sequence.f90");
+    assert_sequence(&lab, "./sequence");
 }
 
 #[test]
 fn rust() {
     let lab = Lab::new();
     let mut rustc = lab.command("rustc --edition 2024 --crate-type rlib --crate-name skewline_api");
-    Job::start(rustc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../api/src/lib.rs")))
+    Job::start(rustc.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../libraries/api/src/lib.rs")))
         .finish()
         .exits(0);
-    lab.build("rustc --extern skewline_api=libskewline_api.rlib", "regions/story.rs");
-    assert_story(&lab, "./story");
+    lab.build("rustc --extern skewline_api=libskewline_api.rlib", "regions/sequence.rs");
+    assert_sequence(&lab, "./sequence");
 }
 
 #[test]
 fn python() {
     let lab = Lab::new();
-    lab.copy("regions/story.py");
+    lab.copy("regions/sequence.py");
     let folder = lab.stdout("skewline config --libdir api");
-    assert_story(&lab, &format!("env PYTHONPATH={folder} /usr/bin/python3 -B story.py"));
+    assert_sequence(&lab, &format!("env PYTHONPATH={folder} /usr/bin/python3 -B sequence.py"));
 }
 
 #[test]

@@ -5,15 +5,9 @@ use skewline_synthetic::{Exchange, Ring};
 use super::{assert_same, generate};
 use crate::mpi::library::{ALL, Library};
 use crate::support::{Lab, Report};
+use crate::trust::views;
 
 const MPI_VIEWS: [&str; 5] = ["summary", "messages", "waits", "critical-path", "mpi"];
-
-/// All that `--view` takes.
-fn views(lab: &Lab) -> Vec<String> {
-    let complaint = lab.execute("skewline report --view none").exits(2).stderr;
-    let (_, list) = complaint.split_once("possible values: ").unwrap();
-    list.split_once(']').unwrap().0.split(", ").map(str::to_owned).collect()
-}
 
 #[test]
 fn every_view_of_a_run_of_many_programs() {
@@ -25,15 +19,15 @@ fn every_view_of_a_run_of_many_programs() {
     }
     lab.build("gcc -O2 -fopenmp", "threads/constructs.c");
     lab.build("gcc -O2 -finstrument-functions", "faults.c");
-    lab.write("ledger", "");
+    lab.write("truth", "");
     lab.write("job.sh", &(script + "./constructs\n./faults\n"));
     lab.measure("-q -e io -e memory -e counter:page-faults -- sh job.sh");
     let views = views(&lab);
     assert!(views.len() >= 15, "{views:?}");
     for (index, view) in views.iter().enumerate() {
         // MPICH spins as it waits, so more workers than cores would take long.
-        let crew = (ALL[index % 3], if index % 3 == 0 { 3 } else { 2 });
-        let json = assert_same(&lab, crew, &format!("--format json --view {view}"));
+        let workers = (ALL[index % 3], if index % 3 == 0 { 3 } else { 2 });
+        let json = assert_same(&lab, workers, &format!("--format json --view {view}"));
         // The tests of those sources compare them with rows.
         let is_empty = ["openacc", "arrays", "kernels", "copies"].contains(&view.as_str());
         assert!(is_empty || view == "summary" || !Report::parse(&json).rows.is_empty(), "{view}");

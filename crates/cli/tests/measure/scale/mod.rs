@@ -25,13 +25,18 @@ fn distributed(lab: &Lab, (library, workers): (Library, usize), options: &str) -
 /// The report is that of one thread on one machine, which is returned. The crew goes first, and so
 /// finishes the run.
 #[track_caller]
-fn assert_same(lab: &Lab, crew: (Library, usize), options: &str) -> String {
-    let shared = distributed(lab, crew, options).exits(0).stdout;
+fn assert_same(lab: &Lab, workers: (Library, usize), options: &str) -> String {
+    let shared = distributed(lab, workers, options).exits(0).stdout;
     let mut alone = lab.command(&format!("skewline report run {options}"));
     let alone = Job::start(alone.env("RAYON_NUM_THREADS", "1")).finish().exits(0).stdout;
     let difference = shared.lines().zip(alone.lines()).find(|(shared, alone)| shared != alone);
-    assert_eq!(difference, None, "{options} with {crew:?}");
-    assert!(shared == alone, "{options} with {crew:?}: {} and {} bytes", shared.len(), alone.len());
+    assert_eq!(difference, None, "{options} with {workers:?}");
+    assert!(
+        shared == alone,
+        "{options} with {workers:?}: {} and {} bytes",
+        shared.len(),
+        alone.len()
+    );
     alone
 }
 

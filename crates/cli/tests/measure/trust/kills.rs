@@ -16,20 +16,20 @@ const FUNCTIONS: [&str; 3] = ["in_lasting", "in_thread", "in_child"];
 const STAGES: [&str; 3] = ["starting", "recording", "finishing"];
 
 /// The calls of each function that have returned, and the stage.
-fn tally(lab: &Lab) -> [u64; 4] {
-    let bytes = fs::read(lab.path("tally.bin")).unwrap();
+fn aggregate(lab: &Lab) -> [u64; 4] {
+    let bytes = fs::read(lab.path("aggregate.bin")).unwrap();
     std::array::from_fn(|index| u64::from_ne_bytes(bytes.as_chunks().0[index]))
 }
 
 fn start(lab: &Lab) -> Job {
-    fs::write(lab.path("tally.bin"), [0; 32]).unwrap();
+    fs::write(lab.path("aggregate.bin"), [0; 32]).unwrap();
     lab.start_run("-q -- ./victim 300000")
 }
 
 /// Looks more often than [`wait_until`], since a stage may last a few milliseconds.
 fn reach(lab: &Lab, stage: usize) {
     let began = Instant::now();
-    while tally(lab)[3] < stage as u64 {
+    while aggregate(lab)[3] < stage as u64 {
         assert!(began.elapsed().as_secs() < 120, "the program never got to {}", STAGES[stage]);
         std::thread::sleep(Duration::from_micros(100));
     }
@@ -85,7 +85,11 @@ fn at_seeded_moments() {
         reach(&lab, stage);
         kill(job, lengths[stage].mul_f64(random.f64()));
         if !lab.path("run/manifest").exists() {
-            assert_eq!(tally(&lab), [0; 4], "seed {seed}: the program ran before there was a run");
+            assert_eq!(
+                aggregate(&lab),
+                [0; 4],
+                "seed {seed}: the program ran before there was a run"
+            );
             *found.entry(("no run yet", "")).or_default() += 1;
             continue;
         }
@@ -99,7 +103,7 @@ fn at_seeded_moments() {
         for _ in 0..random.u32(0..3) {
             kill(lab.start("skewline report run"), lengths[2].mul_f64(random.f64()));
         }
-        let (flat, [done @ .., reached]) = (lab.report("flat"), tally(&lab));
+        let (flat, [done @ .., reached]) = (lab.report("flat"), aggregate(&lab));
         *found.entry((STAGES[reached as usize], state)).or_default() += 1;
         for (function, done) in FUNCTIONS.into_iter().zip(done) {
             let calls = flat.calls().get(function).copied().unwrap_or(0);

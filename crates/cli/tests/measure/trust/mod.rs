@@ -20,7 +20,7 @@ fn seeds(usual_count: u64) -> Range<u64> {
 }
 
 /// As the command lists them, so that a new view is tested too.
-fn views(lab: &Lab) -> Vec<String> {
+pub fn views(lab: &Lab) -> Vec<String> {
     let message = lab.execute("skewline report --view ?").stderr;
     let list = message.split_once("possible values: ").unwrap().1.split_once(']').unwrap().0;
     list.split(", ").map(str::to_owned).collect()

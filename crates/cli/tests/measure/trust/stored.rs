@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 use skewline_format::chunk::{HEADER_BYTES, Header};
 use skewline_format::live;
-use skewline_format::stream::{self, Decoder};
+use skewline_format::payload::{self, Decoder};
 
 use super::views;
 use crate::support::Lab;
@@ -88,7 +88,7 @@ fn the_present_version_has_every_kind_of_record() {
     let paths = runs(skewline_format::VERSION).into_iter().flat_map(|run| entries(&run));
     let files = Vec::from_iter(paths.map(|path| fs::read(path).unwrap()));
     let empty = Vec::from_iter(
-        (0xff00..=0xffff).map(|kind| [stream::word(kind, 1), 0].map(u32::to_le_bytes).concat()),
+        (0xff00..=0xffff).map(|kind| [payload::word(kind, 1), 0].map(u32::to_le_bytes).concat()),
     );
     let records =
         files.iter().flat_map(|file| payloads(file)).flat_map(|it| Decoder::new(it).records());

@@ -85,15 +85,15 @@ fn field(profile: &Value, name: &str, field: &str) -> f64 {
     row.map_or(0.0, |row| row[field].as_f64().unwrap())
 }
 
-/// The share of a track's lane that has a label whose name starts like this.
-pub fn area(track: &Value, lane: &Value, name: &str) -> f64 {
+/// The share of a track's stream that has a label whose name starts like this.
+pub fn area(track: &Value, stream: &Value, name: &str) -> f64 {
     let area = |rectangle: &Value| {
         let [first, end, bottom, top, label] =
             [0, 1, 2, 3, 4].map(|at| rectangle[at].as_f64().unwrap());
         let is_wanted = track["labels"][label as usize]["name"].as_str().unwrap().starts_with(name);
         f64::from(is_wanted) * (end - first) * (top - bottom)
     };
-    lane.as_array().into_iter().flatten().map(area).sum::<f64>()
+    stream.as_array().into_iter().flatten().map(area).sum::<f64>()
         / 1000.0
         / track["columns"].as_f64().unwrap()
 }

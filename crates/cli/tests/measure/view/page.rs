@@ -1,14 +1,14 @@
-//! The scenes are in `crates/viewer/page/tests/scenes.js`.
+//! The scenarios are in `crates/reading/viewer/page/tests/scenarios.js`.
 
 use serde_json::json;
 
 use super::{Viewer, area, list};
 use crate::support::{Lab, OPEN_MPI};
 
-fn play(lab: &Lab, viewer: &Viewer, scene: &str) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../viewer/page/tests/scenes.js");
+fn play(lab: &Lab, viewer: &Viewer, scenario: &str) {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../reading/viewer/page/tests/scenarios.js");
     let mut command = lab.command("node");
-    crate::support::Job::start(command.args([script, scene, &viewer.address])).finish().exits(0);
+    crate::support::Job::start(command.args([script, scenario, &viewer.address])).finish().exits(0);
 }
 
 #[test]

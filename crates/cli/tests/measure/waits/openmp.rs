@@ -6,7 +6,7 @@ use crate::support::{Lab, OPEN_MPI, Row, Time, Times, in_one_of_three, line_of};
 const GCC: &str = "gcc -O2 -fopenmp";
 const CLANG: &str = "clang -O2 -fopenmp";
 
-const SCENES: [[&str; 4]; 6] = [
+const SCENARIOS: [[&str; 4]; 6] = [
     ["uneven_region", "barrier", "omp closing barrier", "delay"],
     ["held_critical", "lock", "omp critical", "delay"],
     ["held_lock", "lock", "omp_set_lock", "delay"],
@@ -20,7 +20,7 @@ fn assert_all_found(
     compiler: &str,
     source: &str,
     launcher: &str,
-    scenes: &[[&str; 4]],
+    scenarios: &[[&str; 4]],
     check: impl Fn(&Lab, &Times),
 ) {
     let lab = Lab::alone();
@@ -34,7 +34,9 @@ fn assert_all_found(
             .only(|row| passes(row, "path", &["held_lock", "omp_set_lock"]))
             .number("cause_thread");
         assert!(worker == 1 || launcher.contains("mpirun") && worker > 0);
-        scenes.iter().for_each(|&scene| assert_found(&waits, &output, scene, (1, worker), times));
+        scenarios
+            .iter()
+            .for_each(|&scenario| assert_found(&waits, &output, scenario, (1, worker), times));
         if times.agree() {
             check(&lab, times);
         }
@@ -46,9 +48,9 @@ fn region(source: &str, mark: &str) -> String {
 }
 
 fn assert_found_in_c(compiler: &str, launcher: &str) {
-    assert_all_found(compiler, "threads/openmp.c", launcher, &SCENES, |lab, times| {
+    assert_all_found(compiler, "threads/openmp.c", launcher, &SCENARIOS, |lab, times| {
         let (regions, name) = (lab.report("openmp"), region("openmp.c", "// uneven"));
-        assert_eq!(regions.rows.len(), SCENES.len(), "{regions:#?}");
+        assert_eq!(regions.rows.len(), SCENARIOS.len(), "{regions:#?}");
         let region = regions.row(&format!("main/play/uneven_region/{name}"));
         assert_eq!((region.number("calls"), region.number("threads")), (1, 2));
         let worker = lab.report("tree --thread 1");
@@ -79,13 +81,13 @@ fn with_gcc_on_the_runtime_of_llvm() {
 #[test]
 fn with_gfortran() {
     let compiler = "gfortran -O1 -fno-inline -fopenmp";
-    assert_all_found(compiler, "threads/openmp.f90", "", &SCENES[..3], |_, _| {});
+    assert_all_found(compiler, "threads/openmp.f90", "", &SCENARIOS[..3], |_, _| {});
 }
 
 #[test]
 fn in_a_hybrid_program() {
     let (compiler, launcher) = ("mpicc.openmpi -O2 -fopenmp -DHYBRID", format!("{OPEN_MPI} -n 2"));
-    assert_all_found(compiler, "threads/openmp.c", &launcher, &SCENES, |lab, _| {
+    assert_all_found(compiler, "threads/openmp.c", &launcher, &SCENARIOS, |lab, _| {
         let waits = lab.report("waits");
         let between_ranks = waits.row("main/MPI_Barrier");
         assert_eq!((between_ranks.number("rank"), between_ranks.number("cause_rank")), (0, 1));
@@ -142,8 +144,9 @@ fn the_summary_has_imbalance_and_serial_time() {
         let lab = Lab::alone();
         lab.build(GCC, "threads/phases.c");
         let run = lab.measure("-- ./phases 40 60");
-        let total = |scene, thread: u64| -> Time {
-            let own = notes(&run.stdout, scene).into_iter().filter(|row| row["thread"] == thread);
+        let total = |scenario, thread: u64| -> Time {
+            let own =
+                notes(&run.stdout, scenario).into_iter().filter(|row| row["thread"] == thread);
             own.map(|row| row.time("until_ns") - row.time("from_ns")).sum()
         };
         let regions = lab.report("openmp");

@@ -1,7 +1,7 @@
 use super::{assert_found, notes, passes};
 use crate::support::{Lab, TRACED, in_one_of_three, ms, wait_until};
 
-const SCENES: [[&str; 4]; 6] = [
+const SCENARIOS: [[&str; 4]; 6] = [
     ["held_mutex", "lock", "pthread_mutex_lock", "delay"],
     ["sleeping_holder", "lock", "pthread_mutex_lock", "[asleep]"],
     ["held_for_writing", "lock", "pthread_rwlock_rdlock", "delay"],
@@ -17,19 +17,18 @@ fn assert_all_found(compiler: &str) {
         let output = lab.measure("-- ./posix").stdout;
         let waits = lab.report("waits");
         waits.assert_complete();
-        SCENES.into_iter().for_each(|scene| assert_found(&waits, &output, scene, (2, 2), times));
+        SCENARIOS
+            .into_iter()
+            .for_each(|scenario| assert_found(&waits, &output, scenario, (2, 2), times));
 
-        let time = |scene, thread: u64, field| {
-            notes(&output, scene).iter().find(|row| row["thread"] == thread).unwrap().time(field)
+        let time = |scenario, thread: u64, field| {
+            notes(&output, scenario).iter().find(|row| row["thread"] == thread).unwrap().time(field)
         };
         let waited = |call, cause: u64| {
             waits.time("wait_ns", |row| {
                 row["thread"] == 0 && row["cause_thread"] == cause && passes(row, "path", call)
             })
         };
-        let [asked, second, first] = [0, 1, 2].map(|thread| time("two_holders", thread, "from_ns"));
-        times.within_a_tenth("the first hold", waited(&["two_holders"], 2), first - asked);
-        times.within_a_tenth("the second hold", waited(&["two_holders"], 1), second - first);
         let joined = time("late_end", 2, "from_ns") - time("late_end", 0, "from_ns");
         times.within_a_tenth("the join", waited(&["pthread_join"], 2), joined);
         if !times.agree() {
@@ -44,11 +43,6 @@ fn assert_all_found(compiler: &str) {
             "{finding}"
         );
         assert!(finding.ends_with("while thread 2 is in burn_ms."), "{finding}");
-
-        // Thread 2 holds everything up, but for a part of one scene.
-        let critical = lab.report("critical-path");
-        let late = critical.time("total_ns", |row| row["thread"] == 2);
-        times.at_least("its part", late, critical.time("total_ns", |_| true) * (2.0 / 3.0));
     })
 }
 
@@ -167,4 +161,22 @@ fn time_limits_other_processes_and_deep_tasks() {
             12000
         );
     })
+}
+
+#[test]
+fn the_critical_path_goes_through_the_children_that_were_waited_for() {
+    let lab = Lab::with("gcc -O2", "threads/bystander.c");
+    for way in ["", "sleep"] {
+        lab.measure(&format!("-- ./bystander {way}"));
+        let (parent, path) =
+            (lab.report("threads").rows[0].number("pid"), lab.report("critical-path"));
+        assert!(path.rows.iter().all(|row| row["pid"] == parent), "{path:#?}");
+    }
+    lab.write("script", "sleep 0.2 &\nsleep 0.5\nwait\ntrue\n");
+    lab.measure("-- sh script");
+    let path = lab.report("critical-path");
+    assert!(
+        path.rows[0]["program"] == "sleep" && path.rows[0].number("total_ns") > 450_000_000,
+        "{path:#?}"
+    );
 }

@@ -27,7 +27,7 @@ fn each_kind_of_object_has_its_wait_and_its_cause() {
     lab.measure("-- ./primitives");
     let waits = lab.report("waits");
     waits.assert_complete();
-    for (scene, call, kind) in [
+    for (scenario, call, kind) in [
         ("c11_mutex", "mtx_lock", "lock"),
         ("spin_lock", "pthread_spin_lock", "lock"),
         ("late_post", "sem_wait", "condition"),
@@ -36,7 +36,7 @@ fn each_kind_of_object_has_its_wait_and_its_cause() {
         ("kept_mutex", "cnd_wait", "lock"),
         ("main", "thrd_join", "join"),
     ] {
-        assert_wait(&waits, &[scene, call], kind, json!(1));
+        assert_wait(&waits, &[scenario, call], kind, json!(1));
     }
     assert_wait(&waits, &["shared_semaphore", "sem_wait"], "condition", Value::Null);
     let tree = lab.report("tree");

@@ -1,4 +1,4 @@
-// Usage: hot SCENE. Calls short functions very often, with one hazard in each scene.
+// Usage: hot SCENARIO. Calls short functions very often, with one hazard in each scenario.
 #include "../common.h"
 
 #include <dlfcn.h>
@@ -122,49 +122,49 @@ UNTRACED static void *call_many(void *unused) {
 int main(int count, char **words) {
     CHECK(count >= 2);
     long size = count > 2 ? strtol(words[2], NULL, 10) : 0;
-#define SCENE(name) (strcmp(words[1], name) == 0)
-    if (SCENE("loop")) {
+#define SCENARIO(name) (strcmp(words[1], name) == 0)
+    if (SCENARIO("loop")) {
         loop(size);
-    } else if (SCENE("slow")) {
+    } else if (SCENARIO("slow")) {
         for (int call = 0; call < 2000; call++) {
             slow();
         }
-    } else if (SCENE("recursion")) {
+    } else if (SCENARIO("recursion")) {
         descend(20000, nothing);
         rare();
-    } else if (SCENE("jumps")) {
+    } else if (SCENARIO("jumps")) {
         jumps();
-    } else if (SCENE("fork")) {
+    } else if (SCENARIO("fork")) {
         forks(fork_plainly);
-    } else if (SCENE("clone")) {
+    } else if (SCENARIO("clone")) {
         forks(fork_rawly);
-    } else if (SCENE("threads")) {
+    } else if (SCENARIO("threads")) {
         threads(size);
-    } else if (SCENE("signals")) {
+    } else if (SCENARIO("signals")) {
         signals();
-    } else if (SCENE("killed")) {
+    } else if (SCENARIO("killed")) {
         loop(size);
         (void)raise(SIGKILL);
-    } else if (SCENE("wait")) {
+    } else if (SCENARIO("wait")) {
         loop(size);
         announce();
         (void)getchar();
-    } else if (SCENE("pause")) {
+    } else if (SCENARIO("pause")) {
         loop(5000);
         skewline_pause();
         loop(5000);
         skewline_resume();
         loop(5000);
-    } else if (SCENE("regions")) {
+    } else if (SCENARIO("regions")) {
         for (long turn = 0; turn < size; turn++) {
             skewline_begin("outer");
             tiny();
             skewline_end("outer");
         }
-    } else if (SCENE("reload")) {
+    } else if (SCENARIO("reload")) {
         reload("./one.so"), reload("./two.so"), reload("./one.so");
     } else {
-        CHECK(SCENE("many"));
+        CHECK(SCENARIO("many"));
         for (int turn = 0; turn < 2; turn++) {
             pthread_t thread = 0;
             CHECK(pthread_create(&thread, NULL, call_many, NULL) == 0 && pthread_join(thread, NULL) == 0);

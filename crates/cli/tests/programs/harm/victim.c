@@ -1,5 +1,5 @@
 // Usage: victim CALLS. Makes calls in a lasting thread, in brief threads and in brief children, and
-// counts those that have returned in the file `tally.bin`. Its last word says how far it has got.
+// counts those that have returned in the file `aggregate.bin`. Its last word says how far it has got.
 #include "../common.h"
 
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 
 enum { LASTING, THREADS, CHILDREN, STAGE, WORDS, BRIEF_CALLS = 25000 };
 
-static volatile long *tally;
+static volatile long *aggregate;
 static long calls;
 
 NOINLINE void in_lasting(void) { keep(); }
@@ -22,7 +22,7 @@ NOINLINE void in_child(void) { keep(); }
 static void make(void (*call)(void), int counter, long count) {
     for (long turn = 0; turn < count; turn++) {
         call();
-        tally[counter]++;
+        aggregate[counter]++;
     }
 }
 
@@ -39,11 +39,11 @@ static void *brief(void *unused) {
 int main(int count, char **words) {
     CHECK(count == 2);
     calls = strtol(words[1], NULL, 10);
-    int file = open("tally.bin", O_RDWR);
-    tally = mmap(NULL, WORDS * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    int file = open("aggregate.bin", O_RDWR);
+    aggregate = mmap(NULL, WORDS * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     pthread_t threads[2];
-    CHECK(tally != MAP_FAILED && pthread_create(&threads[0], NULL, lasting, NULL) == 0);
-    tally[STAGE] = 1;
+    CHECK(aggregate != MAP_FAILED && pthread_create(&threads[0], NULL, lasting, NULL) == 0);
+    aggregate[STAGE] = 1;
     for (long round = 0; round < calls / BRIEF_CALLS / 2; round++) {
         CHECK(pthread_create(&threads[1], NULL, brief, NULL) == 0);
         pid_t child = fork();
@@ -54,6 +54,6 @@ int main(int count, char **words) {
         CHECK(waitpid(child, NULL, 0) == child && pthread_join(threads[1], NULL) == 0);
     }
     CHECK(pthread_join(threads[0], NULL) == 0);
-    tally[STAGE] = 2;
+    aggregate[STAGE] = 2;
     return 0;
 }

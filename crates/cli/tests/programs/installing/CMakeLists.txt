@@ -11,8 +11,8 @@ add_executable(both both.c)
 target_link_libraries(both Skewline::api Skewline::papi)
 
 # It includes the module's source itself.
-add_executable(story story.f90)
-target_link_libraries(story Skewline::api)
+add_executable(sequence sequence.f90)
+target_link_libraries(sequence Skewline::api)
 add_library(module OBJECT ${Skewline_FORTRAN_MODULE_SOURCE})
 set_target_properties(module PROPERTIES Fortran_MODULE_DIRECTORY modules)
 

@@ -1,8 +1,8 @@
 import java.util.concurrent.Semaphore;
 
-/** Contends for monitors. Prints the nanoseconds that each scene waited, or deadlocks if asked to. */
+/** Contends for monitors. Prints the nanoseconds that each scenario waited, or deadlocks if asked to. */
 final class Locks {
-    private static final Object LEDGER = new Object();
+    private static final Object TRUTH = new Object();
     private static final Object JOURNAL = new Object();
 
     private Locks() { }
@@ -14,7 +14,7 @@ final class Locks {
     }
 
     private static void hold(Semaphore held) {
-        synchronized (LEDGER) {
+        synchronized (TRUTH) {
             held.release();
             Hot.heavy(new Clock(300));
         }
@@ -22,7 +22,7 @@ final class Locks {
 
     private static long want() {
         long startNs = System.nanoTime();
-        synchronized (LEDGER) {
+        synchronized (TRUTH) {
             return System.nanoTime() - startNs;
         }
     }
@@ -49,8 +49,8 @@ final class Locks {
         Semaphore left = new Semaphore(0);
         Semaphore right = new Semaphore(0);
         Thread[] threads = {
-            new Thread(() -> embrace(LEDGER, JOURNAL, left, right)),
-            new Thread(() -> embrace(JOURNAL, LEDGER, right, left)),
+            new Thread(() -> embrace(TRUTH, JOURNAL, left, right)),
+            new Thread(() -> embrace(JOURNAL, TRUTH, right, left)),
         };
         for (Thread thread : threads) {
             thread.start();

@@ -1,5 +1,5 @@
 // A library's way to clean up: attributes whose destructors communicate, on two ranks.
-#include "ledger.h"
+#include "truth.h"
 
 NOINLINE static int say_goodbye(MPI_Comm communicator, int key, void *value, void *extra) {
     (void)communicator, (void)key, (void)value, (void)extra;

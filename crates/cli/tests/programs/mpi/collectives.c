@@ -1,5 +1,5 @@
 // Collectives in every form on three ranks, each with the bytes that this rank contributes.
-#include "ledger.h"
+#include "truth.h"
 
 static int out[64], in[64];
 static MPI_Request request;

@@ -1,5 +1,5 @@
 // Messages on communicators of every origin, on four ranks.
-#include "ledger.h"
+#include "truth.h"
 
 static int out[64], in[64];
 

@@ -1,12 +1,12 @@
-// In each scene the last rank is late, by spinning or, with the argument `sleep`, by sleeping.
+// In each scenario the last rank is late, by spinning or, with the argument `sleep`, by sleeping.
 // The ranks note when they arrive, since a busy machine stretches any planned delay.
-#include "ledger.h"
+#include "truth.h"
 
 #include <string.h>
 
 enum { LONG = 1 << 20 };
 static int sleeps, late, data[LONG];
-static const char *scene;
+static const char *scenario;
 static long arrival_ns;
 static MPI_Win window;
 static MPI_Group partner;
@@ -19,7 +19,7 @@ NOINLINE static void nap(void) {
     }
 }
 
-#define ARRIVE() (rank != late ? (void)0 : sleeps ? nap() : spin(), scene = __func__, arrival_ns = now_ns())
+#define ARRIVE() (rank != late ? (void)0 : sleeps ? nap() : spin(), scenario = __func__, arrival_ns = now_ns())
 
 NOINLINE static void receive(void) {
     MPI_Recv(data, LONG, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
@@ -136,7 +136,7 @@ NOINLINE static void held_lock(void) {
 
 int main(int count, char **words) {
     // All ranks take part in the first three, and only the first and the last in the others.
-    void (*const scenes[])(void) = {collective, late_root, fence, late_sender, second_caller, late_receiver,
+    void (*const scenarios[])(void) = {collective, late_root, fence, late_sender, second_caller, late_receiver,
                                     polling, dozing, late_origin, late_target, held_lock};
     int *memory;
     MPI_Group all;
@@ -147,13 +147,13 @@ int main(int count, char **words) {
     MPI_Group_incl(all, 1, (int[]){late - rank}, &partner);
     MPI_Win_allocate(64, 4, MPI_INFO_NULL, WORLD, &memory, &window);
     MPI_Win_fence(0, window);
-    for (size_t index = 0; index < sizeof scenes / sizeof *scenes; index++) {
-        // The late rank starts its delay only when the others have left the scene before.
+    for (size_t index = 0; index < sizeof scenarios / sizeof *scenarios; index++) {
+        // The late rank starts its delay only when the others have left the scenario before.
         MPI_Barrier(WORLD);
         MPI_Gather(&rank, 1, MPI_INT, data, 1, MPI_INT, late, WORLD);
         if (index < 3 || rank == 0 || rank == late) {
-            scenes[index]();
-            note("{\"name\": \"%s\", \"rank\": %d, \"time_ns\": %ld}", scene, rank, arrival_ns);
+            scenarios[index]();
+            note("{\"name\": \"%s\", \"rank\": %d, \"time_ns\": %ld}", scenario, rank, arrival_ns);
         }
     }
     MPI_Win_free(&window);

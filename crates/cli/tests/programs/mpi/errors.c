@@ -1,5 +1,5 @@
 // Calls that return errors, on two ranks.
-#include "ledger.h"
+#include "truth.h"
 
 #define FAILS(name, ...) (note_calls(#name, 1, 0), CHECK(name(__VA_ARGS__) != MPI_SUCCESS))
 

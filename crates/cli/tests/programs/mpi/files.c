@@ -1,5 +1,5 @@
 // MPI-IO, whose libraries make MPI calls of their own.
-#include "ledger.h"
+#include "truth.h"
 
 // Each read asks for 400 bytes of a file that has 100.
 static void short_reads(void) {

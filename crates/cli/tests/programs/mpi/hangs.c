@@ -1,6 +1,6 @@
 // Jobs that never end. Each rank notes its process id before its last call. A second argument says
 // how SIGUSR2 ends a rank.
-#include "ledger.h"
+#include "truth.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,9 +1,6 @@
-// Steps that end in a barrier, on two ranks. Each notes when it works.
-//   even: both work as long.   uneven: rank 1 works three times as long.
-//   relay: rank 0 works, and then rank 1.
-#include "ledger.h"
-
-#include <string.h>
+// Steps that end in a barrier, on two ranks, of which rank 1 works three times as long. Each notes
+// when it works.
+#include "truth.h"
 
 // By the wall clock, so that sharing a core makes no rank slower than the other.
 #define WORK(milliseconds)                                                                         \
@@ -22,16 +19,11 @@ NOINLINE static void light(void) { WORK(100); }
 
 NOINLINE static void heavy(void) { WORK(300); }
 
-int main(int count, char **words) {
-    CHECK(count == 2);
+int main(void) {
     start();
     note_work("start", now_ns());
     for (int step = 0; step < 4; step++) {
-        if (strcmp(words[1], "even") == 0) {
-            heavy();
-        } else if (strcmp(words[1], "uneven") == 0 || rank == step / 2) {
-            rank == 1 ? heavy() : light();
-        }
+        rank == 1 ? heavy() : light();
         MPI_Barrier(WORLD);
     }
     note_work("end", now_ns());

@@ -1,6 +1,6 @@
 // Rank 1 is late once, and then fills its timeline while rank 0 waits. Messages follow, also by a
 // request from before that.
-#include "ledger.h"
+#include "truth.h"
 
 NOINLINE void tiny(void) { keep(); }
 

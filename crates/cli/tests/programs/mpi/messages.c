@@ -1,5 +1,5 @@
 // Point-to-point in every form, on two ranks that both do the same.
-#include "ledger.h"
+#include "truth.h"
 
 #define IGNORE MPI_STATUS_IGNORE
 enum { MANY = 600, LONG = 1 << 18 };

@@ -1,5 +1,5 @@
 // Two ranks each read 40 bytes at the shared pointer of a file whose size is the argument.
-#include "ledger.h"
+#include "truth.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // Ten million tests of a receive that nobody answers. With an argument, it is then killed.
-#include "ledger.h"
+#include "truth.h"
 
 #include <signal.h>
 

@@ -1,5 +1,5 @@
-// Rank 1 is late in each scene, and rank 0 waits for it without completing a message.
-#include "ledger.h"
+// Rank 1 is late in each scenario, and rank 0 waits for it without completing a message.
+#include "truth.h"
 
 static int data[1 << 16];
 

@@ -1,5 +1,5 @@
 // Two ranks use two sessions that overlap, and with an argument MPI_Init in between. Rank 0 is late.
-#include "ledger.h"
+#include "truth.h"
 
 #if MPI_VERSION >= 4
 static void exchange(MPI_Session session) {

@@ -1,5 +1,5 @@
 // Sleeps in a rank that end in every way, and a loop that sleeps between its polls.
-#include "ledger.h"
+#include "truth.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 // Jobs that grow. A process's first argument is its part, and `rank` is its rank in the whole job.
-#include "ledger.h"
+#include "truth.h"
 
 #include <string.h>
 

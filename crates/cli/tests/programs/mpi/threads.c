@@ -1,5 +1,5 @@
 // Threads that call MPI at once on two ranks, and complete one another's requests.
-#include "ledger.h"
+#include "truth.h"
 
 #include <pthread.h>
 

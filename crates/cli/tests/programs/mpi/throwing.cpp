@@ -1,5 +1,5 @@
 // C++ whose error handler throws out of an MPI call.
-#include "ledger.h"
+#include "truth.h"
 
 #include <stdexcept>
 #include <vector>

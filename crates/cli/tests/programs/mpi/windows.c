@@ -1,5 +1,5 @@
 // One-sided access in each kind of epoch, on two ranks that both do the same.
-#include "ledger.h"
+#include "truth.h"
 
 static int peer, out[16], in[16];
 static MPI_Win window;

@@ -1,7 +1,7 @@
 // A plugin of any kind and scope, with known values. It is built with -DSCOREP=VERSION for Score-P's
 // interface, and takes its kind and scope from the two digits that end its name.
 //
-// Each counter gives 1, 2, 3, ... and notes how far it got in the file `ledger`, as a line of
+// Each counter gives 1, 2, 3, ... and notes how far it got in the file `truth`, as a line of
 // FILE RANK PROGRAM COUNT. A call out of order ends the process.
 #include "../common.h"
 
@@ -137,16 +137,16 @@ static uint64_t list(int32_t id, Sample **samples) {
 
 static void finalize(void) {
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    FILE *ledger = fopen("ledger", "a");
-    CHECK(ledger != NULL);
+    FILE *truth = fopen("truth", "a");
+    CHECK(truth != NULL);
     for (int id = 0; id < counter_count; id++) {
 #ifndef SCOREP
         CHECK(!counters[id].is_enabled);
 #endif
-        (void)fprintf(ledger, "%s %s %s %lu\n", file, rank ? rank : "-",
+        (void)fprintf(truth, "%s %s %s %lu\n", file, rank ? rank : "-",
                       program_invocation_short_name, counters[id].count);
     }
-    CHECK(fclose(ledger) == 0);
+    CHECK(fclose(truth) == 0);
 }
 
 #ifdef SCOREP

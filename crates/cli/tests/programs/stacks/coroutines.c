@@ -1,4 +1,4 @@
-// usage: coroutines context|assembly|jump heap|frame SCENE
+// usage: coroutines context|assembly|jump heap|frame SCENARIO
 //
 // The first word says how stacks are switched, and the second where they lie.
 #undef _FORTIFY_SOURCE
@@ -175,16 +175,16 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"turns", turns}, {"abandons", abandons}, {"migrates", migrates}, {"hot", hot},
+    } scenarios[] = {{"turns", turns}, {"abandons", abandons}, {"migrates", migrates}, {"hot", hot},
                   {"bare", bare},   {"flickers", flickers}, {"links", links}};
     _Alignas(16) char in_frame[2 * STACK_BYTES];
     CHECK(count == 4);
     way = words[1][0];
     stacks = words[2][0] == 'f' ? in_frame : malloc(sizeof in_frame);
     current = &scheduler;
-    for (size_t index = 0; index < sizeof scenes / sizeof *scenes; index++) {
-        if (strcmp(words[3], scenes[index].name) == 0) {
-            scenes[index].play();
+    for (size_t index = 0; index < sizeof scenarios / sizeof *scenarios; index++) {
+        if (strcmp(words[3], scenarios[index].name) == 0) {
+            scenarios[index].play();
         }
     }
     stacks = NULL;

@@ -1,5 +1,5 @@
 // Prints what a run of many constructs computes, and how its threads were counted and bound.
-#include "scenes.h"
+#include "scenarios.h"
 #include <omp.h>
 
 static long fibonacci(int number) {

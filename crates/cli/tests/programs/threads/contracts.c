@@ -1,5 +1,5 @@
 // What locks and waits promise still holds, and a lock that is free leaves no record.
-#include "scenes.h"
+#include "scenarios.h"
 #include <errno.h>
 #include <pthread.h>
 

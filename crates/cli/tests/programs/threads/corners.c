@@ -1,5 +1,5 @@
 // Usage: corners limits|shared|deep. Each is a way to wait that is easily misread.
-#include "scenes.h"
+#include "scenarios.h"
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>

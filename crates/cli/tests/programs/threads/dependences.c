@@ -1,5 +1,5 @@
 // Uses the OpenMP construct that the argument names, none of which the runtime tells of in full.
-#include "scenes.h"
+#include "scenarios.h"
 #include <string.h>
 
 // Another thread runs a task for 80 ms, and this one waits for it by a dependence.

@@ -1,5 +1,5 @@
 // Two threads take two locks in opposite orders.
-#include "scenes.h"
+#include "scenarios.h"
 #include <pthread.h>
 
 static pthread_mutex_t locks[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};

@@ -1,5 +1,5 @@
-// Thread 1 holds up thread 0 in each scene. With HYBRID, only rank 1 plays them.
-#include "scenes.h"
+// Thread 1 holds up thread 0 in each scenario. With HYBRID, only rank 1 plays them.
+#include "scenarios.h"
 #include <omp.h>
 #ifdef HYBRID
 #include <mpi.h>

@@ -1,4 +1,4 @@
-! Thread 1 holds up thread 0 in each scene; the lines that it prints are those of scenes.h.
+! Thread 1 holds up thread 0 in each scenario; the lines that it prints are those of scenarios.h.
 program openmp
     use omp_lib
     implicit none
@@ -10,10 +10,10 @@ contains
         call system_clock(now_ns)
     end function
 
-    subroutine note(scene, from_ns, until_ns)
-        character(*), intent(in) :: scene
+    subroutine note(scenario, from_ns, until_ns)
+        character(*), intent(in) :: scenario
         integer(8), intent(in) :: from_ns, until_ns
-        print '(3a, i0, a, i0, a, i0, a)', '{"name": "', scene, '", "thread": ', omp_get_thread_num(), &
+        print '(3a, i0, a, i0, a, i0, a)', '{"name": "', scenario, '", "thread": ', omp_get_thread_num(), &
             ', "from_ns": ', from_ns, ', "until_ns": ', until_ns, '}'
     end subroutine
 

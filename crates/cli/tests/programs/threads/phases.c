@@ -1,6 +1,6 @@
 // Usage: phases SERIAL_MS EXTRA_MS. Five steps of serial work, then a region in which thread 1 has
 // the extra work.
-#include "scenes.h"
+#include "scenarios.h"
 #include <omp.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-// Thread 2 holds up threads 0 and 1 in each scene.
-#include "scenes.h"
+// Thread 2 holds up threads 0 and 1 in each scenario.
+#include "scenarios.h"
 #include <errno.h>
 #include <pthread.h>
 
@@ -117,11 +117,11 @@ NOINLINE void two_holders(int self) {
 }
 
 NOINLINE void *play(void *number) {
-    void (*const scenes[])(int) = {held_mutex,  sleeping_holder, held_for_writing, held_for_reading,
+    void (*const scenarios[])(int) = {held_mutex,  sleeping_holder, held_for_writing, held_for_reading,
                                    late_signal, late_arrival,    two_holders};
-    for (size_t index = 0; index < sizeof scenes / sizeof *scenes; index++) {
+    for (size_t index = 0; index < sizeof scenarios / sizeof *scenarios; index++) {
         pthread_barrier_wait(&barrier);
-        scenes[index](*(int *)number);
+        scenarios[index](*(int *)number);
     }
     if (*(int *)number == LATE) {
         usleep(300000);

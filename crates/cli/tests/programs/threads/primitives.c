@@ -1,5 +1,5 @@
-// In each scene thread 1 keeps thread 0 waiting for 80 ms, at another kind of object.
-#include "scenes.h"
+// In each scenario thread 1 keeps thread 0 waiting for 80 ms, at another kind of object.
+#include "scenarios.h"
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -92,9 +92,9 @@ NOINLINE void late_signal(int is_late) { signal_with_mutex(is_late, 0); }
 NOINLINE void kept_mutex(int is_late) { signal_with_mutex(is_late, 1); }
 
 static int play(void *is_late) {
-    void (*const scenes[])(int) = {c11_mutex, spin_lock, late_post, bare_futex, late_signal, kept_mutex};
-    for (size_t index = 0; index < sizeof scenes / sizeof *scenes; index++) {
-        scenes[index](is_late != NULL);
+    void (*const scenarios[])(int) = {c11_mutex, spin_lock, late_post, bare_futex, late_signal, kept_mutex};
+    for (size_t index = 0; index < sizeof scenarios / sizeof *scenarios; index++) {
+        scenarios[index](is_late != NULL);
         meet(is_late != NULL);
     }
     if (is_late) {

@@ -46,7 +46,7 @@ fn a_few_bytes_that_claim_millions_cost_no_memory() {
     let lab = Lab::new();
     let deep = "2 Opening 2 [1,2]";
     for (line, claim, gap) in [
-        (deep, "lane 2 3\n2 Opening 16777215 [1,2]", None),
+        (deep, "stream 2 3\n2 Opening 16777215 [1,2]", None),
         (deep, "2 Opening 16777216 [1,2]", Some("16777216 open calls")),
         ("MpiWorld $rank 2", "MpiWorld $rank 16777217", Some("more than 16777216 ranks")),
         ("[0,1,2]", "[0,1,4000000000]", Some("far larger than its job")),

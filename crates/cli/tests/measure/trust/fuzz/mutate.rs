@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use fastrand::Rng;
-use skewline_format::chunk::{self, HEADER_BYTES, Header, Lane};
+use skewline_format::chunk::{self, HEADER_BYTES, Header, Stream};
 
 use super::seed::{Field, Item, Rank};
 
@@ -58,7 +58,7 @@ fn change_field(random: &mut Rng, field: &mut Field) {
 
 fn change_header(random: &mut Rng, header: &mut Header) {
     match random.u32(0..7) {
-        0 => header.lane = Lane(random.u8(0..10)),
+        0 => header.stream = Stream(random.u8(0..10)),
         1 => header.thread = number(random, header.thread.into()) as u32,
         2 => header.sequence = number(random, header.sequence.into()) as u32,
         3 => renumber(random, &mut header.first_ticks),

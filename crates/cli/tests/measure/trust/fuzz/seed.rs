@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use skewline_format::chunk::{Header, Lane};
-use skewline_format::stream::{self, Decoder};
+use skewline_format::chunk::{Header, Stream};
+use skewline_format::payload::{self, Decoder};
 use skewline_format::{SyncPoint, live};
 use skewline_store::disk::plain_chunk;
 
@@ -102,12 +102,12 @@ impl Item {
 
     fn encode(&self, payload: &mut Vec<u8>) {
         match self {
-            Item::Word { region } => payload.extend(stream::word(*region, 40_000).to_le_bytes()),
+            Item::Word { region } => payload.extend(payload::word(*region, 40_000).to_le_bytes()),
             Item::Record { kind, fields } => {
                 let mut body = Vec::new();
                 fields.iter().for_each(|field| field.encode(&mut body));
                 payload.extend(
-                    stream::word(0xff00 | u32::from(*kind), body.len() as u64 & 0xffff)
+                    payload::word(0xff00 | u32::from(*kind), body.len() as u64 & 0xffff)
                         .to_le_bytes(),
                 );
                 body.resize(body.len().next_multiple_of(4), 0);
@@ -125,10 +125,10 @@ impl Chunk {
     }
 
     fn window(&self) -> Vec<u8> {
-        let (Header { lane, thread, sequence, first_ticks, .. }, payload) =
+        let (Header { stream, thread, sequence, first_ticks, .. }, payload) =
             (self.header, self.payload());
         let bytes = payload.len() as u32;
-        let fields = [bytes, bytes + 4, lane.0.into(), thread, sequence, 0];
+        let fields = [bytes, bytes + 4, stream.0.into(), thread, sequence, 0];
         let mut window: Vec<u8> = fields.into_iter().flat_map(u32::to_le_bytes).collect();
         window.extend(first_ticks.to_le_bytes());
         window.resize(live::WINDOW_HEADER_BYTES, 0);
@@ -146,12 +146,12 @@ impl Rank {
         let text = text.replace("$rank", &rank.to_string());
         let mut chunks = Vec::<Chunk>::new();
         for line in text.replace("$peer", &(1 - rank).to_string()).lines() {
-            if let Some((lane, thread)) =
-                line.strip_prefix("lane ").and_then(|rest| rest.split_once(' '))
+            if let Some((stream, thread)) =
+                line.strip_prefix("stream ").and_then(|rest| rest.split_once(' '))
             {
-                let (lane, thread) = (Lane(lane.parse().unwrap()), thread.parse().unwrap());
+                let (stream, thread) = (Stream(stream.parse().unwrap()), thread.parse().unwrap());
                 chunks.push(Chunk {
-                    header: Header { lane, thread, ..Header::default() },
+                    header: Header { stream, thread, ..Header::default() },
                     items: Vec::new(),
                 });
             } else if !line.is_empty() && !line.starts_with('#') {
@@ -168,12 +168,13 @@ impl Rank {
         for chunk in &mut chunks {
             let steps: u64 = Decoder::new(&chunk.payload()).map(|(step, _)| step).sum();
             let header = &mut chunk.header;
-            (header.sequence, header.first_ticks) = match header.lane {
+            (header.sequence, header.first_ticks) = match header.stream {
                 // Finishing writes the first chunk of names.
-                Lane::NAMES => (1, 0),
-                lane if lane == before.lane
-                    && header.thread == before.thread
-                    && header.thread != 0 =>
+                Stream::NAMES => (1, 0),
+                stream
+                    if stream == before.stream
+                        && header.thread == before.thread
+                        && header.thread != 0 =>
                 {
                     (before.sequence + 1, before.last_ticks)
                 }
@@ -197,8 +198,8 @@ impl Rank {
         live.resize(live::HEADER_BYTES, 0);
         let mut log = Vec::new();
         for chunk in &self.chunks {
-            match (chunk.header.lane, chunk.header.thread) {
-                (Lane::DEFINITIONS, _) | (Lane::EVENTS, 2) => live.extend(chunk.window()),
+            match (chunk.header.stream, chunk.header.thread) {
+                (Stream::DEFINITIONS, _) | (Stream::EVENTS, 2) => live.extend(chunk.window()),
                 _ => log.extend(plain_chunk(chunk.header, &chunk.payload())),
             }
         }

@@ -1,0 +1,164 @@
+//! The options that bound the cost of a run.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use skewline_format::bounds::{
+    DEFAULT_HOT_CALLS, DEFAULT_HOT_NS, DEFAULT_PROCESS_BYTES, FREE_PARTS,
+};
+use skewline_format::{files, manifest};
+
+use skewline_text::Time;
+
+#[derive(clap::Args, Default)]
+pub struct Bounds {
+    /// Record every call, however hot
+    #[arg(long, conflicts_with_all = ["hot_calls", "hot_time"])]
+    keep_all: bool,
+    /// Only count a short function after N calls in a thread [default: 100000]
+    #[arg(long, value_name = "N", value_parser = count)]
+    hot_calls: Option<u64>,
+    /// A function is short if its calls average less own time than this [default: 1us]
+    #[arg(long, value_name = "TIME", value_parser = hot_time_ns)]
+    hot_time: Option<u64>,
+    /// Keep only totals once the whole run is this large, as in 500MB or 2GiB [default: 1GB a
+    /// process, and a quarter of the free space]
+    #[arg(long, value_name = "SIZE", value_parser = size_bytes)]
+    max_size: Option<u64>,
+}
+
+fn hot_time_ns(text: &str) -> Result<u64, &'static str> {
+    /// Hardly any timed call is shorter than a tenth of this.
+    const LEAST_NS: u64 = 200;
+    let time: Time = text.parse()?;
+    time.hint("--hot-time", LEAST_NS, "us").into_iter().for_each(skewline_text::warn);
+    Ok(time.ns)
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or("expected a whole number from 1, as in 100000")
+}
+
+impl Bounds {
+    /// `output` need not exist yet.
+    pub(super) fn manifest_lines(&self, output: Option<&Path>, is_sampled: bool) -> Vec<u8> {
+        let unless_kept = |value| (!self.keep_all).then_some(value);
+        let room_bytes =
+            free_bytes(output.unwrap_or(Path::new("."))).map(|bytes| bytes / FREE_PARTS);
+        let numbers = [
+            (manifest::HOT_CALLS, unless_kept(self.hot_calls.unwrap_or(DEFAULT_HOT_CALLS))),
+            (manifest::HOT_NS, unless_kept(self.hot_time.unwrap_or(DEFAULT_HOT_NS))),
+            (manifest::MAX_SIZE, self.max_size.or(room_bytes)),
+            (manifest::ROOM, room_bytes),
+            (manifest::MAX_PROCESS_SIZE, self.max_size.is_none().then_some(DEFAULT_PROCESS_BYTES)),
+            (manifest::INTERRUPT_NS, is_sampled.then(interrupt_ns).flatten()),
+        ];
+        let mut lines = Vec::new();
+        for (key, number) in numbers {
+            number
+                .inspect(|number| lines.extend(manifest::line(key, number.to_string().as_bytes())));
+        }
+        if self.keep_all {
+            lines.extend(manifest::line(manifest::KEEP_ALL, b""));
+        }
+        lines
+    }
+}
+
+/// Puts an empty size counter in place, unless another rank of the job has.
+pub(super) fn open_size_counter(directory: &Path) -> io::Result<()> {
+    let size_counter = directory.join(files::SIZE_COUNTER);
+    if size_counter.exists() {
+        return Ok(());
+    }
+    let private = fs::Permissions::from_mode(0o700);
+    let folder =
+        tempfile::Builder::new().prefix(".partial-").permissions(private).tempdir_in(directory)?;
+    File::create(folder.path().join("0"))?;
+    // A folder that is not empty is never replaced.
+    fs::rename(folder.path(), &size_counter)
+        .or_else(|error| if size_counter.is_dir() { Ok(()) } else { Err(error) })
+}
+
+/// A process that outlives the command still needs it.
+pub(super) fn close_size_counter(directory: &Path) {
+    let is_log = |entry: fs::DirEntry| entry.path().extension() == Some(files::LOG_SUFFIX.as_ref());
+    if fs::read_dir(directory).is_ok_and(|entries| !entries.flatten().any(is_log)) {
+        let _ = fs::remove_dir_all(directory.join(files::SIZE_COUNTER));
+    }
+}
+
+/// `None` where the file system does not say.
+fn free_bytes(path: &Path) -> Option<u64> {
+    let path = std::path::absolute(path).ok()?;
+    let status = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
+    (status.f_blocks > 0).then(|| status.f_bavail.saturating_mul(status.f_frsize))
+}
+
+/// The longest stop of a loop while a timer expires, as the median of a few. This is most of what a
+/// sample costs, and it differs tenfold between real and virtual machines.
+fn interrupt_ns() -> Option<u64> {
+    const DELAY: Duration = Duration::from_micros(100);
+    let calls = [libc::SYS_timerfd_create, libc::SYS_timerfd_settime];
+    calls.into_iter().all(|call| skewline_sys::seccomp::allows(call, &[])).then_some(())?;
+    // SAFETY: the call takes only numbers, and a descriptor that it returns is new.
+    let timer = unsafe {
+        let number = libc::timerfd_create(libc::CLOCK_MONOTONIC, libc::TFD_CLOEXEC);
+        (number >= 0).then(|| OwnedFd::from_raw_fd(number))?
+    };
+    let after = |time: Duration| libc::timespec { tv_sec: 0, tv_nsec: time.subsec_nanos().into() };
+    let once = libc::itimerspec { it_interval: after(Duration::ZERO), it_value: after(DELAY) };
+    let mut stops = [(); 3].map(|()| {
+        // SAFETY: the kernel only reads `once`.
+        unsafe { libc::timerfd_settime(timer.as_raw_fd(), 0, &once, std::ptr::null_mut()) };
+        let start = Instant::now();
+        let (mut last, mut longest) = (start, Duration::ZERO);
+        while last - start < 2 * DELAY {
+            let now = Instant::now();
+            (last, longest) = (now, longest.max(now - last));
+        }
+        longest
+    });
+    stops.sort();
+    // A longer stop was another process's turn.
+    let stop = [stops[1], stops[0]].into_iter().find(|&stop| stop < 5 * DELAY)?;
+    Some(stop.as_nanos() as u64)
+}
+
+/// `MB` is 10^6 bytes and `MiB` 2^20. A letter alone is taken as the first, which is the smaller.
+fn size_bytes(text: &str) -> Result<u64, &'static str> {
+    let bytes = || {
+        let digits = text.trim_end_matches(char::is_alphabetic);
+        let unit = text[digits.len()..].to_ascii_lowercase();
+        let (prefix, base) = match unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty()) {
+            Some(prefix) => (prefix, 1024f64),
+            None => (unit.strip_suffix('b').unwrap_or(&unit), 1000f64),
+        };
+        let power = ["", "k", "m", "g", "t", "p"].iter().position(|&known| known == prefix)?;
+        let bytes = digits.trim().parse::<f64>().ok()? * base.powi(power as i32);
+        (1.0..1e19).contains(&bytes).then(|| bytes.round() as u64)
+    };
+    bytes().ok_or("expected a size above 0, as in 500MB, 2GiB or a number of bytes")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_have_decimal_and_binary_units() {
+        assert_eq!(
+            ["4096", "1.5GB", "2 MiB", "20M", "3k"].map(size_bytes),
+            [4096, 1_500_000_000, 2 << 20, 20_000_000, 3000].map(Ok)
+        );
+        let wrong = ["", "0", "-1MB", "MB", "1 lot", "1iB", "inf", "1e30"];
+        assert!(wrong.into_iter().all(|text| size_bytes(text).is_err()));
+    }
+}

@@ -1,0 +1,116 @@
+//! Starting a launcher so that the runtime and its settings reach the ranks on other hosts.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{self, ExitCode};
+
+use anyhow::{Context, Result};
+use skewline_format::annotation::NVTX_VARIABLE;
+use skewline_format::files::{ACC_VARIABLE, LAUNCHER_VARIABLE};
+use skewline_format::gpu::INJECTION_VARIABLE;
+use skewline_format::programs::RANKS_PREFIX;
+
+use super::forward::{self, PRELOAD, Variables};
+use super::handed::{Handed, the_run};
+use super::stage::{Stage, is_our_library};
+use super::{network_file_system, open_mpi};
+use crate::run::child::signals;
+use crate::run::member::create_mark;
+
+pub fn launch(launcher: &Handed) -> Result<ExitCode> {
+    let mut arguments = launcher.arguments().to_vec();
+    let mut variables = Variables::new();
+    if let Ok(directory) = the_run()
+        && (network_file_system(&directory.path).is_some()
+            || launcher.path.ends_with("srun")
+            || may_name_hosts(&arguments))
+    {
+        variables = ours(&launcher.preload);
+        if let Some(stage) = Stage::new(&directory) {
+            variables.values_mut().for_each(|value| *value = stage.staged(value));
+        }
+        let path = launcher.path.canonicalize().unwrap_or_default();
+        let mut announces_ranks = !asks_for_text(&arguments);
+        match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
+            "srun" => forward::through_srun(&mut arguments, &mut variables),
+            name if name.contains("hydra") => forward::through_hydra(&mut arguments, &variables),
+            _ if is_open_mpi(&path) => open_mpi::forward(&path, &mut arguments, &mut variables),
+            _ => announces_ranks = false,
+        }
+        // The report then has a gap if the runtime reaches no rank at all.
+        if announces_ranks {
+            let _ = create_mark(&directory.path.join(format!("{RANKS_PREFIX}1")));
+        }
+    }
+    let mut command = launcher.command(&arguments);
+    command.envs(variables).env(LAUNCHER_VARIABLE, process::id().to_string());
+    signals::restore_sigpipe(&mut command);
+    Err(command.exec()).with_context(|| format!("{} cannot be started", launcher.path.display()))
+}
+
+/// Such a launcher starts no rank.
+fn asks_for_text(arguments: &[OsString]) -> bool {
+    const OPTIONS: [&str; 6] = ["V", "version", "h", "help", "usage", "info"];
+    arguments
+        .first()
+        .is_none_or(|first| forward::option_name(first).is_some_and(|name| OPTIONS.contains(&name)))
+}
+
+/// In version 5 the launcher has a name that others have too.
+fn is_open_mpi(path: &Path) -> bool {
+    path.ends_with("orterun")
+        || path.ends_with("mpirun") && path.with_file_name("ompi_info").exists()
+}
+
+/// A job that stays on this host is left as it is. The run directory alone does not tell, since this
+/// host may be the one that exports it.
+fn may_name_hosts(arguments: &[OsString]) -> bool {
+    const OPTIONS: [&str; 11] = [
+        "H",
+        "host",
+        "hosts",
+        "hostfile",
+        "machinefile",
+        "default-hostfile",
+        "f",
+        "rf",
+        "rankfile",
+        "app",
+        "configfile",
+    ];
+    const VARIABLES: [&str; 7] = [
+        "SLURM_JOB_ID",
+        "PBS_NODEFILE",
+        "LSB_JOBID",
+        "PE_HOSTFILE",
+        "HYDRA_HOST_FILE",
+        "OMPI_MCA_orte_default_hostfile",
+        "PRTE_MCA_prte_default_hostfile",
+    ];
+    let names_others = |pair: &[OsString]| {
+        forward::option_name(&pair[0]).is_some_and(|name| OPTIONS.contains(&name))
+            && pair[1] != "localhost"
+            && pair[1] != "127.0.0.1"
+    };
+    arguments.windows(2).any(names_others)
+        || VARIABLES.iter().any(|name| env::var_os(name).is_some())
+}
+
+/// What `skewline run` has set, and what the runtime and its plugins read.
+fn ours(preload: &OsString) -> Variables {
+    let is_ours = |name: &str, value: &OsString| match name {
+        ACC_VARIABLE | INJECTION_VARIABLE | NVTX_VARIABLE => is_our_library(value.as_bytes()),
+        LAUNCHER_VARIABLE => false,
+        _ => ["SKEWLINE_", "SCOREP_METRIC_", "VT_PLUGIN_", "ASAN_OPTIONS"]
+            .iter()
+            .any(|start| name.starts_with(start)),
+    };
+    env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
+        .filter(|(name, value)| is_ours(name, value))
+        .chain([(PRELOAD.to_owned(), preload.clone())])
+        .collect()
+}

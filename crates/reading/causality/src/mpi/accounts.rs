@@ -1,0 +1,312 @@
+//! Adding up what the replay finds: each shard for its ranks, and then the lead for all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use skewline_model::{RegionSet, accumulate, overlap, prorated};
+use skewline_store::{FunctionId, Gaps, Portable, Role};
+
+use super::dependencies;
+use super::job::{Job, Peer, Rank};
+use super::loads::{self, Clocking, Efficiency, Load};
+use super::replay::{Cause, Observer, Outbox, Seating, replay};
+use super::stuck::{report_gaps, standing};
+use super::visit::{OneSided, Operation, Visit};
+use crate::dependency::Dependency;
+use crate::matcher::{Remainder, Scope};
+
+/// Takes the dependencies of one shard's ranks.
+pub(crate) trait Sink: Send {
+    /// What it wants to know from the sink that has a cause.
+    type Inquiry: Portable + Send;
+
+    fn add(&mut self, dependency: &Dependency) -> Option<Self::Inquiry>;
+    fn answer(&mut self, inquiry: Self::Inquiry);
+}
+
+/// Count and bytes by sender, receiver and [`transfer`](skewline_format::bounds::transfer) kind.
+/// There is no receiver for a process that is not known, beyond a spawn or a connection.
+pub type Traffic = BTreeMap<(Rank, Option<Rank>, u32), [u64; 2]>;
+
+/// What the calls of one MPI function add up to.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub calls: u64,
+    pub total_ns: u64,
+    pub wait_ns: u64,
+    /// Sent, put, fetched, read or written.
+    pub bytes: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, more: Usage) {
+        *self = Usage {
+            calls: self.calls.saturating_add(more.calls),
+            total_ns: self.total_ns.saturating_add(more.total_ns),
+            wait_ns: self.wait_ns.saturating_add(more.wait_ns),
+            bytes: self.bytes.saturating_add(more.bytes),
+        };
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Communication {
+    pub traffic: Traffic,
+    pub functions: BTreeMap<FunctionId, Usage>,
+    /// By rank.
+    #[serde(skip)]
+    pub loads: Vec<Load>,
+    #[serde(skip)]
+    pub efficiency: Option<Efficiency>,
+    /// Every rank's calls were recorded, whichever are selected.
+    pub has_all_ranks: bool,
+    /// The processes that exited early from a job in which some were blocked.
+    pub interrupted: BTreeSet<usize>,
+    /// In the events of ranks that have only wrapped calls. A pass over their calls finds the same.
+    pub damage: Gaps,
+}
+
+impl Communication {
+    pub fn add_traffic(
+        &mut self,
+        more: impl IntoIterator<Item = ((Rank, Option<Rank>, u32), [u64; 2])>,
+    ) {
+        for (key, more) in more {
+            self.traffic
+                .entry(key)
+                .or_default()
+                .iter_mut()
+                .zip(more)
+                .for_each(|(sum, more)| accumulate(sum, more));
+        }
+    }
+
+    pub fn add_usages(&mut self, more: impl IntoIterator<Item = (FunctionId, Usage)>) {
+        let used =
+            more.into_iter().filter(|(_, usage)| usage.calls | usage.total_ns | usage.bytes != 0);
+        used.for_each(|(function, usage)| self.functions.entry(function).or_default().add(usage));
+    }
+}
+
+/// One rank's.
+#[derive(Default)]
+struct Account {
+    clocking: Clocking,
+    finalize_regions: RegionSet,
+    /// Count and bytes, by peer and kind.
+    messages: FxHashMap<(Peer, u32), [u64; 2]>,
+    /// By region.
+    usages: FxHashMap<u32, Usage>,
+}
+
+/// One shard's, in cache lines of its own.
+#[repr(align(128))]
+struct Accounts<'a, S> {
+    job: &'a Job<'a>,
+    scope: &'a Scope<'a>,
+    /// By thread.
+    is_selected: &'a [bool],
+    /// By seat.
+    accounts: Vec<Account>,
+    /// Of the rank whose calls it is adding.
+    seat: usize,
+    sink: S,
+}
+
+/// Collective. Returns a sink for each shard, or `None` if the run has no MPI calls.
+pub(crate) fn add_up<S: Sink>(
+    scope: &Scope,
+    remainder: &mut Remainder,
+    new_sink: impl Fn() -> S,
+) -> Option<(Communication, Vec<S>)> {
+    let job = &Job::new(scope.run)?;
+    let seating = Seating::new(job, rayon::current_num_threads());
+    let is_selected = &Vec::from_iter(job.locations.iter().map(|&location| scope.admits(location)));
+    // In the rounds, the other shards would wait while one makes a timeline.
+    let held = job.locations.par_iter().filter(|it| scope.run.holds(it.process(scope.run)));
+    let timelines: Vec<_> =
+        held.map(|&it| (it.process(scope.run), scope.timelines.of(it))).collect();
+    let mut damage = Gaps::default();
+    for (_, timeline) in timelines.into_iter().filter(|it| it.0.has_only_wrapped_calls()) {
+        damage.merge(&timeline.gaps);
+    }
+    let account = |&member: &usize| {
+        let finalize_regions = job.calls_in(job.members[member].process, Role::Finalize).collect();
+        Account { finalize_regions, ..Account::default() }
+    };
+    let mut shards = Vec::from_iter((0..seating.shards()).map(|shard| {
+        let accounts = seating.members_of(shard).iter().map(account).collect();
+        Accounts { job, scope, is_selected, accounts, seat: 0, sink: new_sink() }
+    }));
+    let mut remains = replay(job, &seating, &mut shards);
+    report_gaps(job, &remains, &mut remainder.gaps);
+    let mut inquiries = Vec::from_iter((0..scope.run.workers.size()).map(|_| Some(Vec::new())));
+    for stuck in remains.stuck.iter().filter(|it| scope.run.holds(job.process_of(it.visit.thread)))
+    {
+        let (shard, seat) = seating.seat(job.threads[stuck.visit.thread].0);
+        let (shard, mut wait_ns) = (&mut shards[shard], [0; 2]);
+        shard.turn_to(seat);
+        dependencies::of_stuck(job, &remains, stuck, |dependency, region| {
+            let inquiry = shard.add_wait(&stuck.visit, &dependency, region, &mut wait_ns);
+            let member = dependency.cause.map_or(0, |cause| job.member_with(cause.location));
+            let owner = job.members[member].process.worker;
+            inquiries[owner].get_or_insert_default().extend(inquiry.map(|it| (member, it)));
+        });
+        shard.add_call(&stuck.visit, wait_ns);
+    }
+    for (member, inquiry) in scope.run.workers.exchange(inquiries).into_iter().flatten().flatten() {
+        shards[seating.seat(member).0].sink.answer(inquiry);
+    }
+    if remains.stuck.iter().any(|call| call.visit.exit_ns > scope.window_ns.end) {
+        remains.stuck.clear();
+    }
+
+    let (mut own, mut own_clockings, mut sinks) =
+        (Communication { damage, ..Communication::default() }, Vec::new(), Vec::new());
+    for (shard, Accounts { accounts, sink, .. }) in shards.into_iter().enumerate() {
+        for (&index, Account { clocking, messages, usages, .. }) in
+            seating.members_of(shard).iter().zip(accounts)
+        {
+            let member = &job.members[index];
+            own.add_traffic(
+                messages
+                    .into_iter()
+                    .map(|((peer, kind), sums)| ((member.rank, job.rank_of(peer), kind), sums)),
+            );
+            own.add_usages(
+                usages
+                    .into_iter()
+                    .map(|(region, usage)| (member.process.function_of(region), usage)),
+            );
+            own_clockings.push((index, clocking));
+        }
+        sinks.push(sink);
+    }
+    let (mut all, mut clockings) =
+        (Communication::default(), vec![Clocking::default(); job.members.len()]);
+    for (part, more) in scope.run.workers.gather((own, own_clockings)) {
+        all.damage.merge(&part.damage);
+        all.add_traffic(part.traffic);
+        all.add_usages(part.functions);
+        more.into_iter().for_each(|(member, clocking)| clockings[member] = clocking);
+    }
+    (all.loads, all.efficiency) = loads::loads(job, &clockings, &scope.window_ns, is_selected);
+    (all.has_all_ranks, all.interrupted) =
+        (job.unrecorded() == 0, standing(job, remains, &clockings, remainder));
+    Some((all, sinks))
+}
+
+/// Unlike `entry`, a lookup is inlined, and nearly all keys are known.
+#[inline(always)]
+fn update<K: Hash + Eq, V: Default>(
+    map: &mut FxHashMap<K, V>,
+    key: K,
+    change: impl FnOnce(&mut V),
+) {
+    match map.get_mut(&key) {
+        Some(value) => change(value),
+        None => change(map.entry(key).or_default()),
+    }
+}
+
+impl<S: Sink> Observer for Accounts<'_, S> {
+    type Note = S::Inquiry;
+
+    fn turn_to(&mut self, seat: usize) {
+        self.seat = seat;
+    }
+
+    #[inline]
+    fn enter(&mut self, visit: &Visit) {
+        let account = &mut self.accounts[self.seat];
+        let is_finalize = account.finalize_regions.contains(visit.region);
+        account.clocking.enter(visit, is_finalize, &self.scope.window_ns);
+    }
+
+    #[inline]
+    fn exit(&mut self, visit: &Visit, causes: &[Cause], outbox: &mut Outbox<Self::Note>) {
+        let (job, mut wait_ns) = (self.job, [0; 2]);
+        dependencies::of_call(job, visit, causes, |dependency, region| {
+            if let Some(inquiry) = self.add_wait(visit, &dependency, region, &mut wait_ns)
+                && let Some(cause) = dependency.cause
+            {
+                outbox.tell(job.member_with(cause.location), inquiry);
+            }
+        });
+        self.add_call(visit, wait_ns);
+    }
+
+    fn receive(&mut self, inquiry: Self::Note) {
+        self.sink.answer(inquiry)
+    }
+}
+
+impl<S: Sink> Accounts<'_, S> {
+    /// `own_ns` gains the waiting in the call itself and in the polls before it, in that order.
+    #[inline(always)]
+    fn add_wait(
+        &mut self,
+        visit: &Visit,
+        dependency: &Dependency,
+        region: u32,
+        own_ns: &mut [u64; 2],
+    ) -> Option<S::Inquiry> {
+        if dependency.wait_ns > 0 {
+            let wait_ns = overlap(&self.scope.window_ns, dependency.span_ns.clone());
+            accumulate(&mut own_ns[usize::from(region != visit.region)], wait_ns);
+            if region != visit.region && self.is_selected[visit.thread] {
+                update(&mut self.accounts[self.seat].usages, region, |usage| {
+                    accumulate(&mut usage.wait_ns, wait_ns)
+                });
+            }
+        }
+        self.sink.add(dependency)
+    }
+
+    #[inline(always)]
+    fn add_call(&mut self, visit: &Visit, [wait_ns, polled_ns]: [u64; 2]) {
+        let window_ns = &self.scope.window_ns;
+        let Account { clocking, messages, usages, .. } = &mut self.accounts[self.seat];
+        clocking.exit(visit, wait_ns.saturating_add(polled_ns), window_ns);
+        if !self.is_selected[visit.thread] {
+            return;
+        }
+        let mut add = |region, more| update(usages, region, |usage| usage.add(more));
+        for polled in &visit.polls {
+            let [calls, total_ns] = [polled.count, polled.busy_ns]
+                .map(|value| prorated(value, &(polled.start_ns..polled.end_ns), window_ns));
+            add(polled.region, Usage { calls, total_ns, ..Usage::default() });
+        }
+        let (counts, mut all_bytes) = (visit.is_call && window_ns.contains(&visit.enter_ns), 0);
+        if counts {
+            all_bytes = visit.file_bytes;
+            let mut moved = |message: Option<(Peer, u32)>, bytes| {
+                all_bytes = u64::saturating_add(all_bytes, bytes);
+                if let Some(message) = message {
+                    update(messages, message, |sums| {
+                        *sums = [sums[0] + 1, sums[1].saturating_add(bytes)]
+                    });
+                }
+            };
+            for (_, operation) in &visit.begins {
+                match *operation {
+                    Operation::Send { channel, bytes, .. } if channel.is_message() => {
+                        moved(Some((channel.to, 0)), bytes)
+                    }
+                    Operation::Collective { bytes, .. } => moved(None, bytes),
+                    _ => {}
+                }
+            }
+            for remote in &visit.remotes {
+                if let OneSided::Transfer { kind, bytes } = remote.action {
+                    moved(remote.target.map(|target| (target, kind.saturating_add(1))), bytes);
+                }
+            }
+        }
+        let total_ns = overlap(window_ns, visit.enter_ns..visit.exit_ns);
+        add(visit.region, Usage { calls: counts.into(), total_ns, wait_ns, bytes: all_bytes });
+    }
+}

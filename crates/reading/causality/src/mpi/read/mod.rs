@@ -1,0 +1,8 @@
+//! From a rank's events to its visits to MPI, in the order of time.
+
+mod calls;
+mod requests;
+mod steps;
+
+pub(crate) use calls::Calls;
+pub(crate) use steps::Steps;

@@ -1,0 +1,239 @@
+//! Filling a timeline from a thread's calls and samples.
+
+use rustc_hash::FxHashMap;
+use skewline_format::record::RecordKind;
+use skewline_store::{Fate, FunctionId, Functions, Process, Run};
+
+use super::moments::{Grid, Timeline};
+use crate::calls::Polls;
+use crate::cursor::{Cursor, Step};
+use crate::location::Location;
+use crate::region_set::RegionSet;
+use crate::samples::{self, Regions};
+use crate::selection::ALL_TIME;
+use crate::stacks::call_path;
+use crate::tree::NodeId;
+
+struct Painter<'a> {
+    process: &'a Process,
+    functions: &'a Functions,
+    grid: Grid,
+    end_ns: u64,
+    is_sampled: bool,
+    /// How far from its own time a sample speaks for the thread.
+    reach_ns: u64,
+    /// Those from the start of the gap on.
+    samples: &'a [(u64, NodeId)],
+    timeline: Timeline,
+    /// The node of each wrapped call and construct that has been needed.
+    nodes: FxHashMap<u32, NodeId>,
+    /// The latest sample from a gap before each call. It stands in for gaps too short to have one.
+    habits: FxHashMap<u32, NodeId>,
+    /// When the thread last left a wrapped call, and which.
+    gap_start_ns: u64,
+    last_call: Option<u32>,
+}
+
+pub(super) fn paint(run: &Run, location: Location, grid: Grid) -> Timeline {
+    let (Location { process, thread }, life_ns) = (location, location.life_ns());
+    let mut samples = Vec::<(u64, NodeId)>::new();
+    // The paths of MPI calls have no regions either.
+    let part =
+        samples::add_up(location, &run.functions, ALL_TIME, Regions::Hidden, |ticks, node, _| {
+            let time_ns = process.clock.time_ns(ticks);
+            if samples.last().is_none_or(|&(last_ns, _)| time_ns >= last_ns + grid.0 / 2) {
+                samples.push((time_ns, node));
+            }
+        });
+    let period_ns = part.totals.cpu_ns.checked_div(part.totals.samples).unwrap_or(2_000_000);
+    // A rank that was killed unseen has lasted as long as the others.
+    let end_ns = match process.fate {
+        Fate::Killed(None) if thread.end_ticks.is_none() && process.mpi.is_some() => {
+            run.duration_ns
+        }
+        _ => run.duration_ns.min(life_ns.end),
+    };
+    let mut painter = Painter {
+        process,
+        functions: &run.functions,
+        grid,
+        end_ns,
+        is_sampled: !thread.samples.is_empty() || run.has_source("cpu"),
+        reach_ns: (period_ns.saturating_mul(3) / 2).max(grid.0),
+        samples: &samples,
+        timeline: Timeline::new(part.tree, grid, life_ns.start),
+        nodes: FxHashMap::default(),
+        habits: FxHashMap::default(),
+        gap_start_ns: life_ns.start,
+        last_call: None,
+    };
+    painter.follow(Cursor::near(location, Vec::new(), 0));
+    let calls = painter.nodes.iter().filter(|&(&region, _)| process.is_call(region));
+    let (calls, timeline) = (calls.map(|(_, &node)| node).collect(), painter.timeline);
+    Timeline { calls, samples, ..timeline }
+}
+
+impl Painter<'_> {
+    fn follow(&mut self, mut cursor: Cursor) {
+        // The outermost open wrapped call with its depth, and those that constructs have suspended.
+        let (mut in_call, mut suspended) = (None::<(usize, u32)>, Vec::new());
+        let process = self.process;
+        let calls: RegionSet = process.call_regions().filter(|&it| process.is_call(it)).collect();
+        let wrapped: RegionSet = process.call_regions().collect();
+        // Before `calm_ticks` there is no moment and no sample, so calls there need no times.
+        let (mut calm_ticks, mut gap_start_ticks) = (0, None);
+        while let Some(step) = cursor.next(|kind| kind == RecordKind::Polls) {
+            let (is_calm, depth) =
+                (cursor.ticks < calm_ticks && suspended.is_empty(), cursor.stack.len());
+            match step {
+                Step::Enter(region)
+                    if is_calm && gap_start_ticks.is_some() && calls.contains(region) =>
+                {
+                    (in_call, self.last_call, gap_start_ticks) =
+                        (Some((depth, region)), Some(region), None);
+                    continue;
+                }
+                Step::Exit(_) if is_calm && in_call.is_some_and(|(own, _)| own == depth + 1) => {
+                    (in_call, gap_start_ticks) = (None, Some(cursor.ticks));
+                    continue;
+                }
+                _ => self.start_gap(gap_start_ticks.take()),
+            }
+            let (now_ns, call) = (cursor.time_ns(), in_call.map(|(_, region)| region));
+            match step {
+                Step::Enter(region) | Step::Resume(region) => {
+                    self.fill(now_ns, &cursor.stack[..depth - 1], call);
+                    // A task is work, even if it runs inside a wait.
+                    if let Some(call) = in_call.take_if(|_| process.is_construct(region)) {
+                        suspended.push((depth, call));
+                        self.gap_start_ns = now_ns;
+                    }
+                    if in_call.is_none() && calls.contains(region) {
+                        self.close_gap(now_ns, Some(region));
+                        in_call = Some((depth, region));
+                    }
+                }
+                Step::Exit(region) => {
+                    cursor.stack.push(region);
+                    self.fill(now_ns, &cursor.stack, call);
+                    cursor.stack.pop();
+                    if in_call.take_if(|(own, _)| *own > depth).is_some() {
+                        self.gap_start_ns = now_ns;
+                    }
+                    if let Some((_, call)) = suspended.pop_if(|(own, _)| *own > depth) {
+                        self.close_gap(now_ns, Some(call.1));
+                        in_call = Some(call);
+                    }
+                }
+                Step::Record(record) if let Some(polls) = Polls::of(cursor.location, record) => {
+                    self.fill(now_ns, &cursor.stack, call);
+                    if call.is_none()
+                        && polls.inside_ns.saturating_add(polls.spin_ns) > polls.span_ns / 2
+                    {
+                        self.close_gap(now_ns, Some(polls.region));
+                        self.gap_start_ns = now_ns.saturating_add(polls.span_ns);
+                        self.fill(self.gap_start_ns, &cursor.stack, Some(polls.region));
+                    }
+                }
+                _ => {}
+            }
+            if cursor.ticks >= calm_ticks {
+                calm_ticks = self.calm_ticks();
+            }
+            cursor.pass_plain(calm_ticks, |region| !wrapped.contains(region));
+        }
+        self.start_gap(gap_start_ticks);
+        self.fill(self.end_ns, &cursor.stack, in_call.map(|(_, region)| region));
+        if in_call.is_none() {
+            self.close_gap(self.end_ns, None);
+        }
+        self.timeline.gaps = cursor.gaps;
+    }
+
+    fn start_gap(&mut self, ticks: Option<u64>) {
+        self.gap_start_ns = ticks.map_or(self.gap_start_ns, |at| self.process.clock.time_ns(at));
+    }
+
+    /// Just before the next moment or sample, whatever the rounding.
+    fn calm_ticks(&self) -> u64 {
+        let moment_ns = self.timeline.next_ns();
+        let next_ns = self.samples.first().map_or(moment_ns, |sample| sample.0.min(moment_ns));
+        self.process.clock.ticks_shortly_before(next_ns)
+    }
+
+    fn path_node(&mut self, region: u32) -> NodeId {
+        *self.nodes.entry(region).or_insert_with(|| {
+            self.timeline
+                .tree
+                .descend(NodeId::ROOT, &call_path(self.process, self.functions, region))
+        })
+    }
+
+    /// Gives the moments up to `until_ns` to the wrapped call, or for now to the instrumented ones.
+    #[inline]
+    fn fill(&mut self, until_ns: u64, open: &[u32], call: Option<u32>) {
+        if until_ns.min(self.end_ns) > self.timeline.next_ns() {
+            let node = call.map(|region| self.path_node(region)).unwrap_or_else(|| {
+                let start = open.iter().rposition(|&region| self.process.is_construct(region));
+                let base = start.map_or(NodeId::ROOT, |start| self.path_node(open[start]));
+                open[start.map_or(0, |start| start + 1)..].iter().fold(base, |node, &region| {
+                    self.timeline.tree.child(node, self.process.function_of(region))
+                })
+            });
+            self.timeline.fill(until_ns.min(self.end_ns), node);
+        }
+    }
+
+    /// Lets the samples say what happened between two wrapped calls.
+    fn close_gap(&mut self, end_ns: u64, next_call: Option<u32>) {
+        let (start_ns, last_call) =
+            (self.gap_start_ns, std::mem::replace(&mut self.last_call, next_call));
+        let skip = |samples: &[(u64, NodeId)], until_ns| {
+            samples.iter().take_while(|sample| sample.0 < until_ns).count()
+        };
+        let later = &self.samples[skip(self.samples, start_ns)..];
+        let inside;
+        (inside, self.samples) = later.split_at(skip(later, end_ns));
+        if let (Some(region), Some(&(_, node))) = (next_call, inside.last()) {
+            self.habits.insert(region, node);
+        }
+        let moments = self.grid.moments(start_ns..end_ns.min(self.end_ns));
+        if moments.is_empty() {
+            return;
+        }
+        let is_short = end_ns - start_ns < self.reach_ns;
+        let habit =
+            next_call.filter(|_| is_short).and_then(|region| self.habits.get(&region).copied());
+        // The thread is sure to have stayed only in what the calls on both sides have in common.
+        let [before, after] = [last_call.or(next_call), next_call.or(last_call)]
+            .map(|call| call.map_or(NodeId::ROOT, |region| self.path_node(region)));
+        let Timeline { tree, moments: nodes, first, .. } = &mut self.timeline;
+        let caller = tree.common_ancestor(tree[before].parent, tree[after].parent);
+        // Where `caller` is used, no construct is open.
+        let construct = tree
+            .outwards(caller)
+            .filter(|&node| self.functions[tree[node].function].is_openmp_construct())
+            .last();
+        let caller = construct.map_or(caller, |construct| tree[construct].parent);
+        let would_be_sampled = self.is_sampled && !is_short;
+        let mut unseen = |instrumented: NodeId| match (instrumented, would_be_sampled) {
+            (NodeId::ROOT, true) => tree.child(caller, FunctionId::ASLEEP),
+            (NodeId::ROOT, false) => tree.child(caller, FunctionId::NOT_SAMPLED),
+            (_, true) => tree.child(instrumented, FunctionId::ASLEEP),
+            (_, false) => instrumented,
+        };
+        for (moment, node) in
+            moments.clone().zip(nodes.iter_mut().skip(moments.start.saturating_sub(*first)))
+        {
+            let time_ns = moment as u64 * self.grid.0;
+            let after = inside.partition_point(|sample| sample.0 < time_ns);
+            let around = &inside[after.saturating_sub(1)..inside.len().min(after + 1)];
+            let nearest =
+                around.iter().map(|&(sample_ns, node)| (sample_ns.abs_diff(time_ns), node)).min();
+            let sampled = nearest
+                .filter(|&(distance_ns, _)| distance_ns <= self.reach_ns)
+                .map(|(_, node)| node);
+            *node = sampled.or(habit).unwrap_or_else(|| unseen(*node));
+        }
+    }
+}

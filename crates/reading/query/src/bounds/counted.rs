@@ -1,0 +1,169 @@
+//! Reading the counts streams.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use skewline_causality::mpi::{Rank, Traffic};
+use skewline_format::bounds::transfer;
+use skewline_format::mpi::communicator_flags::COPY;
+use skewline_format::mpi::list;
+use skewline_format::record::Record;
+use skewline_model::stacks::call_path;
+use skewline_model::{Measures, NodeId, Records, Selection, Tree, accumulate, overlap, prorated};
+use skewline_store::{FunctionId, Gaps, Mpi, Process, Run};
+
+/// What has no events, in the selected part of the run.
+#[derive(Default)]
+pub struct Counted {
+    /// By function.
+    pub calls: BTreeMap<FunctionId, u64>,
+    /// Those that were switched to counting in some thread.
+    pub hot: BTreeSet<FunctionId>,
+    /// Those of them that took long afterwards.
+    pub outgrown: BTreeSet<FunctionId>,
+    pub(super) messages: Traffic,
+    /// By MPI function.
+    pub(super) bytes: BTreeMap<FunctionId, u64>,
+    /// Each process's calls, by the process's index in the run.
+    pub(super) process_calls: BTreeMap<usize, u64>,
+}
+
+/// One process's, in its own ids.
+#[derive(Default, Serialize, Deserialize)]
+struct Sums {
+    /// By region and whether it is hot.
+    calls: BTreeMap<(u32, bool), u64>,
+    /// By region, kind, communicator and peer.
+    transfers: BTreeMap<[u32; 4], [u64; 2]>,
+    /// Of those regions, which only the process's own worker can look up.
+    paths: BTreeMap<u32, Vec<FunctionId>>,
+    is_estimate: bool,
+    gaps: Gaps,
+}
+
+impl Sums {
+    fn function_of(&self, region: u32) -> FunctionId {
+        self.paths[&region].last().copied().unwrap_or(FunctionId::UNKNOWN)
+    }
+}
+
+fn read(run: &Run, process: &Process, selection: &Selection) -> Sums {
+    let (mut sums, mut records, window) =
+        (Sums::default(), Records::new(process), selection.ticks(process));
+    for chunk in process.unbundled(&process.bounds.counts) {
+        let number = chunk.header.thread.saturating_sub(1);
+        let place = process.threads.binary_search_by_key(&number, |thread| thread.number);
+        let end_ticks = place.ok().and_then(|place| process.threads[place].end_ticks);
+        if !selection.admits_thread(Some(number)) {
+            continue;
+        }
+        records.read(&chunk, &mut sums.gaps, |now, record| {
+            let now = now.min(u64::MAX - 1);
+            let span = now..end_ticks.unwrap_or(process.end_ticks).max(now + 1);
+            let (part, whole) = (overlap(&window, span.clone()), span.end - span.start);
+            // No real count comes near the limit, below which the sums of a damaged file are safe.
+            let share = |value: u64| prorated(value.min(1 << 56), &span, &window);
+            match record {
+                _ if part == 0 => return,
+                Record::Counted { region, is_hot, calls, .. } => {
+                    accumulate(sums.calls.entry((region, is_hot != 0)).or_default(), share(calls.0))
+                }
+                Record::CountedTransfers {
+                    region, kind, communicator, peer, count, bytes, ..
+                } => {
+                    let sum = sums.transfers.entry([region, kind, communicator, peer]).or_default();
+                    sum.iter_mut()
+                        .zip([count, bytes])
+                        .for_each(|(sum, more)| accumulate(sum, share(more.0)));
+                }
+                _ => return,
+            }
+            sums.is_estimate |= part < whole;
+        });
+    }
+    let called = sums.calls.keys().map(|&(region, _)| region);
+    for region in called.chain(sums.transfers.keys().map(|&[region, ..]| region)) {
+        sums.paths.entry(region).or_insert_with(|| match process.callers_of(region) {
+            Some(_) => call_path(process, &run.functions, region),
+            None => vec![FunctionId::COUNTED, process.function_of(region)],
+        });
+    }
+    sums
+}
+
+/// The rank in `MPI_COMM_WORLD`, unless the peer is in another job.
+fn world_rank(mpi: &Mpi, mut communicator: u32, mut peer: u32) -> Option<Rank> {
+    let lists = loop {
+        let known = mpi.communicators.get(&communicator)?;
+        if known.flags & COPY == 0 || known.parent >= communicator {
+            break &known.lists;
+        }
+        communicator = known.parent;
+    };
+    let remote = Some(&lists[list::REMOTE as usize]).filter(|runs| !runs.is_empty());
+    for &[first, step, count] in remote.unwrap_or(&lists[list::LOCAL as usize]) {
+        if peer < count {
+            return Some(first.wrapping_add(step.wrapping_mul(peer)))
+                .filter(|&rank| rank < mpi.ranks);
+        }
+        peer -= count;
+    }
+    None
+}
+
+impl Counted {
+    /// Adds the calls to `tree`: a wrapped call on its own path, any other under a stand-in.
+    pub(crate) fn new(
+        run: &Run,
+        selection: &Selection,
+        tree: &mut Tree,
+        gaps: &mut Gaps,
+    ) -> Counted {
+        let processes =
+            Vec::from_iter(selection.processes(run).filter(|it| !it.bounds.counts.is_empty()));
+        let (mut counted, mut is_estimate) = (Counted::default(), false);
+        let worker_of = |process: &Process| process.worker;
+        let part = |process| read(run, process, selection);
+        run.workers.merge_in_order(&processes, worker_of, part, |process, sums: Sums| {
+            gaps.merge(&sums.gaps);
+            is_estimate |= sums.is_estimate;
+            counted.add_calls(process.index, &sums, tree);
+            counted.add_transfers(process, &sums);
+        });
+        if is_estimate {
+            let message = "calls and messages that were only counted have no times, so those in the \
+                           selected time are in proportion to its length";
+            gaps.add("estimated", 1, message);
+        }
+        // A part of the time has no exact counts to judge by.
+        if selection.since_ns.or(selection.until_ns).is_none() {
+            counted.outgrown = super::outgrown::find(run, tree, &counted.hot, gaps);
+        }
+        counted
+    }
+
+    fn add_calls(&mut self, index: usize, sums: &Sums, tree: &mut Tree) {
+        for (&(region, is_hot), &calls) in sums.calls.iter().filter(|&(_, &calls)| calls > 0) {
+            let (function, node) =
+                (sums.function_of(region), tree.descend(NodeId::ROOT, &sums.paths[&region]));
+            let measures =
+                Measures { is_timed: true, calls, untimed_calls: calls, ..Measures::default() };
+            tree.add(node, measures);
+            accumulate(self.calls.entry(function).or_default(), calls);
+            accumulate(self.process_calls.entry(index).or_default(), calls);
+            self.hot.extend(is_hot.then_some(function));
+        }
+    }
+
+    fn add_transfers(&mut self, process: &Process, sums: &Sums) {
+        let Some(mpi) = &process.mpi else { return };
+        for (&[region, kind, communicator, peer], &[count, bytes]) in &sums.transfers {
+            accumulate(self.bytes.entry(sums.function_of(region)).or_default(), bytes);
+            if kind < transfer::OTHER && count > 0 {
+                let key = (mpi.rank, world_rank(mpi, communicator, peer), kind);
+                let sum = self.messages.entry(key).or_default();
+                sum.iter_mut().zip([count, bytes]).for_each(|(sum, more)| accumulate(sum, more));
+            }
+        }
+    }
+}

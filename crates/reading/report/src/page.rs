@@ -1,0 +1,206 @@
+//! Laying text out for a terminal.
+
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+
+use skewline_query::table::Names;
+use skewline_store::{FunctionId, Functions, Gaps, Paradigm, Role};
+use skewline_text::printable;
+use skewline_text::units::{count, share};
+
+/// A file or a pipe gets the width of a roomy terminal.
+pub fn width_of(stream: impl AsFd) -> usize {
+    let columns = rustix::termios::tcgetwinsize(stream).map_or(0, |size| usize::from(size.ws_col));
+    if columns == 0 { 110 } else { columns.clamp(60, 160) }
+}
+
+fn length(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// Cuts out the middle, since the two ends of a long name say the most.
+pub(crate) fn shortened(text: &str, room: usize) -> String {
+    let Some(excess) = length(text).checked_sub(room).filter(|&excess| excess > 0) else {
+        return text.to_owned();
+    };
+    let front = room / 2;
+    text.chars().take(front).chain(['…']).chain(text.chars().skip(front + excess + 1)).collect()
+}
+
+/// Such as `heat.c:12`.
+pub(crate) fn position(file: Option<&str>, line: Option<u32>) -> Option<String> {
+    Some(format!("{}:{}", file?.rsplit('/').next()?, line?))
+}
+
+/// Nothing for 0, or for what was not measured.
+pub(crate) fn unless_zero(value: impl Into<Option<u64>>, text: fn(u64) -> String) -> String {
+    value.into().filter(|&value| value != 0).map(text).unwrap_or_default()
+}
+
+/// `part` of `whole` in `cells` characters, to an eighth of one.
+pub(crate) fn bar(part: u64, whole: u64, cells: usize) -> String {
+    let eighths = (share(part, whole).min(1.0) * 8.0 * cells as f64).round() as usize;
+    let rest = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
+    format!("{:<cells$}", "█".repeat(eighths / 8) + rest)
+}
+
+/// Such as `main > Grid::solve > sweep ×12`. A namespace is named once, and a path that is longer
+/// than `room` loses its middle.
+pub(crate) fn path(path: &[FunctionId], functions: &Functions, room: usize) -> String {
+    let mut namespace = "";
+    let mut steps: Vec<String> = Vec::new();
+    let start =
+        path.iter().position(|&function| !functions[function].is(Paradigm::Library, Role::Startup));
+    for run in path[start.unwrap_or(0)..].chunk_by(|first, second| first == second) {
+        let mut name = functions[run[0]].name.as_str();
+        match name
+            .split_once("::")
+            .filter(|(outer, rest)| rest.contains("::") && !outer.contains(['<', '(', ' ']))
+        {
+            Some((outer, rest)) if outer == namespace => name = rest,
+            Some((outer, _)) => namespace = outer,
+            None => {}
+        }
+        let name = shortened(name, (room / 3).max(40));
+        steps.push(if run.len() > 1 {
+            format!("{name} ×{}", count(run.len() as u64))
+        } else {
+            name
+        });
+    }
+    let mut used = steps.first().map_or(0, |step| length(step));
+    let fitting = steps.iter().skip(1).rev().take_while(|step| {
+        used += length(step) + 3;
+        used + 4 <= room
+    });
+    let cut = 1..steps.len().saturating_sub(fitting.count().max(1));
+    if !cut.is_empty() {
+        steps.splice(cut, ["…".to_owned()]);
+    }
+    steps.join(" > ")
+}
+
+pub struct Page<'a> {
+    out: &'a mut dyn Write,
+    pub(crate) width: usize,
+    /// Whether cheap rows are printed too.
+    pub(crate) shows_all: bool,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(out: &'a mut dyn Write, width: usize, shows_all: bool) -> Page<'a> {
+        Page { out, width, shows_all }
+    }
+
+    pub(crate) fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
+        writeln!(self.out, "{}", printable(text.as_ref()).trim_end_matches(' '))
+    }
+
+    /// `text` after `lead`, broken at spaces, with further lines as far in as the first.
+    pub(crate) fn paragraph(&mut self, lead: &str, text: &str) -> io::Result<()> {
+        let (mut line, indent) = (lead.to_owned(), length(lead));
+        for word in text.split(' ') {
+            if length(&line) > indent && length(&line) + length(word) > self.width {
+                self.line(std::mem::replace(&mut line, " ".repeat(indent)))?;
+            }
+            line.extend([word, " "]);
+        }
+        self.line(line)
+    }
+
+    /// A call path after `lead`.
+    pub(crate) fn path(&mut self, lead: &str, names: &Names) -> io::Result<()> {
+        self.paragraph(lead, &path(names, names.1, self.path_room()))
+    }
+
+    /// So many characters, or any number if all is to be shown.
+    pub(crate) fn room(&self, usual: usize) -> usize {
+        if self.shows_all { usize::MAX } else { usual }
+    }
+
+    /// The first of the rows in a grid, and how many more `things` there are.
+    pub(crate) fn list<R>(
+        &mut self,
+        (rows, usual, things): (&[R], usize, &str),
+        headings: &[&str],
+        texts: impl Fn(&R) -> Vec<String>,
+    ) -> io::Result<()> {
+        let shown = self.limit(rows.len(), usual);
+        self.grid(headings, &Vec::from_iter(rows[..shown].iter().map(texts)))?;
+        self.note_hidden(rows.len() - shown, things)
+    }
+
+    /// How long a call path may be.
+    pub(crate) fn path_room(&self) -> usize {
+        self.room(2 * self.width - 70)
+    }
+
+    /// How many of `rows` rows to print.
+    pub(crate) fn limit(&self, rows: usize, usual: usize) -> usize {
+        if self.shows_all { rows } else { rows.min(usual) }
+    }
+
+    pub(crate) fn note_hidden(&mut self, hidden: usize, what: &str) -> io::Result<()> {
+        if hidden == 0 {
+            return Ok(());
+        }
+        self.line(format!("… and {} more {what}; --all prints them.", count(hidden as u64)))
+    }
+
+    /// Columns whose heading starts with `>` are set to the right. Empty ones are left out.
+    pub(crate) fn grid(&mut self, headings: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
+        let titles: Vec<String> =
+            headings.iter().map(|heading| heading.trim_start_matches('>').to_owned()).collect();
+        let widest = |column: usize| {
+            rows.iter().map(|row| length(&printable(&row[column]))).max().unwrap_or(0)
+        };
+        let columns: Vec<_> = (0..headings.len())
+            .map(|column| (column, widest(column)))
+            .filter(|&(_, width)| width > 0)
+            .map(|(column, width)| (column, width.max(length(&titles[column]))))
+            .collect();
+        for row in std::iter::once(&titles).chain(rows) {
+            let cell = |&(column, width): &(usize, usize)| match printable(&row[column]) {
+                text if headings[column].starts_with('>') => format!("{text:>width$}"),
+                text => format!("{text:<width$}"),
+            };
+            self.line(columns.iter().map(cell).collect::<Vec<_>>().join("  "))?;
+        }
+        Ok(())
+    }
+
+    /// Ends every report.
+    pub fn gaps(&mut self, gaps: &Gaps) -> io::Result<()> {
+        let mut gaps: Vec<_> = gaps.iter().collect();
+        gaps.sort_by_key(|gap| !matches!(gap.kind.as_str(), "killed" | "running"));
+        self.line("")?;
+        if gaps.is_empty() {
+            return self.line("Gaps: none; the run lacks nothing.");
+        }
+        self.line("Gaps: what the run lacks")?;
+        let shown = self.limit(gaps.len(), 5);
+        for gap in &gaps[..shown] {
+            let times = if gap.count > 1
+                && !gap.message.contains(&count(gap.count))
+                && !matches!(gap.kind.as_str(), "killed" | "running")
+            {
+                format!(" (×{})", count(gap.count))
+            } else {
+                String::new()
+            };
+            self.paragraph("  - ", &format!("{}{times}", gap.message))?;
+        }
+        self.note_hidden(gaps.len() - shown, "gaps")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_keep_both_ends() {
+        assert_eq!(shortened("abcdefghij", 7), "abc…hij");
+        assert_eq!(shortened("abcdefg", 7), "abcdefg");
+    }
+}

@@ -1,0 +1,41 @@
+//! What measuring has cost, and what was only counted to keep that low.
+
+use std::io;
+
+use skewline_query::Profile;
+use skewline_query::bounds::Overhead;
+use skewline_text::units::{counted, duration, percent};
+
+use super::screen::Screen;
+use crate::page::shortened;
+
+impl Screen<'_, '_> {
+    pub(crate) fn overhead(&mut self) -> io::Result<()> {
+        let Profile { run, counted: untimed, .. } = self.profile;
+        let mut sentences = Vec::from_iter(Overhead::new(self.profile).map(|overhead| {
+            let total_ns = overhead.total_ns();
+            let part = match overhead.cpu_ns {
+                0 => String::new(),
+                cpu_ns => format!(" ({} of CPU time)", percent(total_ns.min(cpu_ns), cpu_ns)),
+            };
+            format!("Measuring overhead: about {}{part}.", duration(total_ns))
+        }));
+        let calls = |function| untimed.calls.get(function);
+        // The others are gaps.
+        let short = Vec::from_iter(untimed.hot.difference(&untimed.outgrown));
+        if let Some(&&most) = short.iter().max_by_key(|function| calls(function)) {
+            let others = match short.len() as u64 - 1 {
+                0 => " was".to_owned(),
+                more => format!(" and {} were", counted(more, "more function")),
+            };
+            sentences.push(format!(
+                "{}{others} counted only, being short and called often; --keep-all times every call.",
+                shortened(&run.functions[most].name, 60)
+            ));
+        }
+        if sentences.is_empty() {
+            return Ok(());
+        }
+        self.page.paragraph("", &sentences.join(" "))
+    }
+}

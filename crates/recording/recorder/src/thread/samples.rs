@@ -1,0 +1,157 @@
+//! A thread's samples stream.
+
+use core::sync::atomic::Ordering::Relaxed;
+
+use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
+use skewline_format::{Ids, payload};
+use skewline_sys::clock;
+use skewline_sys::signal::Blocked;
+use skewline_unwind::Cursor;
+
+use super::Thread;
+use super::named::MAX_WITHIN_DEPTH;
+use crate::costs::Chore;
+use crate::output::Window;
+
+/// The sites of the last sample and of the one being taken, each outermost first.
+pub(super) type Stacks = [[u32; MAX_SAMPLE_DEPTH]; 2];
+
+pub(super) struct Samples {
+    pub(super) window: Window,
+    stacks: &'static mut Stacks,
+    /// Of the last sample in this chunk.
+    last_depth: usize,
+}
+
+/// What a sample stands for.
+#[derive(Clone, Copy)]
+pub enum Sample {
+    /// `advance_ns` is how far the thread's CPU clock has moved since it was last recorded.
+    Cpu {
+        weight_ns: u64,
+        advance_ns: u64,
+        in_kernel: bool,
+    },
+    Counter {
+        counter: u32,
+        change: u64,
+    },
+}
+
+impl Samples {
+    pub(super) fn new(window: Window, stacks: &'static mut Stacks) -> Samples {
+        Samples { window, stacks, last_depth: 0 }
+    }
+
+    pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
+        self.window.assign(thread, ticks);
+        self.last_depth = 0;
+    }
+}
+
+impl Thread {
+    /// Walks the calling thread's stack from `cursor`, and records it.
+    pub fn record_sample(&self, cursor: Cursor, sample: Sample, blocked: &Blocked) {
+        let ticks = clock::ticks();
+        let count = || {
+            if let Sample::Cpu { advance_ns, .. } = sample {
+                self.count_cpu_time(advance_ns);
+            }
+        };
+        if self.process.has_ended_timeline(blocked) {
+            return count();
+        }
+        // SAFETY: only this thread uses its samples, and no handler can run.
+        let Samples { window, stacks: [last, sites], last_depth } =
+            unsafe { &mut *self.samples.get() };
+        let stack = (cursor, self.membership.graft());
+        let is_paused = self.is_paused();
+        let (depth, flags) = match is_paused {
+            true => (0, 0),
+            false => self.process.code.walk(self.process, stack, sites, |_| {}, blocked),
+        };
+        let mut room = [0; MAX_WITHIN_DEPTH];
+        let within = self.within(&mut room, is_paused, blocked);
+        let sites = &mut sites[..depth];
+        sites.reverse();
+        let record = |kept: usize| {
+            let (sites, kept) = (Ids::Plain(&sites[kept..]), kept as u32);
+            match sample {
+                Sample::Cpu { weight_ns, advance_ns, in_kernel } => {
+                    let flags = flags | if in_kernel { sample_flags::KERNEL } else { 0 };
+                    Record::Sample {
+                        flags,
+                        weight_ns,
+                        excess_ns: advance_ns as i64 - weight_ns as i64,
+                        kept,
+                        sites,
+                    }
+                }
+                Sample::Counter { counter, change } => {
+                    Record::CounterSample { flags, counter, change, kept, sites }
+                }
+            }
+        };
+        let kept =
+            last[..*last_depth].iter().zip(&*sites).take_while(|(last, site)| last == site).count();
+        let push = |window: &mut Window, kept| {
+            within.is_none_or(|within| window.push_after(&within, 0))
+                && window.push(&record(kept), ticks)
+        };
+        let push_whole = |window: &mut Window| {
+            window.expect(payload::size(&record(0)) + within.as_ref().map_or(0, payload::size));
+            self.flush_samples(window, blocked) && push(window, 0)
+        };
+        if push(window, kept) || push_whole(window) {
+            last[kept..depth].copy_from_slice(&sites[kept..]);
+            *last_depth = depth;
+            count();
+        } else if self.process.has_ended_timeline(blocked) {
+            count();
+        }
+        self.process.add_chore(Chore::Samples, ticks, blocked);
+    }
+
+    /// For the calling thread only.
+    pub(crate) fn enlarge_samples(&self, blocked: &Blocked) {
+        // SAFETY: only this thread uses its samples, and no handler can run.
+        let samples = unsafe { &mut *self.samples.get() };
+        samples.window.expect(crate::output::Sizes::MAX_BYTES);
+        if !self.process.has_ended_timeline(blocked)
+            && self.flush_samples(&mut samples.window, blocked)
+        {
+            samples.last_depth = 0;
+        }
+    }
+
+    fn flush_samples(&self, window: &mut Window, blocked: &Blocked) -> bool {
+        self.process.admits(window, blocked) && window.flush(&self.process.output, blocked).is_ok()
+    }
+
+    /// As [`Thread::record_cpu_time`], for a thread that is ending. A short one then needs no chunk.
+    pub fn record_last_cpu_time(&self, advance_ns: u64) {
+        self.last_cpu_ns.set(advance_ns);
+        self.count_cpu_time(advance_ns);
+    }
+
+    /// Time whose record was lost is not counted, so that a reader finds it missing.
+    fn count_cpu_time(&self, advance_ns: u64) {
+        self.process.output.header.cpu_ns.fetch_add(advance_ns, Relaxed);
+    }
+
+    /// Records CPU time of the calling thread for which there is no stack.
+    pub fn record_cpu_time(&self, advance_ns: u64, blocked: &Blocked) {
+        let (record, ticks) = (Record::CpuTime { advance_ns }, clock::ticks());
+        // SAFETY: only this thread uses its samples, and no handler can run.
+        let samples = unsafe { &mut *self.samples.get() };
+        let mut is_kept =
+            self.process.has_ended_timeline(blocked) || samples.window.push(&record, ticks);
+        if !is_kept && self.flush_samples(&mut samples.window, blocked) {
+            samples.last_depth = 0;
+            is_kept = samples.window.push(&record, ticks);
+        }
+        if is_kept || self.process.has_ended_timeline(blocked) {
+            self.count_cpu_time(advance_ns);
+        }
+    }
+}
