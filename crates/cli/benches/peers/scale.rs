@@ -109,6 +109,19 @@ pub fn waits(bench: &Bench) {
     let bytes = Series::of(&[bench::total_bytes(ring.folder.path())], per_message);
     Row::new("Finished directory per message", " B", bytes).print();
 
+    let causes = |ring: &Generated| {
+        let finished = run(&mut ring.command(Vec::new(), &["--view", "causes"]));
+        assert!(finished.stdout.contains("planted"), "{}", finished.stdout);
+        finished
+    };
+    let many = Generated::finished(bench, Ring::new(10_000, 200));
+    for (name, ring) in [("The view causes, against waits", &ring), ("  with 10,000 ranks", &many)]
+    {
+        let [of_causes, of_waits] = bench.interleave(ROUNDS, [&|| causes(ring), &|| ring.waits()]);
+        let row = Row::new(name, "x", Series::ratio(&of_causes, &of_waits, seconds));
+        row.beside("memory", Series::ratio(&of_causes, &of_waits, megabytes)).at_most(2.0).print();
+    }
+
     let halo = Ring { exchange: Exchange::Halo, ..Ring::new(16, 125_000) };
     let [halo, hosts] = [halo, Ring { hosts: 4, ..Ring::new(16, 250_000) }]
         .map(|it| Generated::finished(bench, it));

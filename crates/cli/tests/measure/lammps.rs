@@ -18,14 +18,25 @@ fn measure(line: &str) -> (Lab, String) {
 }
 
 fn assert_diagnosis(lab: &Lab) {
-    const WAIT: &str =
-        "Rank 1 waits for rank 0 in MPI_Send under LAMMPS_NS::CommBrick::reverse_comm";
     let (summary, threads) = (lab.report("summary"), lab.report("threads --thread 0"));
     // Ranks that share their cores with other programs really lose more to that than to each other.
-    if threads.sum("asleep_ns") < threads.sum("cpu_ns") / 4 {
+    if threads.sum("runnable_ns") < threads.sum("cpu_ns") / 10 {
         let first = summary.rows[0].text("finding");
-        let cause = format!("while rank 0 computes in {HOT_SPOT}");
-        assert!(first.starts_with(WAIT) && first.contains(&cause), "{summary:#?}");
+        assert!(first.starts_with(&format!("In rank 0, {HOT_SPOT} under ")), "{summary:#?}");
+        assert!(
+            first.ends_with("in MPI_Send under LAMMPS_NS::CommBrick::reverse_comm."),
+            "{first}"
+        );
+        // The pair forces and the neighbour lists share the waiting as they do the excess.
+        let (causes, flats) =
+            (lab.report("causes"), [0, 1].map(|rank| lab.report(&format!("flat --rank {rank}"))));
+        let [forces, lists] = [HOT_SPOT, "LAMMPS_NS::Neighbor::build"].map(|name| {
+            let own = causes.rows.iter().filter(|row| row["rank"] == 0 && row.key().contains(name));
+            let [busy_ns, idle_ns] =
+                flats.each_ref().map(|flat| flat.row(name).number("total_cpu_ns"));
+            own.map(|row| row.number("cost_ns")).sum::<u64>() as f64 / (busy_ns - idle_ns) as f64
+        });
+        assert!((0.6..1.6).contains(&(lists / forces)), "{forces} and {lists} in {causes:#?}");
     } else {
         let waits = lab.report("waits");
         let first = &waits.rows[0];

@@ -1,6 +1,7 @@
 //! Measures small real programs whose answers are known, one hazard each.
 
 mod bounds;
+mod causes;
 mod counters;
 mod cpu;
 mod cuda;

@@ -22,7 +22,7 @@ fn the_tutorial_mends_its_imbalance() {
         let output = lab.execute("sh -e tutorial.sh").exits(0);
         assert_eq!(output.stdout.matches("area 1.508").count(), 2, "{output:#?}");
         let findings = Report::parse(&lab.stdout("skewline report before --format json"));
-        let wait = "Rank 1 waits for rank 0 in MPI_Allreduce";
+        let wait = "In rank 0, stays_bounded under count_row makes rank 1 wait";
         let cost = findings.only(|row| row.text("finding").starts_with(wait)).time("cost_ns");
         if times.at_least("the cost of the wait", cost, findings.rows[0].time("cost_ns")) {
             assert!(output.stderr.contains(&format!("1. {wait}")), "{output:#?}");

@@ -90,6 +90,8 @@ records! {
     9 CpuTime { advance_ns: u64 }
     /// A stack as in `Sample`, which stands for `change` of a counter.
     10 CounterSample { flags: u32, counter: u32, change: u64, kept: u32, sites: Ids<'a> }
+    /// For `ns` of the last `span_ns`, the thread was ready to run but had no core.
+    11 Runnable { ns: u64, span_ns: u64 }
 
     // The process stream.
 
@@ -149,6 +151,8 @@ records! {
     38 SignalSent { pid: u32, is_group: u32, signal: u32, monotonic_ns: u64 }
     /// The CPU time of the process since its fork, and of the children that it has waited for.
     39 CpuClocks { own_ns: u64, children_ns: u64 }
+    /// The cores that a thread may run on, as a mask, and how many its process's parent may.
+    40 Affinity { thread: u32, cpus: &'a [u8], parent_cpus: u32 }
 
     // The names stream, added when a process is finished.
 

@@ -102,6 +102,10 @@ numbered! {
         Math = 31,
         Loader = 32,
         Kernel = 33,
+        /// It waits for its turn in a loop whose iterations must keep their order.
+        Ordered = 34,
+        /// A library's loop that keeps a core busy while it waits.
+        Spin = 35,
     }
 }
 

@@ -107,3 +107,20 @@ pub fn usage(who: i32) -> Option<libc::rusage> {
         syscall!(libc::SYS_getrusage, who, &raw mut usage).ok().map(|_| usage)
     }
 }
+
+/// The cores that a thread, or with 0 the calling one, may run on: a bit for each.
+pub fn affinity(tid: u32, mask: &mut [u8]) -> Option<&[u8]> {
+    // SAFETY: the mask has the size that is passed.
+    let length =
+        unsafe { syscall!(libc::SYS_sched_getaffinity, tid, mask.len(), mask.as_mut_ptr()) }
+            .ok()?;
+    let used = mask.get(..length)?.iter().rposition(|&byte| byte != 0)?;
+    Some(&mask[..=used])
+}
+
+/// How long the calling thread has waited for a core so far.
+pub fn run_queue_ns() -> Option<u64> {
+    let mut buffer = [0; 96];
+    let text = File::read_start(c"/proc/thread-self/schedstat", &mut buffer).ok()?;
+    core::str::from_utf8(text).ok()?.split(' ').nth(1)?.parse().ok()
+}

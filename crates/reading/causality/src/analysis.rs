@@ -10,6 +10,7 @@ use skewline_store::{Gaps, Run};
 
 use crate::critical::{self, Stretch};
 use crate::deadlock::{self, Blocked};
+use crate::delays::{Delays, Histories};
 use crate::dependency::{Dependency, Sites};
 use crate::links::{Links, Spill};
 use crate::matcher::{Detail, Matcher, ParallelRegion, Remainder, Scope, Serial};
@@ -29,6 +30,10 @@ pub struct Causality {
     pub critical_path: Vec<Stretch>,
     pub regions: Vec<ParallelRegion>,
     pub serial: Vec<Serial>,
+    /// Empty unless they were asked for.
+    pub delays: Delays,
+    /// The OpenMP numbers of threads that have been in a team.
+    pub numbers: BTreeMap<LocationId, u32>,
     /// By location.
     pub blocked: Vec<Blocked>,
     /// Indices of `blocked`: each waits for the next and the last for the first. Empty if none do.
@@ -44,6 +49,7 @@ struct Collector<'a> {
     spill: &'a Spill,
     waits: Waits,
     links: Links,
+    histories: Option<Histories>,
 }
 
 impl Sink for Collector<'_> {
@@ -53,6 +59,9 @@ impl Sink for Collector<'_> {
     fn add(&mut self, dependency: &Dependency) -> Option<Inquiry> {
         if self.scope.detail == Detail::Full {
             self.links.add(self.spill, dependency);
+        }
+        if let Some(histories) = &mut self.histories {
+            histories.add(self.scope, dependency);
         }
         self.waits.add(self.scope, dependency)
     }
@@ -66,15 +75,22 @@ impl Collector<'_> {
     fn merge(&mut self, other: Collector) {
         self.waits.merge(other.waits);
         self.links.merge(other.links);
+        self.histories.iter_mut().zip(other.histories).for_each(|(all, more)| all.merge(more));
     }
 }
 
 impl Causality {
     /// Collective.
-    pub fn new(run: &Run, selection: &Selection, detail: Detail) -> Causality {
+    pub fn new(run: &Run, selection: &Selection, detail: Detail, has_delays: bool) -> Causality {
         let (sites, spill) = (Sites::new(run), &Spill::new(run));
         let scope = &Scope::new(run, selection, detail, &sites);
-        let new = || Collector { scope, spill, waits: Waits::default(), links: Links::default() };
+        let new = || Collector {
+            scope,
+            spill,
+            waits: Waits::default(),
+            links: Links::default(),
+            histories: has_delays.then(Histories::default),
+        };
         let held = Vec::from_iter(run.processes.iter().filter(|process| run.holds(process)));
         let tasks = held
             .par_iter()
@@ -98,7 +114,7 @@ impl Causality {
         let (communication, shards) = mpi::add_up(scope, &mut remainder, new).unzip();
         shards.into_iter().flatten().for_each(|shard| collector.merge(shard));
 
-        let Remainder { mut blocked, actors, regions, mut serial, mut gaps } = remainder;
+        let Remainder { mut blocked, actors, regions, mut serial, numbers, mut gaps } = remainder;
         blocked.sort_by_key(|call| call.location);
         blocked.dedup_by_key(|call| call.location);
         serial.sort_by_key(|serial| serial.location);
@@ -109,7 +125,21 @@ impl Causality {
         };
         mpi::stall_job_of(run, &deadlock, &mut blocked);
         let (waits, regions) = (collector.waits.into_rows(scope), by_path(regions));
-        Causality { waits, critical_path, regions, serial, blocked, deadlock, communication, gaps }
+        let delays =
+            collector.histories.map(|all| Delays::new(scope, all, &waits)).unwrap_or_default();
+        let numbers = numbers.into_iter().collect();
+        Causality {
+            waits,
+            critical_path,
+            regions,
+            serial,
+            delays,
+            numbers,
+            blocked,
+            deadlock,
+            communication,
+            gaps,
+        }
     }
 }
 

@@ -98,13 +98,15 @@ pub struct Dependency {
     pub wait_ns: u64,
     /// False for a further part of a wait that has been counted.
     pub is_new: bool,
+    /// When the two are known to have last met, as in a barrier, apart from the waiter's earlier waits.
+    pub met_ns: u64,
 }
 
 impl Dependency {
     #[inline]
     pub fn new(kind: Kind, waiter: Point, cause: Option<Point>, span_ns: Range<u64>) -> Dependency {
         let wait_ns = span_ns.end.saturating_sub(span_ns.start);
-        Dependency { kind, waiter, cause, span_ns, wait_ns, is_new: true }
+        Dependency { kind, waiter, cause, span_ns, wait_ns, is_new: true, met_ns: 0 }
     }
 
     /// One that says only where a location's time comes from.

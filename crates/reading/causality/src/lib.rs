@@ -1,14 +1,15 @@
 //! Who could not go on without whom.
 //!
 //! Each paradigm has a matcher, which turns events into [`Dependency`]s. Everything after that knows
-//! no paradigm: `waits` adds them up, `critical` walks back along them, and `deadlock` looks for a
-//! cycle among the locations that are left blocked.
+//! no paradigm: `waits` adds them up, `delays` finds their root causes, `critical` walks back along
+//! them, and `deadlock` looks for a cycle among the locations that are left blocked.
 
 #![forbid(unsafe_code)]
 
 mod analysis;
 mod critical;
 mod deadlock;
+pub mod delays;
 mod dependency;
 mod gpu;
 mod java;

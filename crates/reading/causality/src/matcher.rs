@@ -63,6 +63,7 @@ pub(crate) struct Remainder {
     pub actors: Vec<LocationId>,
     pub regions: Vec<ParallelRegion>,
     pub serial: Vec<Serial>,
+    pub numbers: Vec<(LocationId, u32)>,
     pub gaps: Gaps,
 }
 
@@ -72,6 +73,7 @@ impl Remainder {
         self.actors.extend(other.actors);
         self.regions.extend(other.regions);
         self.serial.extend(other.serial);
+        self.numbers.extend(other.numbers);
         self.gaps.merge(&other.gaps);
     }
 }

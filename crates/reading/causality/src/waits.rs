@@ -74,7 +74,7 @@ impl Waits {
     /// The result is for [`Waits::answer`], on the side of the cause.
     #[inline]
     pub fn add(&mut self, scope: &Scope, dependency: &Dependency) -> Option<Inquiry> {
-        let &Dependency { kind, waiter, cause, ref span_ns, wait_ns, is_new } = dependency;
+        let &Dependency { kind, waiter, cause, ref span_ns, wait_ns, is_new, .. } = dependency;
         (wait_ns > 0 && kind.name().is_some() && scope.admits(waiter.location)).then_some(())?;
         let wait_ns = Some(prorated(wait_ns, span_ns, &scope.window_ns)).filter(|&ns| ns > 0)?;
         let key = Key { waiter, kind, cause: cause.map(|cause| cause.location) };

@@ -65,10 +65,18 @@ impl Charges {
             let call = self[parent].call.or_else(own);
             let (activity, node) = match (function, call) {
                 (FunctionId::RUNTIME | FunctionId::NOT_SAMPLED | FunctionId::ASLEEP, _)
+                | (FunctionId::RUNNABLE, _)
                 | (FunctionId::PAUSED | FunctionId::START_AND_EXIT | FunctionId::UNMEASURED, _) => {
                     (Activity::Other, id)
                 }
                 (_, Some(call)) => call,
+                // A pool's loop also calls the work, so only its own time is spinning.
+                _ if functions[function].role == Role::Spin => (Activity::Synchronisation, id),
+                (FunctionId::KERNEL, None)
+                    if functions[tree[parent].function].role == Role::Spin =>
+                {
+                    (Activity::Synchronisation, parent)
+                }
                 (FunctionId::KERNEL, None) if parent != NodeId::ROOT => (Activity::Kernel, parent),
                 _ => (Activity::Compute, id),
             };

@@ -9,12 +9,15 @@ use skewline_store::{Frame, FunctionId, Functions, Gaps, Process, Run, Thread, U
 
 use crate::location::Location;
 use crate::records::{Records, chunks};
-use crate::selection::{ALL_TIME, prorated};
+use crate::selection::{ALL_TIME, accumulate, prorated};
 use crate::stacks::{
     depth_of_openmp, is_echo, is_runtime_errand, scaffolding, scaffolding_depth, shown_at,
 };
 use crate::totals::Part;
 use crate::tree::{Measures, NodeId, Tree};
+
+/// Less time off the CPU between two samples is passed over.
+const LEAST_ABSENCE_NS: u64 = 200_000;
 
 /// Whether a sample's path has the program's regions in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +52,7 @@ pub fn add_up(
         is_paused: false,
     };
     let (mut last, mut weights_ns) = (NodeId::ROOT, 0u64);
+    let mut read_ticks = thread.start_ticks;
     for chunk in process.unbundled(&thread.samples).filter(|chunk| {
         chunk.header.last_ticks >= window.start && chunk.header.first_ticks < window.end
     }) {
@@ -56,6 +60,12 @@ pub fn add_up(
         stack.keep(0);
         stack.leave_regions();
         records.read(&chunk, &mut gaps, |now, record| {
+            if let Record::Runnable { ns, span_ns } = record {
+                let span = now.saturating_sub(process.clock.ticks_in(span_ns.max(ns)))..now;
+                accumulate(&mut part.totals.runnable_ns, prorated(ns, &span, &window));
+                part.runnable.extend((regions == Regions::Hidden).then_some((span, ns)));
+                return;
+            }
             let before = std::mem::replace(&mut last_ticks, now);
             // A reading stands for the time before it, of which the window may hold only the end.
             let room_ns = if before < window.start {
@@ -95,6 +105,14 @@ pub fn add_up(
                 _ => 0,
             };
             stack.leave_regions();
+            if regions == Regions::Hidden && advance_ns > 0 {
+                let span = std::mem::replace(&mut read_ticks, now)..now;
+                let wall_ns = process.clock.duration_ns(now.saturating_sub(span.start));
+                part.absences.extend(
+                    (wall_ns > advance_ns.saturating_add(LEAST_ABSENCE_NS))
+                        .then_some((span, advance_ns)),
+                );
+            }
             if window.contains(&now) {
                 part.totals.cpu_ns = part.totals.cpu_ns.saturating_add(advance_ns.min(room_ns));
             }

@@ -1,6 +1,7 @@
 //! What a thread's events and samples add up to.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -20,6 +21,8 @@ pub struct ThreadTotals {
     pub samples: u64,
     pub cpu_ns: u64,
     pub kernel_ns: u64,
+    /// Ready, but without a core.
+    pub runnable_ns: u64,
     /// CPU time that no sample stands for.
     pub unsampled_ns: u64,
     /// The part of `cpu_ns` from outside the thread's life, which a first thread has for its process.
@@ -40,8 +43,12 @@ pub struct ThreadTotals {
 }
 
 impl ThreadTotals {
-    /// Time off the CPU: blocked, sleeping, or waiting for a core.
+    /// Time in which it was blocked or slept.
     pub fn asleep_ns(&self) -> u64 {
+        self.off_cpu_ns().saturating_sub(self.runnable_ns)
+    }
+
+    pub fn off_cpu_ns(&self) -> u64 {
         self.wall_ns.saturating_sub(self.cpu_ns.saturating_sub(self.outside_cpu_ns))
     }
 
@@ -58,7 +65,7 @@ impl ThreadTotals {
 
     /// Only one of a thread's parts has samples, and only one has open calls.
     pub fn merge(&mut self, mut part: ThreadTotals) {
-        if part.samples > 0 || part.cpu_ns > 0 {
+        if part.samples > 0 || part.cpu_ns > 0 || part.runnable_ns > 0 {
             std::mem::swap(self, &mut part);
         }
         self.events += part.events;
@@ -79,6 +86,10 @@ pub struct Part {
     pub totals: ThreadTotals,
     pub lines: Lines,
     pub gaps: Gaps,
+    /// Spans of ticks between samples, each with how long the thread was runnable there.
+    pub runnable: Vec<(Range<u64>, u64)>,
+    /// Likewise those in which it was not always on the CPU, each with its CPU time.
+    pub absences: Vec<(Range<u64>, u64)>,
 }
 
 /// Readings, as counts since the start of the selected time.

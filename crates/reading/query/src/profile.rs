@@ -24,16 +24,26 @@ use crate::{blind_spots, calls};
 #[derive(Clone, Copy, Default)]
 pub struct Passes {
     pub dependencies: Option<Detail>,
+    /// Of the waits.
+    pub causes: bool,
     pub series: bool,
     /// Only dependencies and gaps are wanted, so the tree may lack calls.
     pub only_dependencies: bool,
 }
 
 impl Passes {
-    pub const FINDINGS: Passes =
-        Passes { dependencies: Some(Detail::ForFindings), series: false, only_dependencies: false };
-    pub const ALL: Passes =
-        Passes { dependencies: Some(Detail::Full), series: true, only_dependencies: false };
+    pub const FINDINGS: Passes = Passes {
+        dependencies: Some(Detail::ForFindings),
+        causes: true,
+        series: false,
+        only_dependencies: false,
+    };
+    pub const ALL: Passes = Passes {
+        dependencies: Some(Detail::Full),
+        causes: true,
+        series: true,
+        only_dependencies: false,
+    };
 }
 
 /// Only the lead's is whole.
@@ -84,7 +94,7 @@ impl Share {
             let parts = batch
                 .par_iter()
                 .map(|(index, calls)| part(run, locations[*index], calls.clone(), selection));
-            for ((index, _), Part { tree, totals, lines, gaps }) in
+            for ((index, _), Part { tree, totals, lines, gaps, .. }) in
                 batch.iter().zip(parts.collect::<Vec<_>>())
             {
                 share.threads.entry(*index).or_default().merge(totals);
@@ -139,8 +149,9 @@ impl<'a> Profile<'a> {
         let gpu = Gpu::new(run, selection, (&mut tree, &mut aggregates), &mut gaps);
         bounds::report_timeline_end(run, &mut gaps);
         blind_spots::report(run, selection, (&tree, &threads), &mut gaps);
-        let causality =
-            passes.dependencies.map(|detail| bounds::causality(run, selection, detail, &counted));
+        let causality = passes
+            .dependencies
+            .map(|detail| bounds::causality(run, selection, (detail, passes.causes), &counted));
         let causality = causality.inspect(|all| gaps.merge(&all.gaps)).unwrap_or_default();
         let communication = causality.communication.iter().filter(|_| passes.only_dependencies);
         communication.for_each(|all| gaps.merge(&all.damage));

@@ -1,5 +1,6 @@
 //! Laying text out for a terminal.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 
@@ -81,6 +82,8 @@ pub(crate) fn path(path: &[FunctionId], functions: &Functions, room: usize) -> S
 }
 
 pub struct Page<'a> {
+    /// The first path that has been shown as each text.
+    paths: BTreeMap<String, Vec<FunctionId>>,
     out: &'a mut dyn Write,
     pub(crate) width: usize,
     /// Whether cheap rows are printed too.
@@ -89,7 +92,7 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn new(out: &'a mut dyn Write, width: usize, shows_all: bool) -> Page<'a> {
-        Page { out, width, shows_all }
+        Page { paths: BTreeMap::new(), out, width, shows_all }
     }
 
     pub(crate) fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
@@ -110,7 +113,20 @@ impl<'a> Page<'a> {
 
     /// A call path after `lead`.
     pub(crate) fn path(&mut self, lead: &str, names: &Names) -> io::Result<()> {
-        self.paragraph(lead, &path(names, names.1, self.path_room()))
+        let text = self.distinct_path(names, self.path_room());
+        self.paragraph(lead, &text)
+    }
+
+    /// One that would look like another on this page starts where the two part.
+    pub(crate) fn distinct_path(&mut self, names: &Names, room: usize) -> String {
+        let text = path(names, names.1, room);
+        let known = self.paths.entry(text.clone()).or_insert_with(|| names.to_vec());
+        match known.iter().zip(names.iter()).position(|(known, own)| known != own) {
+            Some(start @ 1..) => {
+                format!("… > {}", path(&names[start..], names.1, room.saturating_sub(4)))
+            }
+            _ => text,
+        }
     }
 
     /// So many characters, or any number if all is to be shown.
@@ -157,7 +173,9 @@ impl<'a> Page<'a> {
         let columns: Vec<_> = (0..headings.len())
             .map(|column| (column, widest(column)))
             .filter(|&(_, width)| width > 0)
-            .map(|(column, width)| (column, width.max(length(&titles[column]))))
+            .map(|(column, width)| {
+                (column, width.max(length(&titles[column])).min(u16::MAX.into()))
+            })
             .collect();
         for row in std::iter::once(&titles).chain(rows) {
             let cell = |&(column, width): &(usize, usize)| match printable(&row[column]) {

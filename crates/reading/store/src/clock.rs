@@ -51,6 +51,10 @@ impl Clock {
         (ticks as f64 * self.ns_per_tick + 0.5) as u64
     }
 
+    pub fn ticks_in(&self, duration_ns: u64) -> u64 {
+        (duration_ns as f64 / self.ns_per_tick) as u64
+    }
+
     #[inline]
     pub fn time_ns(&self, ticks: u64) -> u64 {
         let since_anchor = ticks.wrapping_sub(self.anchor.ticks) as i64 as f64 * self.ns_per_tick;

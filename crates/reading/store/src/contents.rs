@@ -159,6 +159,13 @@ impl Contents {
                         (Some(ticks), handle, cpu_ns);
                 }
             }
+            Record::Affinity { thread, cpus, parent_cpus } => {
+                if let Some(thread) = self.threads.get_mut(&thread) {
+                    let all = (0..8 * cpus.len() as u32)
+                        .filter(|cpu| cpus[*cpu as usize / 8] >> (cpu % 8) & 1 != 0);
+                    (thread.cpus, thread.parent_cpus) = (all.collect(), parent_cpus);
+                }
+            }
             Record::CallPath { id, parent, site } => {
                 _ = self.code.calls.paths.insert(id, (parent, site))
             }

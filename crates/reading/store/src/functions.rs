@@ -40,13 +40,15 @@ impl FunctionId {
     pub const START_AND_EXIT: FunctionId = FunctionId(9);
     /// CPU time of programs that could not be measured.
     pub const UNMEASURED: FunctionId = FunctionId(10);
+    /// Time in which a thread was ready, but had no core.
+    pub const RUNNABLE: FunctionId = FunctionId(11);
 
     pub fn is_stand_in(self) -> bool {
         (self.0 as usize) < STAND_INS.len()
     }
 }
 
-const STAND_INS: [&str; 11] = [
+const STAND_INS: [&str; 12] = [
     UNKNOWN,
     RUNTIME,
     "[kernel]",
@@ -58,6 +60,7 @@ const STAND_INS: [&str; 11] = [
     "[counted only]",
     "[start and exit]",
     "[unmeasured]",
+    "[runnable]",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -122,8 +125,10 @@ impl Function {
 
     /// A call in which a thread waits for another, lets one go on, or makes one.
     pub fn is_synchronisation(&self) -> bool {
-        matches!(self.role, Role::Synchronisation | Role::Barrier | Role::ImplicitBarrier)
-            && self.paradigm != Paradigm::Cuda
+        matches!(
+            self.role,
+            Role::Synchronisation | Role::Ordered | Role::Barrier | Role::ImplicitBarrier
+        ) && self.paradigm != Paradigm::Cuda
     }
 
     /// Such as `omp parallel @heat.c:12`, or a wait like `omp barrier`.

@@ -70,6 +70,9 @@ pub struct Thread {
     /// What a join waited for, and the CPU time since its last sample; 0 unless it has ended.
     pub handle: u64,
     pub last_cpu_ns: u64,
+    /// The cores that it could last run on, and how many its process's parent could. Empty and 0 if unknown.
+    pub cpus: Vec<u32>,
+    pub parent_cpus: u32,
     /// These two may hold bundles.
     #[serde(with = "crate::portable::last_chunk")]
     pub events: Vec<Chunk>,

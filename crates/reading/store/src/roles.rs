@@ -60,15 +60,16 @@ const MPI: [(&str, Role); 14] = [
 ];
 
 /// Skewline's own names for constructs and waits, and the functions that it wraps.
-const CALLS: [(&str, (Paradigm, Role)); 11] = [
+const CALLS: [(&str, (Paradigm, Role)); 12] = [
     ("omp parallel*", (OpenMp, Parallel)),
     ("omp barrier*", (OpenMp, Barrier)),
     ("omp closing barrier*", (OpenMp, ImplicitBarrier)),
     (
-        "omp taskwait*|omp taskgroup*|omp critical*|omp atomic*|omp ordered*|omp end *|\
+        "omp taskwait*|omp taskgroup*|omp critical*|omp atomic*|omp end *|\
          omp_set_lock*|omp_set_nest_lock*|omp_unset_*",
         (OpenMp, Synchronisation),
     ),
+    ("omp ordered*", (OpenMp, Ordered)),
     ("omp task*", (OpenMp, Task)),
     ("omp *", (OpenMp, Workshare)),
     ("omp_get_*", (OpenMp, Query)),
@@ -114,11 +115,17 @@ const LINKED_IN: [(&str, (Paradigm, Role)); 3] = [
     ("libcudart_static*|__cudart*", (Cuda, Internal)),
 ];
 
+/// Where libraries keep a core busy while they wait: those of OpenBLAS, BLIS, thread-MPI and TBB.
+const SPINNING: &str = "blas_thread_server|exec_blas_async_wait|bli_thrcomm_barrier*|\
+    tMPI_Event_wait|tMPI_Barrier_wait|tMPI_Spinlock_*|\
+    tbb::detail::d0::atomic_backoff::*|tbb::detail::d0::machine_pause|tbb::detail::r1::stealing_loop_backoff::*";
+
 fn role_in_libc(name: &str) -> Role {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     match name {
         _ if matches("__libc_start_main*", name) => Startup,
         _ if matches("__mem*|libc.so*", name) => Memory,
+        _ if matches("sched_yield|__sched_yield|__GI___sched_yield", name) => Spin,
         _ if has(&["sync", "flush"]) => Flush,
         _ if has(&["open", "close", "creat"]) => Open,
         _ if has(&["printf", "scanf"]) => Conversion,
@@ -159,6 +166,7 @@ pub(crate) fn classify(name: &str, module: Option<&str>, is_wrapped: bool) -> (P
         ["._omp_fn.", "omp_outlined", "omp_task_entry"].iter().any(|it| name.contains(it));
     match (first_match(&CALLS, name).filter(|_| is_in_library), by_module) {
         (Some(call), _) => call,
+        _ if is_in_library && matches(SPINNING, name) => (Library, Spin),
         _ if gpu::call_name(name).is_some() => (Cuda, role_in_cuda(name)),
         _ if is_global_arrays && module.is_none() => (GlobalArrays, Function),
         (_, Some((System, Function))) => (System, role_in_libc(name)),

@@ -20,7 +20,10 @@ fn few_descriptors() {
 #[test]
 fn a_soft_limit_on_descriptors_is_all_the_programs() {
     let script = "prlimit --nofile=16:64 $RUN ./habits hoards-descriptors";
-    assert_recorded(&assert_unharmed(&with_habits(), script), 2 * BOUT);
+    let mut report = assert_unharmed(&with_habits(), script);
+    // A sample may be the first in some library while there is no descriptor to look that up with.
+    report.gaps.retain(|gap| gap["kind"] != "unknown-code");
+    assert_recorded(&report, 2 * BOUT);
 }
 
 #[test]

@@ -223,7 +223,7 @@ fn a_healthy_running_job_is_not_blocked() {
         let summary = lab.report("summary");
         let is_standstill = |kind: &&str| !findings(&summary, kind).is_empty();
         assert!(!["blocked", "deadlock"].iter().any(is_standstill), "{summary:#?}");
-        findings(&summary, "collective").iter().any(|it| it.starts_with("Rank 0 waits for rank 1"))
+        findings(&summary, "collective").iter().any(|it| it.starts_with("In rank 1, "))
     });
     let shows_wait =
         || lab.stdout("skewline report run").contains("rank 0, thread 0, waiting for rank 1:");

@@ -42,7 +42,7 @@ fn critical(lab: &Lab, function: &str, rank: u64) -> Time {
 #[test]
 fn an_overloaded_rank_is_the_first_finding_and_the_critical_path() {
     for library in DEBIAN {
-        let lab = library.lab("loads", "");
+        let (_alone, lab) = (Lab::alone(), library.lab("loads", ""));
         in_one_of_three(|times| {
             let text = library.measure(&lab, 2, "./loads").stderr;
             assert_fits_a_screen(&text);
@@ -52,19 +52,16 @@ fn an_overloaded_rank_is_the_first_finding_and_the_critical_path() {
             );
             assert_efficiencies(&lab, times);
             let summary = lab.report("summary");
-            let wait = summary.only(|row| {
-                row.text("finding").starts_with("Rank 0 waits for rank 1 in MPI_Barrier under main")
-            });
-            if times.at_least("its cost", wait.time("cost_ns"), summary.rows[0].time("cost_ns")) {
-                assert!(
-                    wait.text("finding").ends_with("while rank 1 computes in heavy.")
-                        && wait.text("advice").contains("heavy"),
-                    "{summary:#?}"
-                );
-            }
+            let wait = summary.only(|row| row["kind"] == "collective");
+            assert!(
+                wait.text("finding").starts_with("In rank 1, heavy makes rank 0 wait")
+                    && wait.text("advice").contains("heavy"),
+                "{summary:#?}"
+            );
+            times.at_least("its cost", wait.time("cost_ns"), summary.rows[0].time("cost_ns"));
             // Without instrumentation, the time in which others have the core is in no function.
             let is_heavy =
-                |row: &Row| row.key().starts_with("main/heavy") || row.key() == "main/[asleep]";
+                |row: &Row| row.key().starts_with("main/heavy") || row.key() == "main/[runnable]";
             let own = lab.report("critical-path --rank 1").time("total_ns", is_heavy);
             times.within_a_tenth("heavy", own, work(&lab, 1));
             assert!(critical(&lab, "heavy", 1) > Time::default());

@@ -44,9 +44,11 @@ fn among_ten_thousand_ranks() {
     let summary = view("summary");
     let finding = summary.only(|row| row["kind"] == "collective").text("finding");
     assert!(
-        finding.contains("rank 7777 in MPI_Barrier") && finding.contains("in planted"),
+        finding.starts_with("In rank 7777, planted makes ranks 0-7776, 7778-9999 wait"),
         "{finding}"
     );
+    let causes = view("causes");
+    assert_eq!((causes.rows[0].number("rank"), causes.rows[0].key().as_str()), (7777, "planted"));
 }
 
 #[test]

@@ -161,13 +161,9 @@ fn the_summary_has_imbalance_and_serial_time() {
         }
         let summary = lab.report("summary");
         let finding = |kind| summary.only(|row| row["kind"] == kind).text("finding");
-        assert!(finding("barrier").starts_with(
-        "Thread 0 waits for thread 1 (phases) in omp closing barrier under omp parallel @phases.c"
-    ));
-        assert!(
-            finding("barrier").ends_with("while thread 1 computes in burn_ms."),
-            "{summary:#?}"
-        );
+        let start = "In OpenMP thread 1, burn_ms under relax makes OpenMP thread 0 wait";
+        assert!(finding("barrier").starts_with(start), "{summary:#?}");
+        assert!(finding("barrier").contains("omp closing barrier under omp parallel @phases.c"));
         assert!(finding("serial").ends_with("mostly in burn_ms."), "{summary:#?}");
         assert!(run.stderr.contains("imbalance  serial before  region"), "{}", run.stderr);
     })

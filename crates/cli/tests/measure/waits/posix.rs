@@ -38,11 +38,8 @@ fn assert_all_found(compiler: &str) {
         let summary = lab.report("summary");
         let finding =
             summary.only(|row| row.text("finding").contains("under held_mutex")).text("finding");
-        assert!(
-            finding.starts_with("Threads 0, 1 wait for thread 2 (posix) in pthread_mutex_lock"),
-            "{finding}"
-        );
-        assert!(finding.ends_with("while thread 2 is in burn_ms."), "{finding}");
+        let start = "In thread 2, burn_ms under delay holds a lock and makes threads 0, 1 wait";
+        assert!(finding.starts_with(start), "{finding}");
     })
 }
 

@@ -60,6 +60,7 @@ impl Values {
             CounterSample {
                 flags: narrow[0], counter: narrow[1], change: wide[2], kept: narrow[3], sites: ids,
             },
+            Runnable { ns: wide[0], span_ns: wide[1] },
             Identity {
                 host: text[0], boot_id: text[1], pid_namespace: wide[2], pid: narrow[3],
                 parent_pid: narrow[4], birth: wide[5], image: narrow[6], rank: signed[7],
@@ -99,6 +100,7 @@ impl Values {
             CounterTotal { thread: narrow[0], counter: narrow[1], total: signed[2], ticks: wide[3] },
             SignalSent { pid: narrow[0], is_group: narrow[1], signal: narrow[2], monotonic_ns: wide[3] },
             CpuClocks { own_ns: wide[0], children_ns: wide[1] },
+            Affinity { thread: narrow[0], cpus: text[0], parent_cpus: narrow[2] },
             File { id: narrow[0], path: text[0] },
             Symbol {
                 id: narrow[0], module: narrow[1], name: text[0], signature: text[1],

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use skewline_format::mpi::pattern;
 use skewline_model::{RegionSet, accumulate, overlap, prorated};
 use skewline_store::{FunctionId, Gaps, Portable, Role};
 
@@ -14,7 +15,7 @@ use super::job::{Job, Peer, Rank};
 use super::loads::{self, Clocking, Efficiency, Load};
 use super::replay::{Cause, Observer, Outbox, Seating, replay};
 use super::stuck::{report_gaps, standing};
-use super::visit::{OneSided, Operation, Visit};
+use super::visit::{OneSided, Operation, Visit, member_with};
 use crate::dependency::Dependency;
 use crate::matcher::{Remainder, Scope};
 
@@ -100,6 +101,37 @@ struct Account {
     messages: FxHashMap<(Peer, u32), [u64; 2]>,
     /// By region.
     usages: FxHashMap<u32, Usage>,
+    /// When it last met all of its world, and all of each smaller group.
+    met_world_ns: u64,
+    met_ns: FxHashMap<usize, u64>,
+}
+
+impl Account {
+    /// Notes a call, and returns when the rank had last met those that it may wait for there.
+    #[inline(always)]
+    fn meet(&mut self, job: &Job, visit: &Visit) -> u64 {
+        let before_ns = self.met_world_ns;
+        match visit.begins[..] {
+            [
+                (
+                    id,
+                    Operation::Collective {
+                        turn: (group, ..),
+                        pattern: pattern::BARRIER | pattern::ALL,
+                        ..
+                    },
+                ),
+            ] if visit.ends == [id] => {
+                if job.groups[group].sides[0].len() >= job.members[member_with(id)].world.len() {
+                    self.met_world_ns = visit.exit_ns;
+                }
+                before_ns.max(self.met_ns.insert(group, visit.exit_ns).unwrap_or(0))
+            }
+            // Ranks leave their first call, which starts MPI, at about the same time.
+            _ if before_ns == 0 => std::mem::replace(&mut self.met_world_ns, visit.exit_ns),
+            _ => before_ns,
+        }
+    }
 }
 
 /// One shard's, in cache lines of its own.
@@ -229,7 +261,9 @@ impl<S: Sink> Observer for Accounts<'_, S> {
     #[inline]
     fn exit(&mut self, visit: &Visit, causes: &[Cause], outbox: &mut Outbox<Self::Note>) {
         let (job, mut wait_ns) = (self.job, [0; 2]);
-        dependencies::of_call(job, visit, causes, |dependency, region| {
+        let met_ns = self.accounts[self.seat].meet(job, visit);
+        dependencies::of_call(job, visit, causes, |mut dependency, region| {
+            dependency.met_ns = met_ns;
             if let Some(inquiry) = self.add_wait(visit, &dependency, region, &mut wait_ns)
                 && let Some(cause) = dependency.cause
             {

@@ -66,7 +66,7 @@ fn wait(
     for polled in
         visit.polls.iter().filter(|it| it.region != visit.region && visit.since_ns < visit.enter_ns)
     {
-        let end_ns = since_ns.saturating_add(polled.busy_ns).min(until_ns);
+        let end_ns = since_ns.saturating_add(polled.idle_ns).min(until_ns);
         part(polled.region, std::mem::replace(&mut since_ns, end_ns)..end_ns);
     }
     part(visit.region, since_ns..until_ns);

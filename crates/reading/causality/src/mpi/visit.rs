@@ -102,6 +102,8 @@ pub(crate) struct Polled {
     pub end_ns: u64,
     /// Inside them, and in the gaps between them that had no work.
     pub busy_ns: u64,
+    /// The same, but for loops that have work between all their polls.
+    pub idle_ns: u64,
 }
 
 impl Channel {

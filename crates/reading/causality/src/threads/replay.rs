@@ -44,6 +44,8 @@ struct Replay<'a> {
     queues: FxHashMap<u64, Vec<usize>>,
     rounds: FxHashMap<Barrier, Round>,
     last_round: u64,
+    /// When the members of each barrier were last together.
+    meetings_ns: FxHashMap<Barrier, u64>,
     /// Those that are at work.
     teams: FxHashMap<u32, Team>,
     /// By parallel region: the call of its closing barrier, which only its opener makes.
@@ -76,6 +78,7 @@ pub(crate) fn dependencies(
         queues,
         rounds,
         last_round: 0,
+        meetings_ns: FxHashMap::default(),
         teams,
         closings,
         sums,
@@ -394,7 +397,8 @@ impl Replay<'_> {
         }
         let is_new = dependency.wait_ns > 0 && !std::mem::replace(&mut member.is_counted, true);
         member.idle_since_ns = Some(since_ns.max(cause.time_ns));
-        (self.out.emit)(Dependency { is_new, ..dependency });
+        let met_ns = self.meetings_ns.get(&barrier).copied().unwrap_or(0);
+        (self.out.emit)(Dependency { is_new, met_ns, ..dependency });
     }
 
     /// Idle time up to the last arrival is the last arriver's doing, and that afterwards of whoever
@@ -409,6 +413,8 @@ impl Replay<'_> {
                 self.blame(seat.barrier, &mut member, cause);
             }
         }
+        self.meetings_ns
+            .insert(seat.barrier, round.last_task.unwrap_or(round.last_arrival).time_ns);
     }
 
     /// Who makes a task is not recorded. It is taken to be a member that has not come to the
@@ -469,10 +475,14 @@ impl Replay<'_> {
             self.sums
                 .add_serial((self.out.id(thread), Some(share.region)), since_ns..share.start_ns);
             let opener = Moment { thread, region: share.region, time_ns: share.start_ns };
+            self.meetings_ns.insert(Barrier::Team(share.team), share.start_ns);
             self.teams.insert(share.team, Team { opener, members: vec![thread], last_task: None });
         } else if let Some(team) = self.teams.get_mut(&share.team) {
             team.members.push(thread);
             self.out.idle(Kind::Fork, before, team.opener);
+        }
+        if state.shares.is_empty() && !std::mem::replace(&mut state.is_numbered, true) {
+            self.sums.numbers.push((self.out.id(thread), share.member as u32));
         }
         state.shares.push(share);
         state.push(Frame::Share);
@@ -509,6 +519,7 @@ impl Replay<'_> {
             );
             self.states[now.thread].serial_since_ns = now.time_ns;
             self.teams.remove(&share.team);
+            self.meetings_ns.remove(&Barrier::Team(share.team));
             self.rounds.remove(&Barrier::Team(share.team));
         } else if let Some(team) = self.teams.get(&share.team) {
             let region = self.closing_of(team.opener.region);

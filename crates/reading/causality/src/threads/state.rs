@@ -99,6 +99,7 @@ pub(super) struct State<'a> {
     /// When it started, or last ended an outermost parallel region.
     pub serial_since_ns: u64,
     pub has_opened: bool,
+    pub is_numbered: bool,
     /// The object and the span of its last wait, if nobody ended that.
     pub timed_out: Option<(u64, Range<u64>)>,
 }
@@ -115,6 +116,7 @@ impl<'a> State<'a> {
             last_ns: 0,
             serial_since_ns: 0,
             has_opened: false,
+            is_numbered: false,
             timed_out,
         }
     }

@@ -12,6 +12,8 @@ use crate::matcher::{Detail, ParallelRegion, Remainder, Scope, Serial};
 
 pub(super) struct Teams<'a> {
     scope: &'a Scope<'a>,
+    /// Each thread's number in its first team.
+    pub numbers: Vec<(LocationId, u32)>,
     regions: FxHashMap<u32, ParallelRegion>,
     /// By thread, and by the region that the time led up to.
     serial: BTreeMap<(LocationId, Option<u32>), (u64, Meanwhile)>,
@@ -19,7 +21,7 @@ pub(super) struct Teams<'a> {
 
 impl<'a> Teams<'a> {
     pub fn new(scope: &'a Scope) -> Teams<'a> {
-        Teams { scope, regions: FxHashMap::default(), serial: BTreeMap::new() }
+        Teams { scope, numbers: Vec::new(), regions: FxHashMap::default(), serial: BTreeMap::new() }
     }
 
     /// Adds the selected part of a thread's span to one of a region's sums.
@@ -63,6 +65,7 @@ impl<'a> Teams<'a> {
             let path = self.scope.timelines.of(location).main_path(&meanwhile).unwrap_or_default();
             Serial { location, serial_ns, members, path }
         }));
+        remainder.numbers.extend(self.numbers.into_iter().filter(|_| members > 1));
         let named = |(id, region)| ParallelRegion {
             path: call_path(process, &self.scope.run.functions, id),
             ..region

@@ -1,7 +1,9 @@
 //! The timelines of a run's locations, each made when it is first needed.
 
+mod absences;
 mod moments;
 mod painter;
+mod shares;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;

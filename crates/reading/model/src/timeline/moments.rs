@@ -57,7 +57,7 @@ impl Grid {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+pub(super) enum State {
     /// Computing, or in a sleep that the program asked for.
     InProgram,
     /// In MPI, or waiting for another thread.
@@ -78,13 +78,27 @@ pub struct Timeline {
     pub(super) samples: Vec<(u64, NodeId)>,
     /// The nodes that are wrapped calls.
     pub(super) calls: FxHashSet<NodeId>,
+    /// The CPU time that a sample stands for; 0 if there are none.
+    pub period_ns: u64,
+    /// The moments at which the thread was ready but had no core, in order.
+    pub runnable: Vec<Range<usize>>,
 }
 
 impl Timeline {
     pub(super) fn new(tree: Tree, grid: Grid, start_ns: u64) -> Timeline {
         let (first, (moments, samples, calls)) =
             (grid.moments(start_ns..start_ns).start, Default::default());
-        Timeline { tree, grid, gaps: Gaps::default(), first, moments, samples, calls }
+        Timeline {
+            tree,
+            grid,
+            gaps: Gaps::default(),
+            first,
+            moments,
+            samples,
+            calls,
+            period_ns: 0,
+            runnable: Vec::new(),
+        }
     }
 
     /// The time of the first moment that has no path yet.
@@ -102,12 +116,30 @@ impl Timeline {
     }
 
     pub fn count(&self, span_ns: Range<u64>, counts: &mut Counts) {
-        let Range { start, end } = self.grid.moments(span_ns);
-        let [start, end] = [start, end].map(|moment| moment.saturating_sub(self.first));
-        let moments = self.moments.get(start..end.min(self.moments.len())).unwrap_or_default();
-        for same in moments.chunk_by(|first, second| first == second) {
-            *counts.entry(same[0]).or_default() += same.len() as u64;
+        for (node, moments) in self.runs(self.grid.moments(span_ns)) {
+            *counts.entry(node).or_default() += moments.len() as u64;
         }
+    }
+
+    /// Divides some moments into runs on one path.
+    pub fn runs(
+        &self,
+        Range { start, end }: Range<usize>,
+    ) -> impl Iterator<Item = (NodeId, Range<usize>)> {
+        let [from, to] = [start, end].map(|moment| moment.saturating_sub(self.first));
+        let (moments, mut next) = (
+            self.moments.get(from..to.min(self.moments.len())).unwrap_or_default(),
+            from + self.first,
+        );
+        moments.chunk_by(|first, second| first == second).map(move |same| {
+            next += same.len();
+            (same[0], next - same.len()..next)
+        })
+    }
+
+    /// Whether the node's moments come from samples, and not from recorded calls.
+    pub fn is_estimated(&self, node: NodeId) -> bool {
+        self.period_ns > 0 && !self.calls.contains(&node)
     }
 
     pub fn observe(&self, span_ns: Range<u64>, meanwhile: &mut Meanwhile) {
@@ -157,8 +189,11 @@ impl Timeline {
             .sum()
     }
 
-    fn state_of(&self, node: NodeId) -> State {
-        match (self.tree[node].function == FunctionId::ASLEEP, self.calls.contains(&node)) {
+    pub(super) fn state_of(&self, node: NodeId) -> State {
+        match (
+            matches!(self.tree[node].function, FunctionId::ASLEEP | FunctionId::RUNNABLE),
+            self.calls.contains(&node),
+        ) {
             (false, true) => State::InCall,
             (true, false) => State::Absent,
             _ => State::InProgram,

@@ -5,6 +5,7 @@ use skewline_format::record::RecordKind;
 use skewline_store::{Fate, FunctionId, Functions, Process, Run};
 
 use super::moments::{Grid, Timeline};
+use super::shares::Shares;
 use crate::calls::Polls;
 use crate::cursor::{Cursor, Step};
 use crate::location::Location;
@@ -22,12 +23,17 @@ struct Painter<'a> {
     is_sampled: bool,
     /// How far from its own time a sample speaks for the thread.
     reach_ns: u64,
+    moments_per_sample: u64,
+    /// All its time off the CPU.
+    absent_ns: u64,
     /// Those from the start of the gap on.
     samples: &'a [(u64, NodeId)],
     timeline: Timeline,
     /// The node of each wrapped call and construct that has been needed.
     nodes: FxHashMap<u32, NodeId>,
-    /// The latest sample from a gap before each call. It stands in for gaps too short to have one.
+    /// By the calls before and after the gaps. They stand in where a gap is too short to have a sample.
+    shares: FxHashMap<(Option<u32>, u32), Shares>,
+    /// The latest sample from a gap before each call, for when those have nothing.
     habits: FxHashMap<u32, NodeId>,
     /// When the thread last left a wrapped call, and which.
     gap_start_ns: u64,
@@ -60,9 +66,12 @@ pub(super) fn paint(run: &Run, location: Location, grid: Grid) -> Timeline {
         end_ns,
         is_sampled: !thread.samples.is_empty() || run.has_source("cpu"),
         reach_ns: (period_ns.saturating_mul(3) / 2).max(grid.0),
+        moments_per_sample: period_ns / grid.0,
+        absent_ns: life_ns.end.saturating_sub(life_ns.start).saturating_sub(part.totals.cpu_ns),
         samples: &samples,
         timeline: Timeline::new(part.tree, grid, life_ns.start),
         nodes: FxHashMap::default(),
+        shares: FxHashMap::default(),
         habits: FxHashMap::default(),
         gap_start_ns: life_ns.start,
         last_call: None,
@@ -70,7 +79,14 @@ pub(super) fn paint(run: &Run, location: Location, grid: Grid) -> Timeline {
     painter.follow(Cursor::near(location, Vec::new(), 0));
     let calls = painter.nodes.iter().filter(|&(&region, _)| process.is_call(region));
     let (calls, timeline) = (calls.map(|(_, &node)| node).collect(), painter.timeline);
-    Timeline { calls, samples, ..timeline }
+    let period_ns = if samples.is_empty() { 0 } else { period_ns };
+    let mut timeline = Timeline { calls, samples, period_ns, ..timeline };
+    let in_ns = |(span, ns): (std::ops::Range<u64>, u64)| {
+        (process.clock.time_ns(span.start)..process.clock.time_ns(span.end), ns)
+    };
+    timeline.place_absences(part.absences.into_iter().map(in_ns));
+    timeline.place_runnable(part.runnable.into_iter().map(in_ns).collect());
+    timeline
 }
 
 impl Painter<'_> {
@@ -194,16 +210,13 @@ impl Painter<'_> {
         let later = &self.samples[skip(self.samples, start_ns)..];
         let inside;
         (inside, self.samples) = later.split_at(skip(later, end_ns));
-        if let (Some(region), Some(&(_, node))) = (next_call, inside.last()) {
-            self.habits.insert(region, node);
-        }
         let moments = self.grid.moments(start_ns..end_ns.min(self.end_ns));
-        if moments.is_empty() {
+        if moments.is_empty() && inside.is_empty() {
             return;
         }
-        let is_short = end_ns - start_ns < self.reach_ns;
-        let habit =
-            next_call.filter(|_| is_short).and_then(|region| self.habits.get(&region).copied());
+        // Two clocks take the samples, and may fall together.
+        let length_ns = end_ns.saturating_sub(start_ns);
+        let is_short = length_ns < self.reach_ns.saturating_add(self.reach_ns / 2);
         // The thread is sure to have stayed only in what the calls on both sides have in common.
         let [before, after] = [last_call.or(next_call), next_call.or(last_call)]
             .map(|call| call.map_or(NodeId::ROOT, |region| self.path_node(region)));
@@ -215,25 +228,40 @@ impl Painter<'_> {
             .filter(|&node| self.functions[tree[node].function].is_openmp_construct())
             .last();
         let caller = construct.map_or(caller, |construct| tree[construct].parent);
-        let would_be_sampled = self.is_sampled && !is_short;
+        let would_be_sampled =
+            self.is_sampled && !is_short && (!inside.is_empty() || self.absent_ns >= length_ns / 2);
         let mut unseen = |instrumented: NodeId| match (instrumented, would_be_sampled) {
             (NodeId::ROOT, true) => tree.child(caller, FunctionId::ASLEEP),
             (NodeId::ROOT, false) => tree.child(caller, FunctionId::NOT_SAMPLED),
             (_, true) => tree.child(instrumented, FunctionId::ASLEEP),
             (_, false) => instrumented,
         };
-        for (moment, node) in
-            moments.clone().zip(nodes.iter_mut().skip(moments.start.saturating_sub(*first)))
-        {
+        // In a long gap, the nearest sample is right.
+        let is_shared = inside.len() <= 16 && next_call.is_some();
+        let mut quotas = vec![self.moments_per_sample; if is_shared { inside.len() } else { 0 }];
+        let (nodes, mut unsettled) =
+            (nodes.get_mut(moments.start.saturating_sub(*first)..).unwrap_or_default(), Vec::new());
+        for (index, (moment, node)) in moments.zip(nodes.iter_mut()).enumerate() {
             let time_ns = moment as u64 * self.grid.0;
             let after = inside.partition_point(|sample| sample.0 < time_ns);
-            let around = &inside[after.saturating_sub(1)..inside.len().min(after + 1)];
-            let nearest =
-                around.iter().map(|&(sample_ns, node)| (sample_ns.abs_diff(time_ns), node)).min();
-            let sampled = nearest
-                .filter(|&(distance_ns, _)| distance_ns <= self.reach_ns)
-                .map(|(_, node)| node);
-            *node = sampled.or(habit).unwrap_or_else(|| unseen(*node));
+            let around = after.saturating_sub(1)..inside.len().min(after + 1);
+            let nearest = around.map(|near| (inside[near].0.abs_diff(time_ns), near)).min();
+            let nearest = nearest.filter(|it| is_short || it.0 <= self.reach_ns).map(|it| it.1);
+            *node = nearest.map_or_else(|| unseen(*node), |near| inside[near].1);
+            match nearest.and_then(|near| quotas.get_mut(near)) {
+                Some(quota @ 1..) => *quota -= 1,
+                quota => unsettled.extend((quota.is_some() || is_short).then_some(index)),
+            }
         }
+        let Some(region) = next_call else { return };
+        self.habits.extend(inside.last().map(|sample| (region, sample.1)));
+        let shares = self.shares.entry((last_call, region)).or_default();
+        let left = quotas.into_iter().chain(std::iter::repeat(0));
+        inside.iter().zip(left).for_each(|(sample, moments)| shares.add(sample.1, moments));
+        let habit =
+            shares.latest().or(self.habits.get(&region).copied()).filter(|_| inside.is_empty());
+        unsettled
+            .into_iter()
+            .for_each(|index| nodes[index] = shares.take().or(habit).unwrap_or(nodes[index]));
     }
 }

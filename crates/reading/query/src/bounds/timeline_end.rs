@@ -48,12 +48,12 @@ pub(crate) fn report_timeline_end(run: &Run, gaps: &mut Gaps) {
 pub(crate) fn causality(
     run: &Run,
     selection: &Selection,
-    detail: Detail,
+    (detail, has_delays): (Detail, bool),
     counted: &Counted,
 ) -> Causality {
     let Some(end_ns) = timeline_end_ns(run).filter(|&end_ns| end_ns < selection.window_ns().end)
     else {
-        return Causality::new(run, selection, detail);
+        return Causality::new(run, selection, detail, has_delays);
     };
     let before = Selection {
         until_ns: Some(end_ns.max(selection.since_ns.unwrap_or(0))),
@@ -64,10 +64,11 @@ pub(crate) fn causality(
     let mut all = Causality {
         blocked: Vec::new(),
         deadlock: Vec::new(),
-        ..Causality::new(run, &before, detail)
+        ..Causality::new(run, &before, detail, has_delays)
     };
     if let Some(timed) = all.communication.take()
-        && let Some(whole) = Causality::new(run, selection, Detail::ForFindings).communication
+        && let Some(whole) =
+            Causality::new(run, selection, Detail::ForFindings, false).communication
     {
         // Times are those of the part before; calls and bytes are all there were.
         let (times, none) = (timed.functions, Usage::default());

@@ -13,13 +13,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
-use skewline_model::ThreadTotals;
 use skewline_store::{FunctionId, Functions, Gaps, Run};
 use skewline_text::units::{counted, duration};
 
 use crate::bounds::timeline_end_ns;
 use crate::profile::Profile;
 use crate::row;
+use crate::summary::working_threads;
 use crate::table::{self, Table};
 use crate::views::waits;
 pub use change::{Change, Clock, Pair, Subject, Totals};
@@ -150,7 +150,11 @@ fn totals(profile: &Profile, divisor: u64) -> Totals {
         has_all_times,
         elapsed_ns: end_ns.unwrap_or(0).saturating_sub(start_ns.unwrap_or(0)),
         cpu_ns: sampled(profile.sum(|totals| totals.cpu_ns)),
-        asleep_ns: sampled(profile.sum(ThreadTotals::asleep_ns)),
+        asleep_ns: sampled(
+            working_threads(profile)
+                .map(|(.., totals)| totals.off_cpu_ns())
+                .fold(0, u64::saturating_add),
+        ),
         wait_ns: has_all_times.then_some(wait_ns / divisor),
         ranks: ranks(profile.run),
         // An imported run has only the gaps to tell.

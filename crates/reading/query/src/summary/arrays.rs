@@ -59,5 +59,6 @@ pub(super) fn finding(profile: &Profile) -> Option<Finding> {
         cost_ns: traffic.latency_ns,
         advice: advice.to_owned(),
         function: Some(call),
+        ..Finding::default()
     })
 }

@@ -9,7 +9,7 @@ use super::finding::Basis;
 use super::java;
 use crate::profile::Profile;
 
-pub(super) type Row<'a> = (&'a Process, &'a Thread, ThreadTotals);
+pub(crate) type Row<'a> = (&'a Process, &'a Thread, ThreadTotals);
 
 #[derive(Default)]
 pub struct Breakdown {
@@ -29,6 +29,8 @@ pub struct Breakdown {
     /// Of the threads that work. A helper thread that only waits is not counted, nor is a parent while
     /// its children run.
     pub asleep_ns: u64,
+    /// Of the threads that work: ready, but without a core.
+    pub runnable_ns: u64,
     /// Time outside MPI, by function.
     pub(super) functions: BTreeMap<FunctionId, u64>,
 }
@@ -63,6 +65,8 @@ impl Breakdown {
                 totals.asleep_ns().saturating_sub(process.with_children_ns)
             };
             breakdown.asleep_ns = working(rows, basis).map(asleep_ns).fold(0, u64::saturating_add);
+            breakdown.runnable_ns =
+                working(rows, basis).map(|row| row.2.runnable_ns).fold(0, u64::saturating_add);
         }
         breakdown
     }
@@ -84,9 +88,10 @@ impl Breakdown {
     }
 }
 
-/// The threads with at least a twentieth of the busiest one's time, other than a JVM's own.
+/// The threads with at least a twentieth of the busiest one's time, other than a JVM's own and those
+/// that hardly ever wake.
 pub(super) fn working<'a, 'b>(
-    rows: &'a [&'a Row<'b>],
+    rows: &[&'a Row<'b>],
     basis: Basis,
 ) -> impl Iterator<Item = &'a Row<'b>> {
     let time = move |row: &Row| {
@@ -96,14 +101,20 @@ pub(super) fn working<'a, 'b>(
         row.2.charged.values().fold(0u64, |sum, &measures| sum.saturating_add(basis.ns(measures)))
     };
     let most_ns = rows.iter().map(|row| time(row)).max().unwrap_or(0);
-    rows.iter()
-        .enumerate()
-        .filter(
-            move |&(index, row)| {
-                if most_ns == 0 { index == 0 } else { time(row) >= most_ns.div_ceil(20) }
-            },
-        )
+    let works = move |row: &Row| {
+        time(row) >= most_ns.div_ceil(20) && time(row) >= (row.2.wall_ns / 100).min(most_ns / 2)
+    };
+    let all = rows.iter().enumerate();
+    all.filter(move |&(index, row)| if most_ns == 0 { index == 0 } else { works(row) })
         .map(|(_, row)| *row)
+}
+
+/// Those of all processes, by their CPU time.
+pub(crate) fn working_threads<'a, 'b>(
+    profile: &'a Profile<'b>,
+) -> impl Iterator<Item = &'a Row<'b>> {
+    let processes = profile.threads.chunk_by(|first, second| std::ptr::eq(first.0, second.0));
+    processes.flat_map(|rows| Vec::from_iter(working(&Vec::from_iter(rows), Basis::Cpu)))
 }
 
 pub(super) fn thread_label(thread: &Thread) -> String {

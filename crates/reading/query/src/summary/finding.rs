@@ -38,6 +38,7 @@ pub struct Spot {
 }
 
 row! {
+    #[derive(Default)]
     pub struct Finding {
         finding: String,
         /// Summed over threads.
@@ -45,8 +46,11 @@ row! {
         advice: String,
         /// Such as `hot-spot` or `late-sender`; `docs/reports.md` lists them.
         kind: &'static str,
+        /// These two are of the work that makes others wait.
+        cause_rank: Option<u32>,
+        cause_path: Option<Vec<String>>,
         ;
-        /// The function that it is about.
+        /// The function that it is about, or the call that waits the most.
         function: Option<FunctionId>,
     }
 }

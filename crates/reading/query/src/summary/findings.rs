@@ -1,21 +1,23 @@
 //! What is worth the user's attention, as sentences.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use skewline_model::Activity;
+use skewline_model::{Activity, LocationId};
 use skewline_store::{FunctionId, Paradigm};
 use skewline_text::units::{counted, duration, percent, share};
 
-use super::breakdown::{Breakdown, breakdowns};
+use super::breakdown::{Breakdown, breakdowns, working_threads};
 use super::finding::{Basis, Finding, Spot};
 use super::overview::Summary;
-use super::{imbalance, java, places, standstill, threads, waits};
+use super::participants::Participants;
+use super::{causes, imbalance, java, placement, places, serial, standstill, transfer};
 use crate::profile::Profile;
 
 /// A cost below this share of all time is no finding.
 const NOTABLE: f64 = 0.05;
-/// The costliest first.
+
+/// The costliest first, but hot spots after any causes of waits.
 pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let writer = Writer { summary, profile };
     let deadlock = standstill::deadlock(profile);
@@ -23,13 +25,30 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let stalled = || profile.causality.blocked.iter().filter(|call| call.is_stalled);
     let is_stopped = stalled()
         .any(|call| deadlock.is_some() || share(call.blocked_ns, profile.run.duration_ns) > 0.1);
-    let mut all = deadlock.map_or_else(|| threads::findings(profile), |found| vec![found]);
+    let participants = Participants::new(profile);
+    let costs = profile.causality.delays.costs(|pool| participants.is_loss(pool));
+    let placement = placement::finding(&participants, &costs).filter(|_| !is_stopped);
+    let mut all = Vec::from_iter(deadlock);
+    if all.is_empty() && !is_stopped {
+        all = causes::findings(&participants, &costs, placement.is_some());
+        // Serial code that makes another rank wait is one cause.
+        let is_new = |serial: &Finding| {
+            all.iter().all(|it| {
+                (it.cause_rank, &it.cause_path) != (serial.cause_rank, &serial.cause_path)
+            })
+        };
+        all.extend(serial::finding(profile).filter(is_new));
+    }
+    let (has_causes, lacks_cores) = (!all.is_empty() || placement.is_some(), placement.is_some());
     all.extend(standstill::blocked(profile));
     all.extend(java::collection(profile));
-    // Recorded waits say what is lost; the samples could only guess at it.
-    let is_explained = !all.is_empty();
-    if !is_explained && profile.causality.regions.is_empty() {
-        all.extend(imbalance::across_threads(summary, profile));
+    // Recorded waits say what is lost. Samples can only guess at it, where threads wait in other ways.
+    let (is_explained, explained_ns) =
+        (!all.is_empty(), all.iter().map(|it| it.cost_ns).fold(0, u64::saturating_add));
+    if profile.causality.regions.iter().all(|it| it.shares_ns.len() < 2) && !is_stopped {
+        all.extend(
+            imbalance::across_threads(summary, profile).filter(|it| it.cost_ns / 2 > explained_ns),
+        );
     }
     all.extend(
         [
@@ -42,13 +61,15 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
         .into_iter()
         .flatten(),
     );
+    all.extend(placement);
     all.extend(super::io::finding(profile));
     all.extend(super::gpu::findings(profile));
     let is_explained = is_explained || all.iter().any(|found| found.kind == "device");
     match profile.communication() {
         _ if is_stopped => {}
         Some(communication) if communication.loads.len() > 1 || stalled().next().is_some() => {
-            all.extend(waits::findings(communication, profile))
+            all.extend(writer.hot_spots().into_iter().take(1));
+            all.extend(transfer::finding(communication, profile))
         }
         communication => {
             all.extend(writer.hot_spots());
@@ -59,17 +80,20 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             );
             // The waits of a single rank are known if no peer's calls are missing.
             match communication.filter(|communication| communication.has_all_ranks) {
-                Some(communication) => all.extend(waits::findings(communication, profile)),
+                Some(communication) => all.extend(transfer::finding(communication, profile)),
                 None => all.extend(writer.mpi()),
             }
         }
     }
     all.extend(super::arrays::finding(profile));
-    // Calls whose waits are not known would pass for slow transfers.
-    if crate::bounds::timeline_end_ns(profile.run).is_some() {
+    // Calls whose waits are not known, or that lacked a core, would pass for slow transfers.
+    if lacks_cores || crate::bounds::timeline_end_ns(profile.run).is_some() {
         all.retain(|found| found.kind != "transfer");
     }
-    all.sort_by_key(|finding| Reverse(finding.cost_ns));
+    // A hot spot's time is no loss, so it cannot be weighed against one.
+    let has_causes =
+        has_causes || all.iter().any(|found| matches!(found.kind, "imbalance" | "transfer"));
+    all.sort_by_key(|found| (has_causes && found.kind == "hot-spot", Reverse(found.cost_ns)));
     all
 }
 
@@ -139,6 +163,7 @@ impl Writer<'_> {
                 }
                 (Some((file, line)), ..) => format!("Start tuning at {file}:{line}, its hottest line."),
                 (_, Some(file), _) => format!("Start tuning it, in {file}{}.", function.line.map(|line| format!(":{line}")).unwrap_or_default()),
+                _ if self.summary.basis == Basis::Timed => "Tune it or call it less; `--view tree` has its callers.".to_owned(),
                 (_, _, Some(module)) => format!("Tune it or call it less; with debug information for {module}, the report names its hottest line."),
                 _ if function.is_openmp_construct() => "Build it with -g, and the report names its hottest line.".to_owned(),
                 _ if spot.function != FunctionId::UNKNOWN => "Tune it or call it less; `--view tree` has its callers.".to_owned(),
@@ -151,9 +176,20 @@ impl Writer<'_> {
                 cost_ns: spot.ns,
                 advice,
                 function: Some(spot.function),
+                ..Finding::default()
             }
         };
-        spots.filter(|(index, spot)| *index == 0 || self.is_notable(spot.ns)).map(finding).collect()
+        let whole_ns = self.summary.total_ns.max(self.profile.run.duration_ns.min(
+            self.profile.selection.window_ns().end - self.profile.selection.window_ns().start,
+        ));
+        let matters = |index, ns| {
+            if index == 0 {
+                share(ns, whole_ns) >= 0.01
+            } else {
+                self.is_notable(ns) && share(ns, whole_ns) >= 0.01
+            }
+        };
+        spots.filter(|(index, spot)| matters(*index, spot.ns)).map(finding).collect()
     }
 
     fn mpi(&self) -> Option<Finding> {
@@ -166,6 +202,7 @@ impl Writer<'_> {
             cost_ns,
             advice: "A rank spins in MPI while it waits for another: even out the work first, then send fewer, larger messages.".to_owned(),
             function: Some(spot.function),
+            ..Finding::default()
         })
     }
 
@@ -182,6 +219,7 @@ impl Writer<'_> {
             cost_ns,
             advice: "Make fewer and larger system calls there; if it makes none, these are page faults, so reuse memory.".to_owned(),
             function: Some(spot.function),
+            ..Finding::default()
         })
     }
 
@@ -209,6 +247,7 @@ impl Writer<'_> {
             cost_ns: spot.ns,
             advice: format!("Start {program} less often, and give each run more to do."),
             function: Some(spot.function),
+            ..Finding::default()
         })
     }
 
@@ -220,14 +259,26 @@ impl Writer<'_> {
         breakdowns.retain(|breakdown| breakdown.busy_ns() >= most_ns / 20);
         let cost_ns =
             breakdowns.iter().fold(0u64, |sum, breakdown| sum.saturating_add(breakdown.asleep_ns));
+        // A recorded wait is for another thread.
+        let working = BTreeSet::from_iter(
+            working_threads(self.profile).map(|row| LocationId::of_thread(row.0, row.1.number)),
+        );
+        let waits = self
+            .profile
+            .causality
+            .waits
+            .iter()
+            .filter(|it| !it.kind.is_between_ranks() && working.contains(&it.waiter));
+        let cost_ns = waits.fold(cost_ns, |ns, wait| ns.saturating_sub(wait.wait_ns));
         let all_ns = cost_ns.saturating_add(self.profile.sum(|totals| totals.cpu_ns));
         let most = breakdowns.iter().max_by_key(|breakdown| breakdown.asleep_ns)?;
         (self.profile.is_sampled() && share(cost_ns, all_ns) >= 0.2 && cost_ns > 10_000_000).then(|| Finding {
             kind: "asleep",
             finding: format!("Working threads are asleep for {} ({} of their time), the longest in {}.", duration(cost_ns), percent(cost_ns, all_ns), most.label),
             cost_ns,
-            advice: "They wait for input, output, a lock or another process, or there are more busy threads than cores.".to_owned(),
+            advice: "They wait for input, output, a timer or another process; `-e io` shows the time in input and output.".to_owned(),
             function: None,
+            ..Finding::default()
         })
     }
 
@@ -262,6 +313,7 @@ impl Writer<'_> {
                 ),
             },
             function: Some(most_called.function),
+            ..Finding::default()
         })
     }
 }

@@ -54,6 +54,7 @@ fn idle(profile: &Profile, span_ns: u64) -> Option<Finding> {
         cost_ns,
         advice: advice.to_owned(),
         function: device.meanwhile.as_ref().and_then(|(_, path)| path.last().copied()),
+        ..Finding::default()
     })
 }
 
@@ -76,6 +77,7 @@ fn waits(profile: &Profile) -> Option<Finding> {
         cost_ns,
         advice: "Speed up that work, or give the host something to do before it waits; `--view kernels` lists the kernels.".to_owned(),
         function: wait.path.last().copied(),
+        ..Finding::default()
     })
 }
 
@@ -100,5 +102,6 @@ fn copies(profile: &Profile) -> Option<Finding> {
         cost_ns,
         advice: advice.to_owned(),
         function: path.last().copied(),
+        ..Finding::default()
     })
 }

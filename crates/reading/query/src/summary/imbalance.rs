@@ -65,6 +65,7 @@ impl Imbalance<'_> {
                 most.label
             ),
             function: Some(function),
+            ..Finding::default()
         }
     }
 }

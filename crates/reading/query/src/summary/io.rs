@@ -64,5 +64,6 @@ pub(super) fn finding(profile: &Profile) -> Option<Finding> {
         cost_ns,
         advice: format!("{advice} `--view files` lists every file."),
         function: Some(function),
+        ..Finding::default()
     })
 }

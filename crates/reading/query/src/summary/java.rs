@@ -106,6 +106,7 @@ pub(super) fn collection(profile: &Profile) -> Option<Finding> {
         advice: "Allocate less, keep fewer objects alive, or give the JVM a larger heap with -Xmx."
             .to_owned(),
         function: Some(tree[pauses].function),
+        ..Finding::default()
     })
 }
 
@@ -117,6 +118,7 @@ pub(super) fn compilation(profile: &Profile) -> Option<Finding> {
         cost_ns,
         advice: "The JVM was still warming up: measure a longer run, or if runs are this short, try -XX:TieredStopAtLevel=1.".to_owned(),
         function: None,
+        ..Finding::default()
     })
 }
 
@@ -140,5 +142,6 @@ pub(super) fn tracing(profile: &Profile) -> Option<Finding> {
         cost_ns,
         advice: "Take counts from this run, and times from one without java:methods.".to_owned(),
         function: None,
+        ..Finding::default()
     })
 }

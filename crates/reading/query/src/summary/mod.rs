@@ -3,6 +3,7 @@
 
 mod arrays;
 mod breakdown;
+mod causes;
 mod finding;
 mod findings;
 mod gpu;
@@ -10,13 +11,17 @@ mod imbalance;
 mod io;
 mod java;
 mod overview;
+mod participants;
+mod placement;
 mod places;
+mod serial;
 mod standstill;
-mod threads;
-mod waits;
+mod transfer;
 
 pub use breakdown::Breakdown;
+pub(crate) use breakdown::working_threads;
 pub use finding::{Basis, Finding, Spot};
 pub use findings::findings;
 pub use overview::Summary;
+pub use participants::label;
 pub use standstill::{awaited_clause, who};

@@ -11,6 +11,14 @@ pub(super) fn is_call(function: &Function) -> bool {
 
 /// The innermost function of the program's own, or the OpenMP construct that it was cut from.
 pub(super) fn own_function<'a>(path: &[FunctionId], functions: &'a Functions) -> Option<&'a str> {
+    own_functions(path, functions).next_back()
+}
+
+/// All of those, outermost first.
+pub(super) fn own_functions<'a>(
+    path: &[FunctionId],
+    functions: &'a Functions,
+) -> std::vec::IntoIter<&'a str> {
     let is_own = |function: &&Function| match function.paradigm {
         Paradigm::Program | Paradigm::User | Paradigm::OpenAcc => true,
         Paradigm::OpenMp => matches!(function.role, Role::Parallel | Role::Task | Role::Code),
@@ -24,8 +32,9 @@ pub(super) fn own_function<'a>(path: &[FunctionId], functions: &'a Functions) ->
     named
         .take_while(|function| !is_call(function) && !function.is_cuda_call())
         .filter(is_own)
-        .last()
         .map(|function| function.name.as_str())
+        .collect::<Vec<_>>()
+        .into_iter()
 }
 
 /// Such as `MPI_Send under exchange`.

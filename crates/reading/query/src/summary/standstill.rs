@@ -96,6 +96,7 @@ pub(super) fn deadlock(profile: &Profile) -> Option<Finding> {
         cost_ns: stalled.map(|(_, call)| call.blocked_ns).fold(0, u64::saturating_add),
         advice: advice.to_owned(),
         function: None,
+        ..Finding::default()
     })
 }
 
@@ -121,6 +122,7 @@ pub(super) fn blocked(profile: &Profile) -> Vec<Finding> {
             cost_ns: calls.iter().map(|call| call.blocked_ns).fold(0, u64::saturating_add),
             advice: "See where the others are with `--view threads`.".to_owned(),
             function: path.last().copied(),
+            ..Finding::default()
         }
     };
     groups.into_iter().map(finding).collect()

@@ -17,8 +17,8 @@ pub use functions::{FunctionRow, MetricColumn, TreeRow, flat, metric_columns, tr
 pub use gpu::{CopyRow, DeviceRow, KernelRow, copies, devices, kernels};
 pub use openacc::{OpenAccRow, openacc};
 pub use parallel::{
-    CriticalRow, MessageRow, MpiRow, RegionRow, WaitRow, critical_path, messages, mpi, openmp,
-    waits,
+    CauseRow, CriticalRow, MessageRow, MpiRow, RegionRow, WaitRow, causes, critical_path, messages,
+    mpi, openmp, waits,
 };
 pub use threads::{ThreadRow, threads};
 pub use view::View;

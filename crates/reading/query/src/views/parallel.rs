@@ -1,11 +1,13 @@
 //! The rows that follow from dependencies and messages.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use skewline_causality::Kind;
+use skewline_causality::delays::Cost;
 use skewline_causality::mpi::MESSAGE_KINDS;
-use skewline_model::Location;
-use skewline_store::FunctionId;
+use skewline_model::{Location, LocationId};
+use skewline_store::{FunctionId, Process};
 
 use crate::profile::Profile;
 use crate::row;
@@ -51,6 +53,44 @@ pub fn waits<'a>(profile: &'a Profile) -> impl Iterator<Item = WaitRow<'a>> {
             cause,
         }
     })
+}
+
+row! {
+    pub struct CauseRow<'a> {
+        rank: Option<u32>,
+        pid: u32,
+        /// `None` on a GPU.
+        thread: Option<u32>,
+        path: Names<'a>,
+        kind: &'static str,
+        direct_ns: u64,
+        indirect_ns: u64,
+        cost_ns: u64,
+        ;
+        location: LocationId,
+    }
+}
+
+/// The costliest first.
+pub fn causes<'a>(profile: &'a Profile) -> Vec<CauseRow<'a>> {
+    let mut sums = BTreeMap::<_, [u64; 2]>::new();
+    for Cost { delay, direct_ns, indirect_ns, .. } in profile.causality.delays.costs(|_| true) {
+        let [direct, indirect] =
+            sums.entry((delay.location, &delay.path, delay.nature)).or_default();
+        (*direct, *indirect) =
+            (direct.saturating_add(direct_ns), indirect.saturating_add(indirect_ns));
+    }
+    let mut rows = Vec::from_iter(sums.into_iter().map(
+        |((location, path, nature), [direct_ns, indirect_ns])| {
+            let (&Process { rank, pid, .. }, thread) =
+                (location.process(profile.run), location.thread());
+            let (path, kind, cost_ns) =
+                (profile.names(path), nature.name(), direct_ns.saturating_add(indirect_ns));
+            CauseRow { rank, pid, thread, path, kind, direct_ns, indirect_ns, cost_ns, location }
+        },
+    ));
+    rows.sort_by_key(|row| Reverse(row.cost_ns));
+    rows
 }
 
 row! {

@@ -26,6 +26,8 @@ row! {
         signal: Option<i32>,
         last_path: Names<'a>,
         last_age_ns: u64,
+        runnable_ns: Option<u64>,
+        cpus: Option<Vec<u32>>,
         ;
         location: Location<'a>,
     }
@@ -47,6 +49,8 @@ fn state(process: &Process, thread: &Thread) -> (&'static str, Option<i32>) {
 /// In the run's order.
 pub fn threads<'a>(profile: &'a Profile) -> impl Iterator<Item = ThreadRow<'a>> {
     let is_sampled = profile.is_sampled();
+    // Neither an import nor a run of the first release has these.
+    let is_placed = Location::all(profile.run).any(|it| !it.thread.cpus.is_empty());
     profile.threads.iter().map(move |&(process, thread, ref totals)| {
         let (state, signal) = state(process, thread);
         ThreadRow {
@@ -63,6 +67,8 @@ pub fn threads<'a>(profile: &'a Profile) -> impl Iterator<Item = ThreadRow<'a>> 
             cpu_ns: is_sampled.then_some(totals.cpu_ns),
             kernel_ns: is_sampled.then_some(totals.kernel_ns),
             asleep_ns: is_sampled.then_some(totals.asleep_ns()),
+            runnable_ns: is_placed.then_some(totals.runnable_ns),
+            cpus: Some(thread.cpus.clone()).filter(|cpus| !cpus.is_empty()),
             state,
             signal,
             last_path: profile.names(totals.last_path()),

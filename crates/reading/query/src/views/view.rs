@@ -29,6 +29,8 @@ pub enum View {
     Messages,
     /// Who waits for whom, where, and what the other does meanwhile
     Waits,
+    /// The work that makes others wait, and what it costs them
+    Causes,
     /// The work that the end of the run had to wait for
     CriticalPath,
     /// Calls, time, waiting and bytes by MPI function
@@ -55,14 +57,22 @@ impl View {
         let dependencies = match self {
             View::CriticalPath => Some(Detail::Full),
             View::Waits => Some(Detail::ForWaits),
-            View::Summary | View::Messages | View::Mpi | View::Openmp => Some(Detail::ForFindings),
+            View::Summary | View::Causes | View::Messages | View::Mpi | View::Openmp => {
+                Some(Detail::ForFindings)
+            }
             _ => None,
         };
-        let only_dependencies = matches!(self, View::Waits | View::CriticalPath | View::Messages);
+        let only_dependencies =
+            matches!(self, View::Waits | View::Causes | View::CriticalPath | View::Messages);
         let mut profile = Profile::new(
             run,
             selection,
-            Passes { dependencies, series: self == View::Counters, only_dependencies },
+            Passes {
+                dependencies,
+                causes: matches!(self, View::Summary | View::Causes),
+                series: self == View::Counters,
+                only_dependencies,
+            },
         );
         let open = profile.threads.iter().flat_map(|(.., totals)| &totals.open_calls);
         let count =
@@ -83,6 +93,7 @@ impl View {
             View::Threads => Table::new(threads(profile)),
             View::Messages => Table::new(parallel::messages(profile)),
             View::Waits => Table::new(parallel::waits(profile)),
+            View::Causes => Table::new(parallel::causes(profile)),
             View::CriticalPath => Table::new(parallel::critical_path(profile)),
             View::Mpi => Table::new(parallel::mpi(profile)),
             View::Openmp => Table::new(parallel::openmp(profile)),

@@ -1,5 +1,6 @@
 //! Analyses of made-up runs, whose answers are known exactly.
 
+mod causes;
 mod clocks;
 mod deadlocks;
 mod gpu;

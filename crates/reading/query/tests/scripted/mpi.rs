@@ -143,7 +143,7 @@ fn two_functions_that_poll_in_turn_have_each_waited_no_longer_than_it_took() {
     // Regions are numbered as they turn up, after `MPI_Init`.
     for (region, inside) in [(3, 60), (4, 40)] {
         let [count, inside_ticks, spin_ticks, span_ticks] =
-            [1000, inside * MS, 0, 100 * MS].map(Wide);
+            [1000, (inside - 10) * MS, 10 * MS, 100 * MS].map(Wide);
         poller
             .record(2 * MS, &Record::Polls { region, count, inside_ticks, spin_ticks, span_ticks });
     }
@@ -190,7 +190,34 @@ fn the_critical_path_moves_with_the_work() {
 }
 
 #[test]
-fn a_balanced_program_has_no_finding() {
+fn a_balanced_program_hears_only_where_its_time_goes() {
     let stored = steps(|_, _| 300);
-    assert_eq!((efficiencies(&stored), stored.rows(View::Summary)), ([1.0; 3], vec![]));
+    let kinds =
+        Vec::from_iter(stored.rows(View::Summary).into_iter().map(|mut row| row["kind"].take()));
+    assert_eq!((efficiencies(&stored), kinds), ([1.0; 3], vec!["hot-spot".into()]));
+}
+
+#[test]
+fn polls_with_work_between_all_of_them_are_no_wait() {
+    let mut job = job(2);
+    job.ranks[0].thread(0).work("solve", ms([1, 102])).call(
+        "MPI_Send",
+        ms([102, 102]),
+        &[send(1, 8, 0)],
+    );
+    let [count, inside_ticks, spin_ticks, span_ticks] = [1000, 20 * MS, 0, 100 * MS].map(Wide);
+    let mut poller = job.ranks[1].thread(0);
+    poller.call("MPI_Irecv", ms([1, 1]), &[receive(0, 5)]).work("MPI_Test", ms([2, 2]));
+    poller
+        .record(2 * MS, &Record::Polls { region: 3, count, inside_ticks, spin_ticks, span_ticks });
+    poller.call(
+        "MPI_Test",
+        ms([102, 102]),
+        &[Record::Done { request: 5, peer: 0, tag: 0, flags: 0 }],
+    );
+    let stored = Stored::new(&job);
+    assert_eq!(
+        (stored.waits(), stored.rows(View::Mpi)[0]["total_ns"].as_u64()),
+        (vec![], Some(20 * MS))
+    );
 }

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use skewline_causality::{Event, Sites, follow};
 use skewline_model::calls::calls;
 use skewline_model::{ALL_TIME, Location, LocationId, Selection, Step, overlap};
-use skewline_query::views::View;
+use skewline_query::views::{self, View};
 use skewline_query::{Passes, Profile, open_with};
 use skewline_store::{Directory, Gaps, Link, Run, Workers};
 use skewline_synthetic::{Cluster, MS, Rank, receive, send};
@@ -174,6 +174,23 @@ fn waits_lie_within_their_calls_and_never_overlap() {
                     "{seed}: {wait:?}"
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn the_costs_of_all_causes_add_up_to_all_the_waiting() {
+    for seed in SEEDS {
+        let stored = Stored::new(&program(seed));
+        let since_ns = Some(Rng::with_seed(seed).u64(1..stored.run.duration_ns));
+        for selection in [Selection::default(), Selection { since_ns, ..Selection::default() }] {
+            let profile = Profile::new(&stored.run, &selection, Passes::ALL);
+            let costs_ns: u64 = views::causes(&profile).iter().map(|row| row.cost_ns).sum();
+            assert_eq!(
+                costs_ns,
+                views::waits(&profile).map(|row| row.wait_ns).sum::<u64>(),
+                "{seed}"
+            );
         }
     }
 }

@@ -37,7 +37,8 @@ pub(crate) fn bars(profile: &Profile, summary: &Summary, out: &mut dyn Write) ->
                 ("other", "other or asleep"),
             ],
             Vec::from_iter(summary.breakdowns.iter().map(|own| {
-                let rest_ns = own.other_ns.saturating_add(own.asleep_ns);
+                let rest_ns =
+                    own.other_ns.saturating_add(own.asleep_ns).saturating_add(own.runnable_ns);
                 (
                     own.label.clone(),
                     vec![

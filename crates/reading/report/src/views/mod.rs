@@ -30,6 +30,7 @@ pub fn write_text(view: View, profile: &Profile, page: &mut Page) -> io::Result<
         View::Threads => threads::write_text,
         View::Messages => parallel::write_messages,
         View::Waits => parallel::write_waits,
+        View::Causes => parallel::write_causes,
         View::CriticalPath => parallel::write_critical_path,
         View::Mpi => parallel::write_mpi,
         View::Openmp => openmp::write_text,

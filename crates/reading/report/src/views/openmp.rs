@@ -2,24 +2,25 @@
 
 use std::io;
 
-use skewline_query::{Profile, views};
+use skewline_query::Profile;
+use skewline_query::views::{self, RegionRow};
 use skewline_text::units::{count, duration, percent};
 
-use crate::page::{self, Page};
+use crate::page::Page;
 
 pub(crate) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     if profile.causality.regions.is_empty() {
         return page.line("The run has no parallel regions.");
     }
-    write_grid(profile, 20, page)
+    write_grid(&Vec::from_iter(views::openmp(profile)), 20, page)
 }
 
 /// Imbalance is a part of the team's whole time in the region.
-pub(crate) fn write_grid(profile: &Profile, usual: usize, page: &mut Page) -> io::Result<()> {
-    let (rows, room) =
-        (Vec::from_iter(views::openmp(profile)), page.room(page.width.saturating_sub(68)));
+pub(crate) fn write_grid(rows: &[RegionRow], usual: usize, page: &mut Page) -> io::Result<()> {
+    let room = page.room(page.width.saturating_sub(68));
+    let rows = Vec::from_iter(rows.iter().map(|row| (row, page.distinct_path(&row.path, room))));
     let headings = [">elapsed", ">calls", "threads", ">imbalance", ">serial before", "region"];
-    page.list((&rows, usual, "regions"), &headings, |region| {
+    page.list((&rows, usual, "regions"), &headings, |(region, path)| {
         let most_ns = region.shares_ns.iter().copied().max().unwrap_or(0);
         // Eight marks stand for any number of threads.
         let marks =
@@ -40,7 +41,7 @@ pub(crate) fn write_grid(profile: &Profile, usual: usize, page: &mut Page) -> io
                 percent(region.imbalance_ns, all_ns)
             ),
             duration(region.serial_ns),
-            page::path(&region.path, region.path.1, room),
+            path.clone(),
         ]
     })
 }

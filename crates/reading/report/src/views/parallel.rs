@@ -6,7 +6,7 @@ use std::io;
 use skewline_query::Profile;
 use skewline_query::bounds::timeline_end_ns;
 use skewline_query::causality::Kind;
-use skewline_query::summary::who;
+use skewline_query::summary::{label, who};
 use skewline_query::views::{self, CriticalRow};
 use skewline_text::units::{count, counted, duration, percent, size};
 
@@ -72,6 +72,32 @@ pub(crate) fn write_waits(profile: &Profile, page: &mut Page) -> io::Result<()> 
     page.note_hidden(all - shown, "waits")
 }
 
+pub(crate) fn write_causes(profile: &Profile, page: &mut Page) -> io::Result<()> {
+    let rows = views::causes(profile);
+    let all_ns = rows.iter().map(|row| row.cost_ns).fold(0, u64::saturating_add);
+    if all_ns == 0 {
+        return page.line("No rank or thread waited for another.");
+    }
+    page.line(format!("All waiting takes {}. This is what it goes back to.", duration(all_ns)))?;
+    let shown = page.limit(rows.len(), 12);
+    for row in &rows[..shown] {
+        let (time, part) = (duration(row.cost_ns), percent(row.cost_ns, all_ns));
+        let who = label(profile, &[row.location].into(), false);
+        let passed_on = unless_zero(row.indirect_ns, |ns| {
+            format!("; {} of it by way of other waits", duration(ns))
+        });
+        page.line(format!(
+            "{time:>9} {part:>5} {}  {who}: {}{passed_on}",
+            bar(row.cost_ns, all_ns, 10),
+            row.kind
+        ))?;
+        if !row.path.is_empty() {
+            page.path(&format!("{:>27} ", "in"), &row.path)?;
+        }
+    }
+    page.note_hidden(rows.len() - shown, "causes")
+}
+
 pub(crate) fn write_critical_path(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let rows = Vec::from_iter(views::critical_path(profile));
     if rows.is_empty() {
@@ -88,7 +114,7 @@ pub(crate) fn write_critical_path(profile: &Profile, page: &mut Page) -> io::Res
         duration(all_ns)
     ))?;
     let has_programs = rows.iter().any(|row| row.pid != rows[0].pid);
-    let label = |row: &CriticalRow| {
+    let owner = |row: &CriticalRow| {
         let own = match (row.thread, row.device.zip(row.stream)) {
             (_, Some((device, stream))) => {
                 format!(
@@ -104,11 +130,11 @@ pub(crate) fn write_critical_path(profile: &Profile, page: &mut Page) -> io::Res
             _ => format!("{} (pid {}) {own}", row.program, row.pid),
         }
     };
-    let width = rows[..shown].iter().map(|row| label(row).chars().count()).fold(9, usize::max);
+    let width = rows[..shown].iter().map(|row| owner(row).chars().count()).fold(9, usize::max);
     for row @ &CriticalRow { total_ns, .. } in &rows[..shown] {
         let (time, part, bar) =
             (duration(total_ns), percent(total_ns, all_ns), bar(total_ns, all_ns, 10));
-        page.path(&format!("{time:>9} {part:>5} {bar}  {:<width$} ", label(row)), &row.path)?;
+        page.path(&format!("{time:>9} {part:>5} {bar}  {:<width$} ", owner(row)), &row.path)?;
     }
     page.note_hidden(rows.len() - shown, "paths")
 }

@@ -5,7 +5,7 @@ use std::io;
 use skewline_model::Location;
 use skewline_query::{Profile, views};
 use skewline_store::{Fate, Process};
-use skewline_text::units::{count, duration};
+use skewline_text::units::{count, duration, numbered};
 
 use crate::page::Page;
 
@@ -24,9 +24,22 @@ pub(crate) fn pathless_place(events: u64) -> &'static str {
 }
 
 pub(crate) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
-    const HEADINGS: [&str; 13] = [
-        "host", ">pid", ">rank", ">thread", "name", ">parent", ">events", ">samples", ">lived",
-        ">CPU", ">kernel", ">asleep", "state",
+    const HEADINGS: [&str; 15] = [
+        "host",
+        ">pid",
+        ">rank",
+        ">thread",
+        "name",
+        ">parent",
+        ">events",
+        ">samples",
+        ">lived",
+        ">CPU",
+        ">kernel",
+        ">asleep",
+        ">runnable",
+        "cores",
+        "state",
     ];
     let number = |value: Option<u32>| value.map(|value| value.to_string()).unwrap_or_default();
     page.list((&Vec::from_iter(views::threads(profile)), 200, "threads"), &HEADINGS, |row| {
@@ -44,13 +57,17 @@ pub(crate) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
         }
         let [pid, rank, thread, parent] =
             [Some(row.pid), row.rank, Some(row.thread), row.parent].map(number);
-        let [cpu, kernel, asleep] = [row.cpu_ns, row.kernel_ns, row.asleep_ns]
-            .map(|ns| ns.map(duration).unwrap_or_default());
+        let cores = row.cpus.as_ref().map(|cpus| numbered("core", cpus.iter().copied()));
+        let cores =
+            cores.and_then(|text| Some(text.split_once(' ')?.1.to_owned())).unwrap_or_default();
+        let [cpu, kernel, asleep, runnable] =
+            [row.cpu_ns, row.kernel_ns, row.asleep_ns, row.runnable_ns]
+                .map(|ns| ns.map(duration).unwrap_or_default());
         let (events, samples) = (count(row.events), row.samples.map(count).unwrap_or_default());
         let (host, name, lived) = (row.host.to_owned(), row.name.to_owned(), duration(row.wall_ns));
         vec![
             host, pid, rank, thread, name, parent, events, samples, lived, cpu, kernel, asleep,
-            state,
+            runnable, cores, state,
         ]
     })
 }

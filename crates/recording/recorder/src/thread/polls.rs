@@ -14,8 +14,11 @@ use super::Recording;
 
 /// A loop that polls from more places than this gets new records on each round.
 const PLACES: usize = 16;
-/// One or two microseconds. A program that polls again this soon is only waiting.
-const SPIN_TICKS: u64 = 4096;
+/// About 200 ns, which is enough for a loop and a look at the clock. A program that polls again this
+/// soon is only waiting.
+const SPIN_TICKS: u64 = 512;
+/// After a sleep or a write, caches are cold for about this long.
+const COLD_TICKS: u64 = 4096;
 /// After a gap this long, or this many polls, reading the CPU clock costs next to nothing.
 const PAUSE_TICKS: u64 = 1 << 16;
 const POLLS_PER_READING: u32 = 512;
@@ -69,8 +72,12 @@ impl Polls {
         }
         let excused_ticks = core::mem::take(&mut self.excused_ticks);
         // Caches are cold after those.
-        let is_short =
-            gap_ticks.saturating_sub(excused_ticks) < SPIN_TICKS + excused_ticks.min(PAUSE_TICKS);
+        let is_short = gap_ticks.saturating_sub(excused_ticks)
+            < if excused_ticks == 0 {
+                SPIN_TICKS
+            } else {
+                COLD_TICKS + excused_ticks.min(PAUSE_TICKS)
+            };
         let is_interrupt = self.short_gaps >= STREAK && gap_ticks < PAUSE_TICKS;
         self.short_gaps = if is_short { self.short_gaps.saturating_add(1) } else { 0 };
         if was_away || is_short || is_interrupt { gap_ticks } else { 0 }

@@ -141,17 +141,27 @@ impl Thread {
 
     /// Records CPU time of the calling thread for which there is no stack.
     pub fn record_cpu_time(&self, advance_ns: u64, blocked: &Blocked) {
-        let (record, ticks) = (Record::CpuTime { advance_ns }, clock::ticks());
+        if self.record_beside_samples(&Record::CpuTime { advance_ns }, blocked) {
+            self.count_cpu_time(advance_ns);
+        }
+    }
+
+    /// Records time in which the calling thread was ready, but had no core.
+    pub fn record_runnable(&self, ns: u64, span_ns: u64, blocked: &Blocked) {
+        self.record_beside_samples(&Record::Runnable { ns, span_ns }, blocked);
+    }
+
+    /// False if it is lost.
+    fn record_beside_samples(&self, record: &Record, blocked: &Blocked) -> bool {
+        let ticks = clock::ticks();
         // SAFETY: only this thread uses its samples, and no handler can run.
         let samples = unsafe { &mut *self.samples.get() };
         let mut is_kept =
-            self.process.has_ended_timeline(blocked) || samples.window.push(&record, ticks);
+            self.process.has_ended_timeline(blocked) || samples.window.push(record, ticks);
         if !is_kept && self.flush_samples(&mut samples.window, blocked) {
             samples.last_depth = 0;
-            is_kept = samples.window.push(&record, ticks);
+            is_kept = samples.window.push(record, ticks);
         }
-        if is_kept || self.process.has_ended_timeline(blocked) {
-            self.count_cpu_time(advance_ns);
-        }
+        is_kept || self.process.has_ended_timeline(blocked)
     }
 }

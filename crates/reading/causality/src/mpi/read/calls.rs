@@ -9,6 +9,8 @@ use crate::mpi::visit::{Polled, Visit};
 
 /// A call that follows polls this closely goes on with their waiting.
 const SOON_NS: u64 = 20_000;
+/// Even polls with nothing between them are further apart than this.
+const SHORTEST_GAP_TICKS: u64 = 8;
 /// A thread that polled this recently before its process's end was still polling.
 const RECENT_NS: u64 = 500_000_000;
 
@@ -89,13 +91,24 @@ impl<'a> Calls<'a> {
         let busy_ns = clock
             .duration_ns(inside_ticks.0.saturating_add(spin_ticks.0))
             .min(end_ns.saturating_sub(earlier_ns));
+        let works = spin_ticks.0 < count.0.saturating_mul(SHORTEST_GAP_TICKS)
+            && inside_ticks.0 < span_ticks.0 / 4 * 3;
+        let idle_ns = if works { 0 } else { busy_ns };
         // Instrumented calls between polls break their records up.
         match visit.polls.iter_mut().find(|polled| polled.region == region) {
             Some(polled) => {
                 polled.count = polled.count.saturating_add(count.0);
                 (polled.end_ns, polled.busy_ns) = (end_ns, polled.busy_ns.saturating_add(busy_ns));
+                polled.idle_ns = polled.idle_ns.saturating_add(idle_ns);
             }
-            None => visit.polls.push(Polled { region, count: count.0, start_ns, end_ns, busy_ns }),
+            None => visit.polls.push(Polled {
+                region,
+                count: count.0,
+                start_ns,
+                end_ns,
+                busy_ns,
+                idle_ns,
+            }),
         }
     }
 
@@ -104,7 +117,7 @@ impl<'a> Calls<'a> {
             polled.region == region || enter_ns < polled.end_ns.saturating_add(SOON_NS)
         };
         let polled_ns =
-            visit.polls.iter().fold(0u64, |sum, polled| sum.saturating_add(polled.busy_ns));
+            visit.polls.iter().fold(0u64, |sum, polled| sum.saturating_add(polled.idle_ns));
         let since_ns =
             enter_ns.saturating_sub(if visit.polls.iter().any(goes_on) { polled_ns } else { 0 });
         (visit.region, visit.since_ns, visit.enter_ns) = (region, since_ns, enter_ns);

@@ -67,6 +67,7 @@ fn kind_of(id: FunctionId, function: &Function) -> (u8, u8) {
         Role::Task => role::TASK,
         Role::Barrier => role::BARRIER,
         Role::ImplicitBarrier => role::IMPLICIT_BARRIER,
+        Role::Ordered => role::ORDERED,
         Role::Code => role::CODE,
         _ => role::WRAPPER,
     };

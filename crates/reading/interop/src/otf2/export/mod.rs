@@ -71,7 +71,7 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
     archive.close(&creator, &description, definitions.iter())?;
     // The rest are not stored, since a report on the import does not have them or finds them again.
     simplifications.into_iter().for_each(|(message, count)| gaps.add(NOT_EXPORTED, count, message));
-    let profile = source.profile(Passes::FINDINGS);
+    let profile = source.profile(Passes { causes: false, ..Passes::FINDINGS });
     if profile.causality.blocked.iter().any(|call| call.threads().next().is_some()) {
         gaps.add(NOT_EXPORTED, 1, "waits of threads that never ended seem to end with the run");
     }

@@ -96,9 +96,10 @@ pub(super) fn call_flags(region: &Region) -> Option<u32> {
             openmp(Role::Workshare) | CONSTRUCT
         }
         (paradigm::OPENMP, role::TASK | role::UNTIED_TASK) => openmp(Role::Task) | CONSTRUCT | TASK,
+        (paradigm::OPENMP, role::ORDERED) => openmp(Role::Ordered),
         (paradigm::OPENMP, role::BARRIER) => openmp(Role::Barrier),
         (paradigm::OPENMP, role::IMPLICIT_BARRIER) => openmp(Role::ImplicitBarrier),
-        (paradigm::OPENMP, role::CRITICAL | role::ORDERED | role::TASK_WAIT | role::WRAPPER) => {
+        (paradigm::OPENMP, role::CRITICAL | role::TASK_WAIT | role::WRAPPER) => {
             openmp(Role::Synchronisation)
         }
         (paradigm::OPENMP, _) => openmp(Role::Code) | CONSTRUCT,

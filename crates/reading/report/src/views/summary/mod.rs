@@ -131,7 +131,7 @@ impl Screen<'_, '_> {
             for (index, spot) in summary.spots_of(activity).take(most).enumerate() {
                 let part = share(spot.ns, summary.total_ns);
                 let is_top = index == 0 && activity == Activity::Compute;
-                if part < least && !is_top {
+                if part < least {
                     break;
                 }
                 if index == 0 {
@@ -173,7 +173,7 @@ impl Screen<'_, '_> {
         let bars = processes::bars(&self.summary.breakdowns, self.page.shows_all);
         bars::write(
             "",
-            &["█ compute", "▓ kernel", "▒ MPI", "▚ sync", "░ other", "· asleep"],
+            &["█ compute", "▓ kernel", "▒ MPI", "▚ sync", "░ other", "▫ no core", "· asleep"],
             &bars,
             self.page,
         )

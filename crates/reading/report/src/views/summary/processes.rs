@@ -23,7 +23,9 @@ pub(crate) fn launcher_time(profile: &Profile) -> String {
 /// A bar for each worker. Where there are too many to show, the processes of one program share one.
 /// So do those with next to no time, such as the shell around a program.
 pub(crate) fn bars(workers: &[Breakdown], shows_all: bool) -> Vec<Bar> {
-    let weight_ns = |worker: &Breakdown| worker.active_ns().saturating_add(worker.asleep_ns);
+    let weight_ns = |worker: &Breakdown| {
+        worker.active_ns().saturating_add(worker.asleep_ns).saturating_add(worker.runnable_ns)
+    };
     let all_ns = workers.iter().map(weight_ns).fold(0, u64::saturating_add);
     let is_plain = |worker: &&Breakdown| worker.rank.is_none() && !shows_all;
     let mut programs_ns = BTreeMap::<_, u64>::new();
@@ -62,12 +64,13 @@ fn entry(group: Group, members: &[(usize, &Breakdown)]) -> Bar {
         Group::Others if size > 1 => counted(size, "other process"),
         _ => first.label.clone(),
     };
-    let parts: [fn(&Breakdown) -> u64; 6] = [
+    let parts: [fn(&Breakdown) -> u64; 7] = [
         |worker| worker.compute_ns,
         |worker| worker.kernel_ns,
         |worker| worker.mpi_ns,
         |worker| worker.synchronisation_ns,
         |worker| worker.other_ns,
+        |worker| worker.runnable_ns,
         |worker| worker.asleep_ns,
     ];
     let sum = |part: fn(&Breakdown) -> u64| {

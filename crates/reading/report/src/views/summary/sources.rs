@@ -44,12 +44,12 @@ impl Screen<'_, '_> {
     }
 
     pub(crate) fn parallel_regions(&mut self) -> io::Result<()> {
-        let regions = &self.profile.causality.regions;
-        if regions.is_empty() {
+        let teams = Vec::from_iter(views::openmp(self.profile).filter(|it| it.shares_ns.len() > 1));
+        if teams.is_empty() {
             return Ok(());
         }
         self.section("Parallel regions")?;
-        openmp::write_grid(self.profile, 3, self.page)
+        openmp::write_grid(&teams, 3, self.page)
     }
 
     /// Each counter's total, and the function that has the most of it.

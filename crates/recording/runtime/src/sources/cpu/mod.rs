@@ -7,6 +7,7 @@
 
 mod alarm;
 mod clocks;
+mod placement;
 mod weights;
 
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -21,7 +22,8 @@ use skewline_unwind::Cursor;
 use crate::interrupts;
 pub use alarm::Alarm;
 use clocks::{PerfClock, Timer};
-use weights::{SizeCounter, Ticked};
+use placement::Placement;
+use weights::{Ticked, Weigher};
 
 const DEFAULT_RATE_HZ: u64 = 500;
 const MAX_RATE_HZ: u64 = 10_000;
@@ -37,7 +39,8 @@ static HAS_REPORTED_DENIAL: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 struct State {
-    size_counter: SizeCounter,
+    weigher: Weigher,
+    placement: Placement,
     timer: Timer,
     perf: PerfClock,
     /// The CPU time at which to open the perf event; 0 once that has been tried.
@@ -129,11 +132,12 @@ impl Source for Cpu {
         let is_fresh = now_ns < 1_000_000;
         let ticked = if is_fresh { Ticked::default() } else { Ticked::read() };
         state.set(State {
-            size_counter: SizeCounter::new(
+            weigher: Weigher::new(
                 period_ns,
                 now_ns.saturating_sub(alarm::head_start_ns().unwrap_or(0)),
                 ticked,
             ),
+            placement: Placement::new(now_ns),
             timer,
             perf: PerfClock::NONE,
             adult_ns: now_ns + YOUTH_NS,
@@ -183,7 +187,7 @@ impl Source for Cpu {
 
     fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
         interrupts::stop_thread(blocked);
-        unrecorded_ns(thread).inspect(|&ns| thread.record_last_cpu_time(ns));
+        unrecorded_ns(thread, blocked).inspect(|&ns| thread.record_last_cpu_time(ns));
         if let Some(state) = STATE.of(thread) {
             state.get().timer.delete();
             state.get().perf.close();
@@ -192,7 +196,7 @@ impl Source for Cpu {
 
     fn finish(&self, process: &Process, blocked: &Blocked) {
         if let Some(thread) = Thread::registered() {
-            unrecorded_ns(thread).inspect(|&ns| thread.record_cpu_time(ns, blocked));
+            unrecorded_ns(thread, blocked).inspect(|&ns| thread.record_cpu_time(ns, blocked));
         }
         let used_ns = clock::read_ns(libc::CLOCK_PROCESS_CPUTIME_ID)
             .saturating_sub(PROCESS_START_CPU_NS.load(Relaxed));
@@ -216,10 +220,11 @@ pub fn cpu_clocks() -> Record<'static> {
 }
 
 /// The CPU time since the thread's last sample, which the caller records.
-fn unrecorded_ns(thread: &Thread) -> Option<u64> {
+fn unrecorded_ns(thread: &Thread, blocked: &Blocked) -> Option<u64> {
     let cell = STATE.of(thread).filter(|state| state.get().timer.exists())?;
-    let mut state = cell.get();
-    let advance_ns = state.size_counter.advance(cpu_ns());
+    let (mut state, now_ns) = (cell.get(), cpu_ns());
+    state.placement.record(thread, now_ns, true, blocked);
+    let advance_ns = state.weigher.advance(now_ns);
     cell.set(state);
     Some(advance_ns)
 }
@@ -228,8 +233,8 @@ fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: 
     let Some(cell) = STATE.of(thread).filter(|state| state.get().timer.exists()) else { return };
     let (mut state, now_ns) = (cell.get(), cpu_ns());
     let sample = match origin {
-        Origin::Perf { .. } => Some(state.size_counter.on_perf(now_ns)),
-        Origin::Timer => state.size_counter.on_timer(
+        Origin::Perf { .. } => Some(state.weigher.on_perf(now_ns)),
+        Origin::Timer => state.weigher.on_timer(
             now_ns,
             Ticked::read(),
             arch::is_after_syscall(context),
@@ -237,6 +242,7 @@ fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: 
         ),
     };
     if let Some(sample) = sample {
+        state.placement.record(thread, now_ns, false, blocked);
         // SAFETY: the kernel gave this context to the handler that is still running.
         thread.record_sample(unsafe { Cursor::from_context(context) }, sample, blocked);
     }
@@ -253,7 +259,7 @@ fn open_perf(thread: &Thread, state: &mut State, blocked: &Blocked) {
     let step_ns = (period_ns / 2).max(1_000_000);
     let tick_ns = clock::resolution_ns(CpuClock::Ticked.of(0)).max(1);
     let shared_ns =
-        USES_TICKS.load(Relaxed).then(|| state.size_counter.share_with_timer(step_ns.max(tick_ns)));
+        USES_TICKS.load(Relaxed).then(|| state.weigher.share_with_timer(step_ns.max(tick_ns)));
     match PerfClock::open(shared_ns.unwrap_or(period_ns)) {
         Ok(perf) => {
             state.perf = perf;

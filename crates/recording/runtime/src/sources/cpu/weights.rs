@@ -33,7 +33,7 @@ impl Ticked {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct SizeCounter {
+pub(super) struct Weigher {
     period_ns: u64,
     /// That of the user-mode clock, which is longer.
     perf_period_ns: u64,
@@ -50,9 +50,9 @@ pub(super) struct SizeCounter {
     ticked: Ticked,
 }
 
-impl SizeCounter {
-    pub(super) fn new(period_ns: u64, now_ns: u64, ticked: Ticked) -> SizeCounter {
-        SizeCounter {
+impl Weigher {
+    pub(super) fn new(period_ns: u64, now_ns: u64, ticked: Ticked) -> Weigher {
+        Weigher {
             period_ns,
             perf_period_ns: period_ns,
             stride: 1,
@@ -70,8 +70,9 @@ impl SizeCounter {
     pub(super) fn share_with_timer(&mut self, step_ns: u64) -> u64 {
         let stride = (2 * self.period_ns).div_ceil(step_ns);
         self.stride = stride as u32;
-        self.perf_period_ns =
-            self.period_ns + self.period_ns.pow(2) / (stride * step_ns - self.period_ns);
+        let even_ns = self.period_ns + self.period_ns.pow(2) / (stride * step_ns - self.period_ns);
+        // A loop that keeps step with one of the clocks must not keep step with the other.
+        self.perf_period_ns = even_ns + even_ns / 37;
         self.perf_period_ns
     }
 
