@@ -1,4 +1,4 @@
-// Estimates the area of the Mandelbrot set from its upper half. The program of docs/tutorial.md.
+// Estimates the area of the Mandelbrot set from its upper half. The program of docs/start/tutorial.md.
 #include <mpi.h>
 #include <stdio.h>
 

@@ -1,5 +1,7 @@
 //! Builds the libraries that the command embeds.
 
+#[path = "build/arch.rs"]
+mod arch;
 #[path = "build/ga.rs"]
 mod ga;
 #[path = "../libraries/papi/constants.rs"]

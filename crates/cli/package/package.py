@@ -1,6 +1,7 @@
-"""Packs a `skewline` binary into a tarball and a wheel: package.py BINARY FOLDER.
+"""Packs a `skewline` binary into a tarball and a wheel: package.py BINARY FOLDER [GLIBC].
 
-Both hold the same prefix, and the same binary gives the same bytes.
+Both hold the same prefix, and the same binary gives the same bytes. With GLIBC, such as
+2.28, it is an error if they need a later one. A binary for another processor takes QEMU.
 """
 
 import base64
@@ -21,6 +22,10 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 LICENCES = ["LICENSE-MIT", "LICENSE-APACHE"]
 # The earliest time that a zip file can hold.
 TIME_S = 315_532_800
+# By ELF's numbers.
+PROCESSORS = {62: "x86_64", 183: "aarch64"}
+# These also reach the children of a measured program, which may be in an older container.
+PRELOADED_GLIBC = (2, 17)
 # A wheel with a manylinux tag may count on these.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s)\.so\.\d+|ld-linux.*")
 
@@ -33,14 +38,28 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def fill(prefix: Path, binary: Path) -> None:
+def processor_of(binary: Path) -> str:
+    with binary.open("rb") as file:
+        return PROCESSORS[int.from_bytes(file.read(20)[18:], "little")]
+
+
+def runner_for(processor: str) -> list[str]:
+    """What must precede a binary for that processor on a command line."""
+    emulator = [f"qemu-{processor}", "-L", f"/usr/{processor}-linux-gnu"]
+    return [] if processor == platform.machine() else emulator
+
+
+def fill(prefix: Path, binary: Path, processor: str) -> None:
     (prefix / "bin").mkdir(parents=True)
     # The symbols stay: `skewline demo` measures this binary.
-    output_of("objcopy", "--strip-debug", binary, prefix / "bin/skewline")
-    output_of(binary, "write-prefix", prefix)
+    runner = runner_for(processor)
+    objcopy = f"{processor}-linux-gnu-objcopy" if runner else "objcopy"
+    output_of(objcopy, "--strip-debug", binary, prefix / "bin/skewline")
+    output_of(*runner, binary, "write-prefix", prefix)
     documents = prefix / "share/doc/skewline"
-    shutil.copytree(CHECKOUT / "docs", documents / "docs")
-    for name in ["README.md", *LICENCES]:
+    for name in ["docs", "examples"]:
+        shutil.copytree(CHECKOUT / name, documents / name)
+    for name in ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", *LICENCES]:
         shutil.copy(CHECKOUT / name, documents)
 
 
@@ -51,11 +70,19 @@ def oldest_glibc(prefix: Path) -> tuple[int, int]:
         if not path.read_bytes().startswith(b"\x7fELF"):
             continue
         needs = output_of("readelf", "--wide", "--dynamic", "--version-info", path)
-        for library in re.findall(r"\(NEEDED\).*\[(.*)\]", needs):
+        libraries = re.findall(r"\(NEEDED\).*\[(.*)\]", needs)
+        for library in libraries:
             if not SYSTEM_LIBRARY.fullmatch(library):
                 sys.exit(f"{path.name} needs {library}, which not every system has")
         found = re.findall(r"GLIBC_(\d+)\.(\d+)", needs)
-        versions += [(int(major), int(minor)) for major, minor in found]
+        own = [(int(major), int(minor)) for major, minor in found]
+        is_frugal = all(it.startswith(("libc.", "ld-")) for it in libraries)
+        is_frugal &= all(version <= PRELOADED_GLIBC for version in own)
+        if path.parent.name == "runtime" and not is_frugal:
+            sys.exit(
+                f"{path.name} needs more than an old libc: {libraries}, {max(own)}"
+            )
+        versions += own
     return max(versions)
 
 
@@ -122,15 +149,19 @@ def write_wheel(path: Path, prefix: Path, version: str, tag: str) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
-        sys.exit("usage: package.py BINARY FOLDER")
-    binary, folder = (Path(argument).resolve() for argument in sys.argv[1:])
-    version, processor = output_of(binary, "--version").split()[-1], platform.machine()
+    if len(sys.argv) not in (3, 4):
+        sys.exit("usage: package.py BINARY FOLDER [GLIBC]")
+    binary, folder = (Path(argument).resolve() for argument in sys.argv[1:3])
+    processor = processor_of(binary)
+    version = output_of(*runner_for(processor), binary, "--version").split()[-1]
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch, f"skewline-{version}")
-        fill(prefix, binary)
+        fill(prefix, binary, processor)
         major, minor = oldest_glibc(prefix)
+        for wanted in sys.argv[3:]:
+            if (major, minor) > tuple(map(int, wanted.split("."))):
+                sys.exit(f"they need glibc {major}.{minor}, and not only {wanted}")
         tag = f"py3-none-manylinux_{major}_{minor}_{processor}"
         tarball = folder / f"skewline-{version}-linux-{processor}.tar.gz"
         wheel = folder / f"skewline-{version}-{tag}.whl"

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{report, run};
+use crate::run;
 use skewline_launch::runtime::Runtime;
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub fn demo(options: Options) -> Result<()> {
     )?;
     writeln!(out, "that triangle as the others, so the last one gets the longest rows.\n")?;
     let path = measure(options.output, 32_000, &Runtime::install()?)?;
-    out.write_all(&report::summary_text(&path, skewline_report::width_of(&out))?)?;
+    out.write_all(&crate::summary::text(&path, skewline_report::width_of(&out))?)?;
     Ok(writeln!(out, "\nNext: `skewline report --view tree`, or `skewline run -- YOUR_PROGRAM`.")?)
 }
 

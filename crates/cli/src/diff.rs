@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use skewline_model::Selection;
 use skewline_query::diff::Diff;
-use skewline_query::{Passes, Profile, open};
 use skewline_report::diff::{relative, write_text};
 use skewline_report::{Format, Page, width_of, write_rows};
 use skewline_text::warn;
 
 /// As with `diff` and `grep`, status 1 is an answer and not a failure.
 pub const FAILURE_STATUS: u8 = 2;
+
+use crate::opening::opened;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,8 +43,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn diff(options: &Options) -> Result<ExitCode> {
-    let (runs, all) = ([open(&options.before)?, open(&options.after)?], Selection::default());
-    let profiles = runs.each_ref().map(|run| Profile::new(run, &all, Passes::FINDINGS));
+    let runs = [opened(&options.before)?, opened(&options.after)?];
+    let profiles =
+        runs.each_ref().map(|run| skewline_text::with_progress("Analysing", || Diff::profile(run)));
     let diff = Diff::new(profiles.each_ref(), options.per_rank);
     let mut out = BufWriter::new(io::stdout().lock());
     let written = match options.format {

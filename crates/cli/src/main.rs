@@ -1,5 +1,6 @@
 //! The `skewline` command.
 
+mod annotate;
 mod demo;
 mod diff;
 mod doctor;
@@ -7,9 +8,13 @@ mod exchange;
 mod list;
 mod list_gpu;
 mod narrowing;
+mod opening;
 mod prefix;
 mod report;
+mod scaling;
+mod summary;
 mod view;
+mod what_if;
 
 use std::io;
 use std::path::PathBuf;
@@ -29,13 +34,19 @@ enum Command {
     Demo(demo::Options),
     /// Report on a run, finished or still going
     Report(report::Options),
+    /// Print the source of the hottest functions, with time, waits and loops in the margin
+    Annotate(annotate::Options),
     /// Compare two runs: what changed, largest first
     Diff(diff::Options),
+    /// Predict what a change would gain, or rank the most rewarding ones
+    WhatIf(what_if::Options),
+    /// Compare runs at several sizes: what does not scale, and what will dominate
+    Scaling(scaling::Options),
     /// Write a run in another tool's format
     Export(exchange::export::Options),
     /// Turn another tool's OTF2 trace into a run
     Import(exchange::import::Options),
-    /// Show a run in the browser
+    /// Show a run in the browser, or compare two
     View(view::Options),
     /// List what can be measured here, and why not
     List(list::Options),
@@ -69,10 +80,13 @@ fn main() -> ExitCode {
     };
     let done = |()| ExitCode::SUCCESS;
     let result = match command {
-        Command::Run(options) => run::run(&options, report::summarise),
+        Command::Run(options) => run::run(&options, summary::print),
         Command::Demo(options) => demo::demo(options).map(done),
         Command::Report(options) => report::report(&options).map(done),
+        Command::Annotate(options) => annotate::annotate(&options).map(done),
         Command::Diff(options) => diff::diff(&options),
+        Command::WhatIf(options) => what_if::what_if(&options).map(done),
+        Command::Scaling(options) => scaling::scaling(&options).map(done),
         Command::Export(options) => exchange::export::export(&options).map(done),
         Command::Import(options) => exchange::import::import(&options),
         Command::ReadOtf2 { anchor, output } => exchange::import::read(&anchor, &output).map(done),

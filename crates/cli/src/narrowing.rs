@@ -23,16 +23,20 @@ pub struct Narrowing {
     /// Only up to this time
     #[arg(long, value_name = "TIME")]
     until: Option<Time>,
+    /// Only the time inside this function or region, such as MPI_Pcontrol
+    #[arg(long, value_name = "NAME")]
+    within: Option<String>,
 }
 
 impl Narrowing {
-    /// A selection that cannot hold anything is a mistake, and not an empty report.
+    /// Collective. A selection that cannot hold anything is a mistake, and not an empty report.
     pub fn selection(&self, run: &Run) -> Result<Selection> {
         let selection = Selection {
             ranks: self.rank.clone(),
             threads: self.thread.clone(),
             since_ns: self.since.map(|time| time.ns),
             until_ns: self.until.map(|time| time.ns),
+            within: None,
         };
         let since_ns = selection.since_ns.unwrap_or(0);
         ensure!(
@@ -51,7 +55,12 @@ impl Narrowing {
                 || Location::all(run).any(|it| selection.admits(it)),
             "the run has no such rank or thread; `--view threads` lists them"
         );
-        Ok(selection)
+        match &self.within {
+            Some(name) => {
+                skewline_query::narrowed(run, selection, name).map_err(anyhow::Error::msg)
+            }
+            None => Ok(selection),
+        }
     }
 
     /// For a time without a unit that is next to nothing in this run.

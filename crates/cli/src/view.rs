@@ -3,19 +3,29 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use skewline_viewer::Server;
 
-use skewline_query::{newest_run, open};
 use skewline_text::printable;
+
+use crate::annotate::Sources;
+use crate::opening::{Directory, opened};
+
+/// How long the address waits for the runs to open, so that a wrong directory gets only its error.
+const PATIENCE: Duration = Duration::from_millis(400);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The run directory [default: the newest one here]
-    #[arg(value_name = "DIR")]
-    directory: Option<PathBuf>,
+    #[command(flatten)]
+    directory: Directory,
+    /// A later run to compare it with
+    #[arg(value_name = "AFTER")]
+    later: Option<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
@@ -27,7 +37,24 @@ pub struct Options {
 pub fn view(options: &Options) -> Result<()> {
     let wanted = options.port.unwrap_or(0);
     let server = Server::bind(wanted).with_context(|| format!("cannot listen on port {wanted}"))?;
-    let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
+    let (sources, first) = (options.sources.folders()?, options.directory.path()?);
+    let paths = Vec::from_iter([first].into_iter().chain(options.later.clone()));
+    let (is_open, opening) = mpsc::channel();
+    let runs = std::thread::scope(|scope| {
+        let announcer = scope.spawn(|| match { opening }.recv_timeout(PATIENCE) {
+            Ok(false) => Ok(()),
+            _ => announce(&server, &paths, options),
+        });
+        let runs = paths.iter().map(|path| opened(path)).collect::<Result<Vec<_>>>();
+        let _ = is_open.send(runs.is_ok());
+        announcer.join().expect("printing does not panic").and(runs)
+    })?;
+    server.serve(runs, sources.to_vec()).context("cannot start the viewer")
+}
+
+/// A browser that comes before the runs are open waits for them.
+fn announce(server: &Server, paths: &[PathBuf], options: &Options) -> Result<()> {
+    let names = Vec::from_iter(paths.iter().map(|path| path.to_string_lossy())).join(" and ");
     let (port, address) = (server.port()?, server.address()?);
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or("HOST".into());
     let user = std::env::var("USER").map(|user| user + "@").unwrap_or_default();
@@ -35,7 +62,7 @@ pub fn view(options: &Options) -> Result<()> {
         io::stderr(),
         "Showing {} at the address below, until Ctrl-C. On another machine, first run:\n  \
          ssh -N -L {port}:127.0.0.1:{port} {}",
-        printable(&run.path.to_string_lossy()),
+        printable(&names),
         printable(&(user + host.trim())),
     );
     writeln!(io::stdout(), "{address}")?;
@@ -48,7 +75,7 @@ pub fn view(options: &Options) -> Result<()> {
             }
         });
     }
-    server.serve(&run).context("cannot start the viewer")
+    Ok(())
 }
 
 /// Every user can read a command line, so the token goes by way of a private file.

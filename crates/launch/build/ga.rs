@@ -9,6 +9,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use crate::arch::Code;
+
 macro_rules! functions {
     ($($style:ident, $kind:expr => $($name:ident)+;)* ? $($question:ident)*) => {
         const WRAPPED: &[&str] = &[$($(stringify!($name)),+),*];
@@ -18,7 +20,7 @@ macro_rules! functions {
 
 include!("../../recording/runtime/src/sources/ga/table.rs");
 
-/// Writes `ga.o`, which is empty on a processor that this has no code for, and `ga.options`.
+/// Writes `ga.o` and `ga.options`.
 pub fn build(output: &Path) {
     // A weak reference brings in nothing, so these bring in the interfaces for C and Fortran.
     let wraps = WRAPPED.iter().map(|name| format!("--wrap={name}\n"));
@@ -26,15 +28,13 @@ pub fn build(output: &Path) {
         wraps.chain(["-u GA_Initialize\n-u ga_initialize_\n".to_owned()]).collect();
     fs::write(output.join("ga.options"), options).expect("OUT_DIR is writable");
     fs::write(output.join("ga.s"), assembly()).expect("OUT_DIR is writable");
-    fs::write(output.join("ga.o"), "").expect("OUT_DIR is writable");
-    if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|processor| processor == "x86_64") {
-        let compiler = env::var("RUSTC_LINKER").unwrap_or("cc".to_owned());
-        let status = Command::new(compiler).args(["-c", "ga.s"]).current_dir(output).status();
-        assert!(status.is_ok_and(|status| status.success()), "ga.s did not assemble");
-    }
+    let compiler = env::var("RUSTC_LINKER").unwrap_or("cc".to_owned());
+    let status = Command::new(compiler).args(["-c", "ga.s"]).current_dir(output).status();
+    assert!(status.is_ok_and(|status| status.success()), "ga.s did not assemble");
 }
 
 fn assembly() -> String {
+    let Code { jump, start } = Code::of_target();
     let slot = |name: &str, real: &str| {
         format!(
             ".section .rodata\n.Lname_{name}: .asciz \"{name}\"\n\
@@ -42,14 +42,15 @@ fn assembly() -> String {
         )
     };
     let wrapped = WRAPPED.iter().map(|name| {
-        let jump = format!(
-            ".text\n.globl __wrap_{name}\n.hidden __wrap_{name}\n.type __wrap_{name}, @function\n\
-             __wrap_{name}: .cfi_startproc\njmp *.Lslot_{name}(%rip)\n.cfi_endproc\n"
+        let jump = jump(&format!(".Lslot_{name}"));
+        let function = format!(
+            ".text\n.p2align 2\n.globl __wrap_{name}\n.hidden __wrap_{name}\n.type __wrap_{name}, @function\n\
+             __wrap_{name}: .cfi_startproc\n{jump}\n.cfi_endproc\n"
         );
-        slot(name, &format!("__real_{name}")) + &jump
+        slot(name, &format!("__real_{name}")) + &function
     });
     let slots: String = wrapped.chain(ASKED.iter().map(|name| slot(name, name))).collect();
-    let count = WRAPPED.len() + ASKED.len();
+    let start = start(WRAPPED.len() + ASKED.len());
     format!(
         "\
 .data
@@ -60,20 +61,9 @@ fn assembly() -> String {
 .Lattach: .asciz \"skewline_ga_attach\"
 
 .text
+.p2align 2
 skewline_ga_start: .cfi_startproc
-    push %rax
-    .cfi_adjust_cfa_offset 8
-    xor %edi, %edi
-    lea .Lattach(%rip), %rsi
-    call dlsym@PLT
-    test %rax, %rax
-    pop %rcx
-    .cfi_adjust_cfa_offset -8
-    jnz 1f
-    jmp dlerror@PLT
-1:  lea .Lslots(%rip), %rdi
-    mov ${count}, %esi
-    jmp *%rax
+{start}
     .cfi_endproc
 
 .section .init_array.00101, \"aw\"

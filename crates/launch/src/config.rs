@@ -11,8 +11,13 @@ use crate::runtime::cache;
 
 const FORTRAN_INCLUDE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/f77papi.h"));
 
-const PAPI_FILES: &[(&str, &[u8])] = &[
-    ("lib/libpapi.so.7.0", include_bytes!(env!("PAPI_PATH"))),
+/// It has the interface of the release that its file is named for.
+static PAPI: [u8; include_bytes!(env!("PAPI_PATH")).len()] = *include_bytes!(env!("PAPI_PATH"));
+
+static PAPI_FILES: &[(&str, &[u8])] = &[
+    ("lib/libpapi.so.7.0", &PAPI),
+    ("lib/libpapi.so.7.1", &PAPI),
+    ("lib/libpapi.so.7.2", &PAPI),
     ("lib/pkgconfig/papi.pc", include_bytes!("../../libraries/papi/papi.pc")),
     ("include/papi.h", include_bytes!("../../libraries/papi/include/papi.h")),
     ("include/papi_constants.h", include_bytes!("../../libraries/papi/include/papi_constants.h")),
@@ -35,6 +40,10 @@ const API_FILES: &[(&str, &[u8])] = &[
     (
         "include/scorep/SCOREP_MetricTypes.h",
         include_bytes!("../../libraries/api/include/scorep/SCOREP_MetricTypes.h"),
+    ),
+    (
+        "include/scorep/SCOREP_User.h",
+        include_bytes!("../../libraries/api/include/scorep/SCOREP_User.h"),
     ),
     ("share/file.c", include_bytes!("../../libraries/api/plugins/file.c")),
     ("lib/pyproject.toml", include_bytes!("../../libraries/api/python/pyproject.toml")),
@@ -60,7 +69,7 @@ pub enum Library {
     Api,
     /// What lets Skewline reach a static Global Arrays; put `--libs` before its libraries
     Ga,
-    /// The replacement for PAPI 7.0
+    /// The replacement for PAPI 7.0 to 7.2
     Papi,
     /// The dispatcher of profiling events, for an OpenACC runtime
     Acc,
@@ -103,10 +112,6 @@ pub struct Options {
 }
 
 pub fn config(options: &Options) -> Result<()> {
-    ensure!(
-        !matches!(options.library, Library::Ga) || !GA_OBJECT.is_empty(),
-        "a static Global Arrays can be reached only on x86-64"
-    );
     let Files { folder, library: name, all } = options.library.files();
     let root = cache::installed(folder, all).map_or_else(|| install(name, all), Ok)?;
     let (headers, libraries) = (root.join("include"), root.join("lib"));

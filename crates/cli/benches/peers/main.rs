@@ -1,4 +1,4 @@
-//! Measures Skewline beside the floor and its peers; `docs/performance.md` has the method.
+//! Measures Skewline beside the floor and its peers; `docs/reference/performance.md` has the method.
 //!
 //! A run whose result is wrong ends the benchmark. A missed target is only reported, since a busy
 //! machine can cause one.
@@ -13,6 +13,8 @@ mod java;
 mod mpi;
 mod openacc;
 mod papi;
+mod programs;
+mod python;
 mod recording;
 mod regions;
 mod report;
@@ -43,13 +45,17 @@ const BENCHMARKS: &[Benchmark] = &[
     ("threads", threads::measure),
     ("openacc", openacc::measure),
     ("java", java::measure),
+    ("python", python::measure),
     ("papi", papi::measure),
     ("memory", aggregates::memory),
     ("io", aggregates::io),
     ("regions", regions::measure),
     ("ga", ga::measure),
     ("ping-pong", mpi::ping_pong),
-    ("lammps", mpi::lammps),
+    ("calls", mpi::calls),
+    ("lammps", programs::lammps),
+    ("nwchem", programs::nwchem),
+    ("hpcc", programs::hpcc),
     ("waits", scale::waits),
     ("growth", scale::growth),
     ("billion", scale::billion),

@@ -1,4 +1,4 @@
-//! What measuring MPI costs: for each call, and for a real program.
+//! What measuring MPI costs for each call.
 
 use std::path::Path;
 use std::process::Command;
@@ -61,7 +61,6 @@ pub fn ping_pong(bench: &Bench) {
     Row::new("Time added to a call", " ns", added(&ours))
         .beside("EZTrace", added(&eztrace))
         .beside("a call alone", Series::of(&alone, |round| round.0))
-        .at_most(50.0)
         .print();
     Row::new("  against EZTrace", "x", added(&ours).over(&added(&eztrace))).at_most(0.25).print();
     Row::new("Finished directory per call", " B", Series::of(&ours, |round| round.1))
@@ -70,51 +69,24 @@ pub fn ping_pong(bench: &Bench) {
         .print();
 }
 
-pub fn lammps(bench: &Bench) {
-    const MESSAGES: u64 = 3708;
-    let input = format!("{}/tests/programs/in.imbalanced", env!("CARGO_MANIFEST_DIR"));
-    // The shell times the launcher, which leaves out only what `skewline` does before and after it.
-    let timed = [
-        "bash",
-        "-c",
-        r#"s=$EPOCHREALTIME; "$@"; echo "Launch ${s/[.,]/} ${EPOCHREALTIME/[.,]/}""#,
-        "-",
+/// Both ways run in one process, so that whatever the machine does hits them alike.
+pub fn calls(bench: &Bench) {
+    let program = bench.compile("mpicc.openmpi", "calls", &[]).display().to_string();
+    let round = |depth| record(bench.folder().path(), &launch(&[&program, depth]), ROUND_TRIPS);
+    let [shallow, deep] = bench.interleave(21, [&|| round("0"), &|| round("30")]);
+    let ns = |finished: &Finished, index| finished.number(index) as f64 / 1e3;
+    print_title("MPI calls, by turns through Skewline and past it");
+    let rows = [
+        ("Added to a call", &shallow, 0, "a call alone", Some(50.0)),
+        ("  from 30 frames deep", &deep, 0, "a call alone", Some(50.0)),
+        ("An empty poll, above the least wrapper", &shallow, 2, "that", Some(5.0)),
+        ("  from 30 frames deep", &deep, 2, "that", None),
     ];
-    let command =
-        [timed.map(str::to_owned).into(), launch(&["lmp", "-in", &input, "-log", "none"])].concat();
-    let [ours, alone] = bench.interleave(
-        61,
-        [&|| record(bench.folder().path(), &command, MESSAGES), &|| {
-            run_in(bench.folder().path(), &command)
-        }],
-    );
-    let numbers = |finished: &Finished, start: &str| -> Vec<f64> {
-        assert!(finished.stdout.contains("-4.380524"), "the result changed");
-        let line = finished.stdout.lines().find_map(|line| line.strip_prefix(start)).expect(start);
-        line.split(' ').filter_map(|word| word.parse().ok()).collect()
-    };
-    let launch_us =
-        |finished: &Finished| numbers(finished, "Launch")[1] - numbers(finished, "Launch")[0];
-    let slower = |value: &dyn Fn(&Finished) -> f64| {
-        Series::paired(&ours, &alone, |ours, alone| 100.0 * (value(ours) / value(alone) - 1.0))
-    };
-    print_title("LAMMPS with the default sources");
-    Row::new("Slower from launch to end", "%", slower(&launch_us))
-        .with_confidence()
-        .at_most(2.0)
-        .print();
-    Row::new(
-        "  in its own loop time",
-        "%",
-        slower(&|finished| numbers(finished, "Loop time of")[0]),
-    )
-    .with_confidence()
-    .print();
-    Row::new(
-        "Finishing and summary afterwards",
-        " ms",
-        Series::of(&ours, |finished| finished.wall_ns / 1e6 - launch_us(finished) / 1e3),
-    )
-    .beside("the run alone", Series::of(&alone, |finished| finished.wall_ns / 1e6))
-    .print();
+    for (name, rounds, index, floor, most) in rows {
+        Row::new(name, " ns", Series::of(rounds, |it| ns(it, index) - ns(it, index + 1)))
+            .beside(floor, Series::of(rounds, |it| ns(it, index + 1)))
+            .with_confidence()
+            .at_most(most)
+            .print();
+    }
 }

@@ -109,17 +109,24 @@ pub fn waits(bench: &Bench) {
     let bytes = Series::of(&[bench::total_bytes(ring.folder.path())], per_message);
     Row::new("Finished directory per message", " B", bytes).print();
 
-    let causes = |ring: &Generated| {
-        let finished = run(&mut ring.command(Vec::new(), &["--view", "causes"]));
-        assert!(finished.stdout.contains("planted"), "{}", finished.stdout);
-        finished
-    };
     let many = Generated::finished(bench, Ring::new(10_000, 200));
-    for (name, ring) in [("The view causes, against waits", &ring), ("  with 10,000 ranks", &many)]
-    {
-        let [of_causes, of_waits] = bench.interleave(ROUNDS, [&|| causes(ring), &|| ring.waits()]);
-        let row = Row::new(name, "x", Series::ratio(&of_causes, &of_waits, seconds));
-        row.beside("memory", Series::ratio(&of_causes, &of_waits, megabytes)).at_most(2.0).print();
+    let [causes, what_if] = [["report", "--view", "causes"], ["what-if", "--faster", "planted=2"]];
+    for (name, ring) in [("16 ranks", &ring), ("10,000 ranks", &many)] {
+        let timed = |words: [&str; 3]| {
+            let finished = run(Command::new(SKEWLINE).args(words).arg(ring.folder.path()));
+            assert!(finished.stdout.contains("planted"), "{}", finished.stdout);
+            finished
+        };
+        let [of_waits, of_causes, of_replay] =
+            bench.interleave(3, [&|| ring.waits(), &|| timed(causes), &|| timed(what_if)]);
+        for (command, own) in [("The view causes", of_causes), ("A replay", of_replay)] {
+            let row = Row::new(
+                &format!("{command} of {name}"),
+                "x",
+                Series::ratio(&own, &of_waits, seconds),
+            );
+            row.beside("memory", Series::ratio(&own, &of_waits, megabytes)).at_most(2.0).print();
+        }
     }
 
     let halo = Ring { exchange: Exchange::Halo, ..Ring::new(16, 125_000) };

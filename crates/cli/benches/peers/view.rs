@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use skewline_synthetic::{Exchange, Ring};
 
 use crate::bench::{Bench, SKEWLINE};
 use crate::command::run;
@@ -44,12 +45,33 @@ pub fn measure(bench: &Bench) {
     Row::new("Server's peak memory", " MB", Series::of(&rounds, number("peak_kb", 1e6 / 1024.0)))
         .at_most(500.0)
         .print();
+    many_ranks(bench);
+}
+
+fn many_ranks(bench: &Bench) {
+    let (ring, folder) =
+        (Ring { exchange: Exchange::Halo, hosts: 100, ..Ring::new(10_000, 300) }, bench.folder());
+    ring.write(folder.path()).unwrap();
+    let fresh = || {
+        let _ = std::fs::remove_file(folder.path().join("view.index"));
+        browse(folder.path())
+    };
+    let [rounds] = bench.interleave(2, [&fresh]);
+    let seconds = |field| Series::of(&rounds, |cost: &Value| cost[field].as_f64().unwrap() / 1e3);
+    print_title("Viewer on 10,000 generated ranks on 100 hosts");
+    Row::new("Address printed", " s", seconds("address_ms")).at_most(1.0).print();
+    Row::new("First picture, without an index", " s", seconds("first_ms")).at_most(10.0).print();
+    Row::new("Index and findings complete", " s", seconds("indexed_ms")).print();
 }
 
 fn explore(traced: &Traced, directory: &Path) -> Value {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../reading/viewer/page/tests/zooms.js");
-    let finished = run(Command::new("node").args([script, SKEWLINE]).arg(directory));
-    let cost: Value = serde_json::from_str(&finished.stdout).unwrap();
+    let cost = browse(directory);
     assert_eq!(cost["calls"], traced.calls, "the viewer miscounted");
     cost
+}
+
+fn browse(directory: &Path) -> Value {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../reading/viewer/page/tests/zooms.js");
+    let finished = run(Command::new("node").args([script, SKEWLINE]).arg(directory));
+    serde_json::from_str(&finished.stdout).unwrap()
 }

@@ -6,20 +6,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use skewline_interop::{Source, folded, otf2, parquet, perfetto, pprof};
+use skewline_query::lines::Reach;
 use skewline_query::summary::{Basis, Summary};
-use skewline_query::{Passes, Profile, newest_run, open};
+use skewline_query::{Passes, Profile, open};
 use skewline_report::html;
 use skewline_store::Gaps;
 
 use super::staging::{Shape, Stage, cannot_write};
 use super::watch::{Interrupts, with_progress};
 use crate::narrowing::Narrowing;
+use crate::opening::Directory;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The run directory [default: the newest one here]
-    #[arg(value_name = "DIR")]
-    directory: Option<PathBuf>,
+    #[command(flatten)]
+    directory: Directory,
     /// The format to write
     #[arg(long, value_name = "FORMAT")]
     to: Format,
@@ -59,7 +60,7 @@ pub fn export(options: &Options) -> Result<()> {
         (Some(stage), Some(watch))
     };
     let ((gaps, basis), hint) = with_progress("Exporting", |progress| -> Result<_> {
-        let run = open(&options.directory.clone().map_or_else(newest_run, Ok)?)?;
+        let run = open(&options.directory.path()?)?;
         let selection = options.narrowing.selection(&run)?;
         let source = Source { run: &run, selection: &selection, progress };
         write(source, *format, stage.as_ref().map(Stage::path))
@@ -93,7 +94,9 @@ fn write(
         Format::Perfetto => (perfetto::write(source, &mut out)?, None),
         Format::Html => (html::write(source.run, source.selection, &mut out)?, None),
         _ => {
-            let profile = Profile::new(source.run, source.selection, Passes::default());
+            let lines = if format == Format::Pprof { Reach::Stacks } else { Reach::None };
+            let profile =
+                Profile::new(source.run, source.selection, Passes { lines, ..Passes::default() });
             let (basis, is_folded) =
                 (Summary::new(&profile).basis_of_stacks(&profile), format == Format::Folded);
             (if is_folded { folded::write } else { pprof::write })(&profile, basis, &mut out)?;

@@ -36,7 +36,9 @@ impl Stage {
         let prepare = |parent: &Path| -> io::Result<Stage> {
             fs::create_dir_all(parent)?;
             // The name of the temporary folder would only distract.
-            let folder = tempfile::Builder::new().prefix(".partial-").tempdir_in(parent);
+            let folder = tempfile::Builder::new()
+                .prefix(skewline_format::files::PARTIAL_PREFIX)
+                .tempdir_in(parent);
             let folder = folder.map_err(|error| error.kind())?;
             let stage = Stage { folder, target: target.to_owned(), shape };
             match shape {

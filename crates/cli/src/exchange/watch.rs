@@ -1,43 +1,20 @@
 //! What goes on beside a long export or import.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use skewline_interop::Progress;
 
-/// Runs `work`, with a line of progress if stderr is a terminal.
 pub(super) fn with_progress<T>(label: &str, work: impl FnOnce(&Progress) -> T) -> T {
     let progress = &Progress::default();
-    if !io::stderr().is_terminal() {
-        return work(progress);
-    }
-    let show = |text: &str| _ = io::stderr().write_all(format!("\r{text}\x1b[K").as_bytes());
-    let (working, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            loop {
-                let share = progress.share().map(|share| format!(" {:.0}%", 100.0 * share));
-                show(&format!("{label}…{}", share.unwrap_or_default()));
-                if ended.recv_timeout(Duration::from_millis(200)) != Err(RecvTimeoutError::Timeout)
-                {
-                    return show("");
-                }
-            }
-        });
-        let _working = working;
-        work(progress)
-    })
+    skewline_text::with_share(label, || progress.share(), || work(progress))
 }
 
 /// The signals that ask for the end, held back until there is something to clean up.
 pub(super) struct Interrupts(libc::sigset_t);
 
 impl Interrupts {
-    /// Comes before any other thread starts, so that all inherit the mask. A limit on the size of
-    /// files becomes an error of `write`.
+    /// Comes before any other thread starts, so that all inherit the mask.
     pub fn hold() -> Interrupts {
         // SAFETY: zeros are a valid set and a valid action, and the calls only use those.
         unsafe {
@@ -49,7 +26,6 @@ impl Interrupts {
                 }
             }
             libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
             Interrupts(set)
         }
     }

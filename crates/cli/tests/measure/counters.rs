@@ -152,3 +152,12 @@ fn a_sampled_clock_says_that_it_lacks_the_kernel() {
     lab.measure("-e counter:task-clock@1000000 -- dd if=/dev/urandom of=/dev/null bs=1M count=300");
     assert!(lab.report("flat").gap("counter-failed").contains("`task-clock` is not sampled"));
 }
+
+#[test]
+fn sampling_a_counter_leaves_the_program_its_own_interruptions() {
+    let lab = Lab::with("gcc", "harm/alarm.c");
+    lab.measure("-e counter:task-clock@100000 -- ./alarm");
+    assert!(lab.report("counters").row("task-clock").number("samples") > 0);
+    let refusal = lab.execute("skewline run -e counter:page-faults@1 -- ./alarm").stderr;
+    assert!(refusal.contains("with a period below 2"), "{refusal}");
+}

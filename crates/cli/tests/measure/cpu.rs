@@ -1,6 +1,6 @@
 //! The `cpu` source, on programs that are not instrumented and have no frame pointers.
 
-use crate::support::{Lab, Report, Times, in_one_of_three, ms};
+use crate::support::{Lab, Report, Row, Times, in_one_of_three, ms};
 
 const PLAIN: &str = "gcc -O2 -fomit-frame-pointer";
 
@@ -134,7 +134,10 @@ fn samples_libraries_as_they_start_before_main() {
 fn assert_kernel_and_sleep(lab: &Lab, times: &Times) {
     let (tree, threads) = (lab.report("tree"), lab.report("threads"));
     times.about_ms(tree.row("main/reads"), "total_cpu_ns", 300);
-    times.about_ms(tree.row("main/reads/read/[kernel]"), "total_cpu_ns", 300);
+    // From glibc 2.41 on, `read` may jump to a function that has no name.
+    let is_in_read = |row: &&Row| row.key().starts_with("main/reads/") && row["name"] == "[kernel]";
+    let read = tree.rows.iter().filter(is_in_read).max_by_key(|row| row.number("total_cpu_ns"));
+    times.about_ms(read.unwrap(), "total_cpu_ns", 300);
     times.about_ms(tree.row("main/computes"), "total_cpu_ns", 300);
     times.about_ms(&threads.rows[0], "cpu_ns", 600);
     times.about_ms(&threads.rows[0], "kernel_ns", 300);

@@ -198,12 +198,8 @@ fn the_oldest_glibc_is_as_the_manual_and_the_wheel_say() {
     let minor = symbols.split("GLIBC_2.").skip(1).filter_map(minor).max().unwrap();
     let wheel = package(&user.0, ".whl");
     assert!(wheel.to_string_lossy().contains(&format!("-manylinux_2_{minor}_")), "{wheel:?}");
-    // Built on a later system than Debian 12, Rust's library takes later symbols.
-    let ours = minor_of_this_glibc(&user);
-    let manual = fs::read_to_string(format!("{CHECKOUT}/docs/installing.md")).unwrap();
-    assert!(ours > 36 || manual.contains(&format!("glibc 2.{minor} or later")), "2.{minor}");
-}
-
-fn minor_of_this_glibc(user: &User) -> u32 {
-    user.shell("getconf GNU_LIBC_VERSION").trim().rsplit('.').next().unwrap().parse().unwrap()
+    // Only `./dev package` links against the oldest glibc.
+    let is_released = env::var_os("SKEWLINE_TEST_PACKAGES").is_some();
+    let manual = fs::read_to_string(format!("{CHECKOUT}/docs/start/installing.md")).unwrap();
+    assert!(!is_released || manual.contains(&format!("glibc 2.{minor} or later")), "2.{minor}");
 }

@@ -66,7 +66,7 @@ fn a_hot_method_tops_the_profile_though_it_is_inlined() {
         );
         let summary = lab.report("summary");
         let finding = summary.only(|row| row.text("finding").starts_with("Hot.mix takes"));
-        assert!(finding.text("advice").contains(&format!("Hot.java:{line},")), "{finding:?}");
+        assert!(finding.text("advice").ends_with(&format!("Hot.java:{line}.")), "{finding:?}");
     });
 }
 

@@ -1,5 +1,6 @@
 //! Measures small real programs whose answers are known, one hazard each.
 
+mod aarch64;
 mod bounds;
 mod causes;
 mod counters;
@@ -21,17 +22,21 @@ mod io;
 mod java;
 mod lammps;
 mod launchers;
+mod lines;
 mod manual;
 mod memory;
 mod mpi;
 mod names;
 mod openacc;
 mod plugins;
+mod predictions;
 mod processes;
+mod python;
 mod regions;
 mod scale;
 mod stacks;
 mod support;
+mod systems;
 mod threads;
 mod tools;
 mod trust;

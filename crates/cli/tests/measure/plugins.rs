@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Job, Lab, OPEN_MPI, Report, wait_until};
+use crate::support::{Job, Lab, OPEN_MPI, Report, SKEWLINE, wait_until};
 
 /// The interfaces, each with the flag that builds it and the prefix of its plugins' names.
 const VAMPIRTRACE: (&str, &str) = ("", "vt");
@@ -280,4 +280,16 @@ fn work_that_a_hosts_plugin_missed_is_a_gap() {
     assert!(
         lab.report("counters").gap("plugin-failed").contains("missed part of the work of sleep")
     );
+}
+
+#[test]
+fn one_that_asks_for_scorep_config_builds_as_the_manual_says() {
+    let (lab, here) = (Lab::new(), env!("CARGO_MANIFEST_DIR"));
+    let manual = fs::read_to_string(format!("{here}/../../docs/reference/plugins.md")).unwrap();
+    let script =
+        manual.split("```").find_map(|it| it.strip_prefix("sh\nmkdir -p stand-in")).unwrap();
+    lab.write("build.sh", &format!("skewline() {{ {SKEWLINE} \"$@\"; }}\nmkdir stand-in{script}"));
+    lab.copy("plugins/CMakeLists.txt");
+    lab.stdout(&format!("env SOURCES={here}/tests/programs/plugins sh -e build.sh"));
+    assert!(lab.stdout("nm -D build/libnew21.so").contains("SCOREP_MetricPlugin_"));
 }

@@ -36,7 +36,7 @@ fn a_fork_without_handlers_is_followed() {
 }
 
 /// `launch` has `state` in the end, and the calls in `own` besides `main`.
-fn assert_launches(ways: &[&str], own: &[(&str, u64)], state: &str) {
+pub fn assert_launches(ways: &[&str], own: &[(&str, u64)], state: &str) {
     let lab = Lab::with(TRACED, "launch.c");
     lab.build(TRACED, "calls.c");
     let calls = [&[("main", 2)], own, &tree_of_calls(7)[1..]].concat();

@@ -2,6 +2,8 @@
 
 mod abi;
 mod behaviour;
+mod processors;
+mod releases;
 mod runs;
 mod support;
 mod upstream;

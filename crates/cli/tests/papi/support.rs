@@ -69,8 +69,13 @@ impl Lab {
 
     /// Gives the word that makes a command use the stand-in for the PMU.
     pub fn stand_in(&self) -> String {
+        self.stand_in_with("")
+    }
+
+    /// The same, built with these flags.
+    pub fn stand_in_with(&self, flags: &str) -> String {
         self.copy("fake_pmu.c");
-        self.run("gcc -O1 -shared -fPIC fake_pmu.c -o fake_pmu.so -ldl");
+        self.run(&format!("gcc -O1 -shared -fPIC {flags} fake_pmu.c -o fake_pmu.so -ldl"));
         format!("LD_PRELOAD={}", self.path("fake_pmu.so").display())
     }
 }

@@ -30,7 +30,11 @@ HELPER void replace(void) {
     } else if (is("fexecve-empty")) {
         fexecve(open(command[0], O_RDONLY), command, empty);
     } else if (is("execveat-empty")) {
+#if __GLIBC_PREREQ(2, 34)
         execveat(AT_FDCWD, command[0], command, empty, 0);
+#else
+        syscall(SYS_execveat, AT_FDCWD, command[0], command, empty, 0);
+#endif
     } else if (is("syscall-empty")) {
         syscall(SYS_execve, command[0], command, empty);
     }
@@ -48,6 +52,13 @@ UNTRACED static int spawn(void) {
         CHECK(posix_spawn(&child, command[0], NULL, NULL, command, environ) == 0);
     } else if (is("posix_spawnp-empty")) {
         CHECK(posix_spawnp(&child, command[0], NULL, NULL, command, empty) == 0);
+#if __GLIBC_PREREQ(2, 39)
+    } else if (is("pidfd_spawn-empty")) {
+        int descriptor = -1;
+        siginfo_t info;
+        CHECK(pidfd_spawn(&descriptor, command[0], NULL, NULL, command, empty) == 0);
+        return waitid(P_PIDFD, descriptor, &info, WEXITED) || info.si_status;
+#endif
     } else if (is("vfork-empty")) {
         child = vfork();
         if (child == 0) {

@@ -53,7 +53,7 @@ impl Keyword {
         Self::ALL
             .into_iter()
             .filter(|keyword| keyword.spelling().len().abs_diff(word.len()) <= keyword.tolerance())
-            .map(|keyword| (slips(word.as_bytes(), keyword.spelling().as_bytes()), keyword))
+            .map(|keyword| (strsim::osa_distance(&word, keyword.spelling()), keyword))
             .filter(|&(slips, keyword)| slips <= keyword.tolerance())
             .min_by_key(|&(slips, _)| slips)
             .map(|(_, keyword)| keyword)
@@ -89,23 +89,4 @@ impl fmt::Display for Keyword {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.spelling())
     }
-}
-
-/// The fewest insertions, deletions, replacements and swaps of neighbours from `a` to `b`.
-fn slips(a: &[u8], b: &[u8]) -> usize {
-    let mut cost = vec![vec![0; b.len() + 1]; a.len() + 1];
-    for i in 0..=a.len() {
-        for j in 0..=b.len() {
-            if i == 0 || j == 0 {
-                cost[i][j] = i + j;
-                continue;
-            }
-            let replace = cost[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
-            cost[i][j] = replace.min(cost[i - 1][j] + 1).min(cost[i][j - 1] + 1);
-            if i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] {
-                cost[i][j] = cost[i][j].min(cost[i - 2][j - 2] + 1);
-            }
-        }
-    }
-    cost[a.len()][b.len()]
 }

@@ -1,7 +1,7 @@
 //! Filter files in Score-P's syntax: which functions record no events.
 //!
 //! The text becomes lines and words (`words`), and rules (`parse`). The rules are indexed
-//! by what they are compared with (`files`, `regions`). `docs/filters.md` is the manual.
+//! by what they are compared with (`files`, `regions`). `docs/reference/filters.md` is the manual.
 //!
 //! ```
 //! use skewline_filter::{Filter, Subject};
@@ -59,7 +59,7 @@ pub struct Filter {
 /// One pattern on plain names, for a matcher that has only `fnmatch`.
 #[derive(Clone, Debug)]
 pub struct Glob {
-    /// As it was written.
+    /// One for files matches a whole path.
     pub pattern: String,
     /// Whether it is about source files, and not functions.
     pub is_for_files: bool,

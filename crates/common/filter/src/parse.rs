@@ -97,7 +97,9 @@ impl Parser {
         }
         if !rule.mangled {
             let (is_for_files, excludes) = (kind == Block::Files, rule.excludes);
-            self.filter.globs.push(Glob { pattern: word, is_for_files, excludes });
+            let end = crate::files::relative(&word).filter(|_| is_for_files);
+            let pattern = end.map_or_else(|| word.clone(), |end| format!("*/{end}"));
+            self.filter.globs.push(Glob { pattern, is_for_files, excludes });
         }
         Ok(())
     }

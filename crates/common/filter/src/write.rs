@@ -5,12 +5,14 @@ use encoding_rs::UTF_8;
 use crate::keyword::{Block, Keyword};
 
 /// The rules of the filter file `earlier`, then rules that exclude exactly these `signatures`.
-/// One with a control character cannot be written, and is left out.
+/// One that is very long or has a control character cannot be written, and is left out.
 pub fn excluding<'a>(earlier: &[u8], signatures: impl IntoIterator<Item = &'a str>) -> String {
     let mut text = UTF_8.decode(earlier).0.into_owned();
     let rules: String = (signatures.into_iter())
         .filter(|signature| !signature.is_empty() && !signature.contains(char::is_control))
-        .map(|signature| format!("  {} {}\n", Keyword::Exclude, literal(signature)))
+        .map(literal)
+        .filter(|pattern| pattern.len() < crate::words::MAX_WORD_BYTES)
+        .map(|pattern| format!("  {} {pattern}\n", Keyword::Exclude))
         .collect();
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');

@@ -12,10 +12,10 @@ pub const FREE_PARTS: u64 = 4;
 /// The calibrated costs in a `Costs` record are those of so many events or calls.
 pub const CALIBRATION_COUNT: u64 = 64;
 
-/// The timeline stops here. The rest of a limit is kept for totals, and for the buffers of threads
-/// and processes that start later.
+/// The timeline stops here. The rest of a limit is kept for later samples, for totals, and for the
+/// buffers of threads and processes that start later.
 pub fn timeline_bytes(limit_bytes: u64) -> u64 {
-    limit_bytes - limit_bytes / 8
+    limit_bytes - limit_bytes / 4
 }
 
 /// Nothing is written beyond this. Totals may pass a small limit, so that it does not keep a job

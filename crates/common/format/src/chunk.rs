@@ -28,6 +28,8 @@ impl Stream {
     pub const AGGREGATES: Stream = Stream(7);
     /// Totals of the calls and messages that have no events.
     pub const COUNTS: Stream = Stream(8);
+    /// A thread's latest events after the timeline's end. Each chunk replaces the one before the last.
+    pub const TAIL: Stream = Stream(9);
 }
 
 /// How a payload is stored.

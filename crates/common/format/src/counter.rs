@@ -8,10 +8,15 @@ use core::fmt;
 /// No run has more counters, nor all of them together more parts.
 pub const MAX_PARTS: usize = 16;
 
-/// A counter is the sum of its parts, each times its `factor`. The rest is for `perf_event_attr`.
+/// A counter is the sum of its parts, each times its `factor`. The fields from `kind` on are for
+/// `perf_event_attr`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Part {
     pub factor: i64,
+    /// Parts that are read and have the same number here share one of the kernel's counters.
+    pub place: u32,
+    /// On a processor with several kinds of core, the PMU of the only kind on which it counts; else 0.
+    pub cores: u32,
     pub kind: u32,
     pub config: [u64; 3],
     pub breakpoint_kind: u32,
@@ -21,9 +26,20 @@ pub struct Part {
 
 impl fmt::Display for Part {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Part { factor, kind, config: [first, second, third], breakpoint_kind, .. } = self;
+        let Part {
+            factor,
+            place,
+            cores,
+            kind,
+            config: [first, second, third],
+            breakpoint_kind,
+            ..
+        } = self;
         let [user, kernel] = [self.excludes_user, self.excludes_kernel].map(u8::from);
-        write!(out, "{factor},{kind},{first},{second},{third},{breakpoint_kind},{user},{kernel}")
+        write!(
+            out,
+            "{factor},{place},{cores},{kind},{first},{second},{third},{breakpoint_kind},{user},{kernel}"
+        )
     }
 }
 
@@ -34,6 +50,8 @@ impl Part {
         let mut number = || fields.next()?.parse::<u64>().ok();
         Some(Part {
             factor,
+            place: number()? as u32,
+            cores: number()? as u32,
             kind: number()? as u32,
             config: [number()?, number()?, number()?],
             breakpoint_kind: number()? as u32,

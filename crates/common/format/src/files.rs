@@ -26,6 +26,10 @@ pub const SUPERVISE_COMMAND: &core::ffi::CStr = c"supervise";
 /// Holds copies of the binary and the libraries while other hosts need them.
 pub const STAGE: &str = ".runtime";
 pub const STAGED_HELPER: &str = "skewline";
+/// Starts the name of an empty file in a run, which ends in a number of ranks that a launch has had.
+pub const RANKS_PREFIX: &str = ".ranks-";
+/// Starts the name of a file or folder that is still being written.
+pub const PARTIAL_PREFIX: &str = ".partial-";
 /// Marks a directory as a run; see [`crate::manifest`].
 pub const MANIFEST: &str = "manifest";
 /// The user's filter file, copied.

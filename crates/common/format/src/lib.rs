@@ -1,5 +1,5 @@
 //! The bytes of a run directory, shared by the runtime that writes them and the tools that read
-//! them. `docs/format.md` describes the same layouts in prose.
+//! them. `docs/internals/format.md` describes the same layouts in prose.
 //!
 //! Nothing here allocates, and no input makes a decoder panic.
 
@@ -14,6 +14,7 @@ pub mod chunk;
 pub mod counter;
 pub mod files;
 pub mod gpu;
+pub mod launchers;
 pub mod live;
 pub mod manifest;
 pub mod mpi;

@@ -94,3 +94,8 @@ pub fn unescape(mut value: &[u8]) -> impl Iterator<Item = u8> {
         value.split_off_first().copied()
     })
 }
+
+/// The name of the source that a request is for, and its settings: `cpu` and `@500Hz`.
+pub fn split_request(request: &str) -> (&str, &str) {
+    request.split_at(request.find(['@', ':']).unwrap_or(request.len()))
+}

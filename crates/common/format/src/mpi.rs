@@ -1,5 +1,8 @@
 //! The constants in MPI's records.
 
+/// The `job` of a world whose ranks are PyTorch's. They have no call that starts or ends it.
+pub const GLOO_WORLD: &str = "gloo";
+
 /// Bits of a communicator's `flags`.
 pub mod communicator_flags {
     /// It has the members and neighbours of its parent.

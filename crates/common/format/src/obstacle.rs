@@ -13,7 +13,7 @@ pub const FILE_PREFIX: &str = ".unmeasured-";
 
 pub const OLD_LIBC: Obstacle = Obstacle {
     kind: "old-libc",
-    message: "processes ran unmeasured: their C library is not glibc 2.34 or later",
+    message: "processes ran unmeasured: their C library is not glibc 2.28 or later",
 };
 pub const VALGRIND: Obstacle = Obstacle {
     kind: "valgrind",

@@ -6,7 +6,38 @@ const FRONT_ENDS: [&str; 7] = ["mpirun", "mpiexec", "orterun", "prterun", "srun"
 const DAEMONS: [&str; 5] = ["orted", "prte", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
 
 fn is_among(names: &[&str], program: &str) -> bool {
-    names.contains(&program.split('.').next().unwrap_or_default())
+    names.contains(&program.split('.').next().unwrap_or_default()) && !program.ends_with(".py")
+}
+
+/// What Python's interpreter is told to run, where `program` is that: the name of a script or a module.
+pub fn python_script<'a>(
+    program: &[u8],
+    mut arguments: impl Iterator<Item = &'a [u8]>,
+) -> Option<&'a [u8]> {
+    let version = program.strip_prefix(b"python")?;
+    version.iter().all(|it| b"0123456789.t".contains(it)).then_some(())?;
+    loop {
+        let flags = match arguments.next()? {
+            b"-" => return None,
+            b"--check-hash-based-pycs" => arguments.next().and(Some(&[][..]))?,
+            [b'-', b'-', ..] => continue,
+            [b'-', flags @ ..] => flags,
+            path => return path.rsplit(|&byte| byte == b'/').find(|name| !name.is_empty()),
+        };
+        let Some(place) = flags.iter().position(|flag| b"cmWX".contains(flag)) else { continue };
+        let value =
+            Some(&flags[place + 1..]).filter(|it| !it.is_empty()).or_else(|| arguments.next())?;
+        match flags[place] {
+            b'm' => return Some(value),
+            // The standard library starts its workers and helpers in this way.
+            b'c' => {
+                return value
+                    .split(|&byte| byte == b' ')
+                    .find(|it| it.starts_with(b"multiprocessing."));
+            }
+            _ => {}
+        }
+    }
 }
 
 pub fn is_front_end(program: &str) -> bool {
@@ -20,32 +51,27 @@ pub fn is_daemon(program: &str) -> bool {
 
 /// Its CPU time goes into starting a job, however much it is.
 pub fn is_launcher(program: &str) -> bool {
-    is_front_end(program) || is_daemon(program) || is_among(&["ssh", "skewline"], program)
+    const TORCH: [&str; 3] = ["torchrun", "torch.distributed.run", "torch.distributed.launch"];
+    is_front_end(program)
+        || is_daemon(program)
+        || is_among(&["ssh", "skewline"], program)
+        || TORCH.contains(&program)
 }
 
-/// For each launcher: a variable that it sets, that of the rank, and that of the number of ranks. One
-/// that can run inside another comes before it. Slurm also numbers a batch script, which is in no step.
-const RANK_VARIABLES: [[&str; 3]; 5] = [
-    ["TORCHELASTIC_RESTART_COUNT", "RANK", "WORLD_SIZE"],
-    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"],
-    ["PMIX_RANK", "PMIX_RANK", "SLURM_STEP_NUM_TASKS"],
-    ["PMI_RANK", "PMI_RANK", "PMI_SIZE"],
-    ["SLURM_STEP_ID", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
-];
-
-fn rank_variables(number: &impl Fn(&str) -> Option<u32>) -> Option<[&'static str; 3]> {
-    RANK_VARIABLES.into_iter().find(|[sign, ..]| number(sign).is_some())
+#[test]
+fn a_python_process_is_named_for_what_it_runs() {
+    let named = |line: &'static str| {
+        let mut words = line.split('|').map(str::as_bytes);
+        python_script(words.next().unwrap(), words).map(|name| str::from_utf8(name).unwrap())
+    };
+    assert_eq!(named("python3.14t|-u|-X|dev|-Werror|a/b.py|-m|c"), Some("b.py"));
+    assert_eq!(named("python|-um|a.b|c.py"), Some("a.b"));
+    assert_eq!(
+        named("python|-c|from multiprocessing.spawn import x"),
+        Some("multiprocessing.spawn")
+    );
+    for line in ["python3", "python3|-|a", "python3|-c|print(1)|a", "python3|-m", "pythonic|a.py"] {
+        assert_eq!(named(line), None, "{line}");
+    }
+    assert!(!is_launcher("srun.py"));
 }
-
-/// The rank that a launcher has given a process, where `number` reads a variable.
-pub fn announced_rank(number: impl Fn(&str) -> Option<u32>) -> Option<u32> {
-    number(rank_variables(&number)?[1])
-}
-
-/// How many ranks that launcher has started.
-pub fn announced_ranks(number: impl Fn(&str) -> Option<u32>) -> Option<u32> {
-    number(rank_variables(&number)?[2])
-}
-
-/// Starts the name of an empty file in a run, which ends in a number of ranks that a launch has had.
-pub const RANKS_PREFIX: &str = ".ranks-";

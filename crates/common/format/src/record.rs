@@ -73,7 +73,8 @@ records! {
     // The counts stream. `padding` aligns the wide fields, which are counted up in place.
 
     /// Calls without events, from here on: the function is hot, or else the timeline has ended.
-    5 Counted { region: u32, is_hot: u32, padding: &'a [u8], calls: Wide }
+    /// `ticks` is the time of wrapped calls, without that of any inside them.
+    5 Counted { region: u32, is_hot: u32, padding: &'a [u8], calls: Wide, ticks: Wide }
     /// What the calls of `region` have sent after the timeline's end.
     6 CountedTransfers {
         region: u32, kind: u32, communicator: u32, peer: u32, padding: &'a [u8], count: Wide,
@@ -163,6 +164,16 @@ records! {
     /// A symbol, a file and a line for the function at a site and for each one inlined there.
     50 SiteFrames { site: u32, frames: Ids<'a> }
     51 RegionSymbol { region: u32, symbol: u32 }
+    /// A loop that is entered at `address`. `outer` is the one around it, in the same machine function.
+    52 Loop { id: u32, outer: u32, symbol: u32, file: u32, line: u32, address: u64 }
+    /// The innermost loop around a site, and the floating-point work of its basic block.
+    53 SiteCode { site: u32, in_loop: u32, flags: u32, vector_bits: u32 }
+    /// If the function with that signature follows the site on a stack, these frames lay between the two.
+    54 TailCalls { site: u32, callee: &'a [u8], frames: Ids<'a> }
+    /// When a source file's module was written, and the file's checksum if it was no newer; else 0.
+    55 SourceFile { file: u32, built_ns: u64, checksum: u32 }
+    /// The sites have their `SiteCode`. `vector_bits` are the processor's widest, or 0 if unknown.
+    56 Processor { vector_bits: u32 }
 
     // MPI, in the definitions stream. The constants are in `crate::mpi`.
 
@@ -202,6 +213,10 @@ records! {
     82 Release { object: u64 }
     /// The innermost open call is this thread's share of a team's work. Member 0 opened it.
     83 Share { team: u32, member: u32 }
+    /// The innermost open call has slept until the pipe with this inode had something to read, or was closed.
+    84 PipeRead { pipe: u64, is_closed: u32 }
+    /// The thread writes to that pipe.
+    85 PipeWrite { pipe: u64 }
 
     // Aggregates. The constants are in `crate::aggregate`.
 
@@ -223,6 +238,13 @@ records! {
     114 JavaRegion { id: u32, method: u32 }
     /// The Java name of the latest thread with this kernel id. It overrides any `ThreadName`.
     115 JavaThread { tid: u32, name: &'a [u8] }
+
+    // Python and generated code, in the definitions stream.
+
+    /// A site that is a line of a Python function. Without a name, it is the interpreter outside any.
+    120 PythonSite { id: u32, name: &'a [u8], file: &'a [u8], first_line: u32, line: u32 }
+    /// A function that a just-in-time compiler has made, and that holds a site of module 0.
+    121 GeneratedFunction { address: u64, bytes: u64, symbol: &'a [u8] }
 
     // Annotations and plugins, in the definitions stream. The constants are in `crate::annotation`.
 
@@ -282,10 +304,13 @@ records! {
 
     // Bounds, in the definitions stream. The constants are in `crate::bounds`.
 
-    /// Events and samples stop here, at the size limit of the run or at the process's own.
-    208 TimelineEnd { ticks: u64, limit_bytes: u64, is_own: u32 }
+    /// Events stop here, at the size limit of the run or at the process's own. If it `goes_on`, there
+    /// are samples, times of calls and tails afterwards.
+    208 TimelineEnd { ticks: u64, limit_bytes: u64, is_own: u32, goes_on: u32 }
     /// What some events and counted calls take, and what files and samples have taken so far.
-    209 Costs { event_ticks: u64, count_ticks: u64, file_ticks: u64, sample_ticks: u64 }
+    209 Costs { event_ticks: u64, count_ticks: u64, file_ticks: u64, sample_ticks: u64, skipped_samples: u64 }
+    /// Some polls of this region were counted but not timed, so its times are estimates.
+    210 Estimated { region: u32 }
 }
 
 /// Deeper calls are recorded all the same, but a chunk that starts in them needs its predecessor.
@@ -295,6 +320,14 @@ pub const MAX_SAMPLE_DEPTH: usize = 6000;
 
 /// The named region that is a pause of a JVM for garbage collection.
 pub const GC_PAUSE: &str = "[garbage collection]";
+
+/// Bits of a `SiteCode`'s `flags`.
+pub mod code_flags {
+    /// The block has floating-point arithmetic.
+    pub const ARITHMETIC: u32 = 1;
+    /// That has the encoding of the family's first processors.
+    pub const BASELINE: u32 = 2;
+}
 
 /// Bits of a sample's `flags`.
 pub mod sample_flags {

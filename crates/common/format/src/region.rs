@@ -47,6 +47,8 @@ numbered! {
         Library = 11,
         /// Skewline's stand-ins, such as `[asleep]`.
         Measurement = 12,
+        /// Python functions, and the interpreter that runs them.
+        Python = 13,
     }
 }
 
@@ -56,7 +58,7 @@ numbered! {
         Function = 0,
         Region = 1,
         Marker = 2,
-        /// The insides of a runtime, or a method of the JDK.
+        /// The insides of a runtime, or a function of the standard library of Java or Python.
         Internal = 3,
         /// It starts a process or a thread, before the program's own code.
         Startup = 4,
@@ -106,6 +108,18 @@ numbered! {
         Ordered = 34,
         /// A library's loop that keeps a core busy while it waits.
         Spin = 35,
+        /// It belongs to a package that is installed for Python.
+        Package = 36,
+        /// It imports a Python module.
+        Import = 37,
+        /// It waits for a thread to end, by way of a lock.
+        Join = 38,
+        /// It gives a training loop its next batch.
+        DataLoader = 39,
+        /// A Python function that numba has compiled.
+        Compiled = 40,
+        /// It waits for a signal from another thread, by way of a lock.
+        Condition = 41,
     }
 }
 

@@ -20,6 +20,8 @@ pub mod wait_kind {
     pub const RETAKE: u32 = 6;
     /// A lock that may have been free. The call has waited only if a `Release` falls within it.
     pub const ACQUIRE: u32 = 7;
+    /// A lock that a thread needs to run Python code at all.
+    pub const GIL: u32 = 8;
 }
 
 /// A barrier's `holder` if threads of other processes take part.

@@ -15,6 +15,30 @@ pub struct Function {
     pub line: Option<u32>,
 }
 
+impl Function {
+    /// One of which only a name is known.
+    pub fn named(name: String) -> Function {
+        Function { signature: name.clone(), name, mangled: String::new(), file: None, line: None }
+    }
+}
+
+/// A cycle in the machine code. One loop of the source may have become several.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loop {
+    /// Where it is entered.
+    pub address: u64,
+    /// The function that it is written in, and the line of its condition.
+    pub place: Frame,
+}
+
+/// The frames that a stack lacks between a call and `callee`, since their functions ended in jumps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TailCalls {
+    pub callee: Function,
+    /// Outermost first.
+    pub frames: Vec<Frame>,
+}
+
 /// A position within a function.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Frame {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::elf::Files;
 use crate::resolver::Resolver;
-use crate::{Frame, Function, OpenError};
+use crate::{Arithmetic, Frame, Function, Loop, OpenError, TailCalls};
 
 /// Which file ran, in enough detail to notice that it has changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,7 +31,8 @@ impl Module {
     /// Finds the file and its separate debug information, and checks that they match `id`.
     ///
     /// Debug files are sought beside the file, under the colon-separated directories of
-    /// `SKEWLINE_DEBUG_PATH`, and under `/usr/lib/debug`.
+    /// `SKEWLINE_DEBUG_PATH`, and under `/usr/lib/debug`. If `SKEWLINE_DEBUGINFOD` names a server,
+    /// that is asked last.
     pub fn open(id: &ModuleId) -> Result<Module, OpenError> {
         let name = id.path.file_name().unwrap_or(id.path.as_os_str());
         let name = name.to_string_lossy().into_owned();
@@ -55,6 +56,31 @@ impl Module {
         self.resolver().function_at(address)
     }
 
+    /// The loops around `address` in its physical function, outermost first.
+    pub fn loops_at(&self, address: u64) -> Vec<Loop> {
+        self.resolver().loops_at(address)
+    }
+
+    /// The main kind of floating-point arithmetic in the basic block around `address`, if it has any.
+    pub fn arithmetic_at(&self, address: u64) -> Option<Arithmetic> {
+        self.resolver().arithmetic_at(address)
+    }
+
+    /// For a call that ends at `address`: the functions that its callee can end by jumping to.
+    pub fn tail_calls_at(&self, address: u64) -> Vec<TailCalls> {
+        self.resolver().tail_calls_at(address)
+    }
+
+    pub fn has_debug_information(&self) -> bool {
+        let resolver = self.resolver();
+        resolver.files().debug.as_ref().unwrap_or(&resolver.files().code).has_dwarf()
+    }
+
+    /// When the file that ran was written, since the Unix epoch. `None` if a debug file stands in for it.
+    pub fn built_ns(&self) -> Option<u64> {
+        self.resolver().files().built_ns
+    }
+
     /// Every function that has a symbol or an unwind entry, sorted and without overlap, named
     /// as by [`Module::function_at`]. A function in several pieces is listed once for each.
     ///
@@ -70,7 +96,7 @@ impl Module {
 
     /// What the answers so far lack although the module has it, each as the rest of a sentence
     /// that starts with the module's name.
-    pub fn omissions(&self) -> Vec<&'static str> {
+    pub fn omissions(&self) -> Vec<String> {
         self.resolver().omissions()
     }
 

@@ -50,6 +50,11 @@ impl<T: Copy> Spans<T> {
         self.0[..self.count_before(address)].last().map_or(0, |span| span.range.end)
     }
 
+    /// The start of the first span that lies wholly after an `address` that is in none.
+    pub(crate) fn start_after(&self, address: u64) -> u64 {
+        self.0.get(self.count_before(address)).map_or(u64::MAX, |span| span.range.start)
+    }
+
     pub(crate) fn edges(&self) -> impl Iterator<Item = u64> {
         self.0.iter().flat_map(|span| [span.range.start, span.range.end])
     }

@@ -28,7 +28,7 @@ pub fn cycles_are_reliable() -> bool {
     let mut buffer = [0; 256];
     let path = c"/sys/devices/system/clocksource/clocksource0/available_clocksource";
     let sources = File::read_start(path, &mut buffer).unwrap_or_default();
-    sources.split(u8::is_ascii_whitespace).any(|name| Some(name) == arch::CYCLE_CLOCKSOURCE)
+    sources.split(u8::is_ascii_whitespace).any(|name| name == arch::CYCLE_CLOCKSOURCE)
 }
 
 /// Makes [`ticks`] count cycles instead of nanoseconds. Call it before the first event.
@@ -171,4 +171,21 @@ impl CpuClock {
         const PER_THREAD: i32 = 4;
         (!(tid as i32) << 3) | PER_THREAD | self as i32
     }
+}
+
+/// Sleeps for less than a second, or until a signal comes.
+pub fn nap(ns: u64) {
+    let time = libc::timespec { tv_sec: 0, tv_nsec: ns as _ };
+    // SAFETY: the kernel only reads `time`.
+    let _ = unsafe { crate::syscall!(libc::SYS_nanosleep, &raw const time, 0) };
+}
+
+/// False if `is_done` has not given true in time.
+pub fn wait_until(patience_ms: u32, mut is_done: impl FnMut() -> bool) -> bool {
+    (0..patience_ms).any(|_| {
+        is_done() || {
+            nap(1_000_000);
+            false
+        }
+    })
 }

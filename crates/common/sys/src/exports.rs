@@ -1,13 +1,16 @@
 //! Finding a function in the loaded libraries' own symbol tables. Unlike `dlsym`, this does not
 //! wait for a `dlopen` or `dlclose` in another thread.
 
-use core::ffi::{CStr, c_int, c_void};
+use core::ffi::CStr;
 use core::mem::zeroed;
 
 use libc::{Elf64_Sym, dl_phdr_info};
 
-const DT_STRTAB: usize = 5;
-const DT_SYMTAB: usize = 6;
+use crate::glibc::LinkMap;
+use crate::modules;
+
+pub(crate) const DT_STRTAB: usize = 5;
+pub(crate) const DT_SYMTAB: usize = 6;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
 const DT_VERSYM: usize = 0x6fff_fff0;
 const DT_VERDEF: usize = 0x6fff_fffc;
@@ -18,56 +21,21 @@ const STT_FUNC: u8 = 2;
 /// The library's tables are of a kind that only the loader reads.
 struct Unreadable;
 
-struct Search<'a> {
-    name: &'a CStr,
-    found: Option<usize>,
-}
-
 /// The function `name`, if exactly one library other than ours exports it.
 pub fn sole_definition(name: &CStr) -> Option<usize> {
-    unsafe extern "C" fn visit(library: *mut dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-        // SAFETY: the loader keeps the library mapped meanwhile, and `search` is the one below.
-        unsafe {
-            let search = &mut *search.cast::<Search>();
-            match definition(&*library, search.name) {
-                Ok(None) => 0,
-                Ok(Some(address)) => search.found.replace(address).is_some().into(),
-                Err(Unreadable) => 1,
-            }
-        }
-    }
-    let mut search = Search { name, found: None };
-    // SAFETY: the callback fits its argument.
-    let is_in_doubt = unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) } != 0;
-    search.found.filter(|_| !is_in_doubt)
+    let mut found = None;
+    // SAFETY: the library is loaded.
+    let doubt = modules::find_map(|library| match unsafe { definition(library, name) } {
+        Ok(address) => found.replace(address?).map(drop),
+        Err(Unreadable) => Some(()),
+    });
+    found.filter(|_| doubt.is_none())
 }
 
 /// Whether it is certain that no library other than ours exports `name`.
-pub(crate) fn is_absent(mut name: &CStr) -> bool {
-    unsafe extern "C" fn visit(library: *mut dl_phdr_info, _: usize, name: *mut c_void) -> c_int {
-        // SAFETY: the loader keeps the library mapped meanwhile, and `name` is the one below.
-        (!matches!(unsafe { definition(&*library, *name.cast()) }, Ok(None))).into()
-    }
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut name).cast()) == 0 }
-}
-
-/// The first answer that `ask` gives about a loaded library.
-fn first_answer<T, F: FnMut(&dl_phdr_info) -> Option<T>>(ask: F) -> Option<T> {
-    unsafe extern "C" fn visit<T, F: FnMut(&dl_phdr_info) -> Option<T>>(
-        library: *mut dl_phdr_info,
-        _: usize,
-        pair: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader keeps the library mapped meanwhile, and `pair` is the one below.
-        let (library, (ask, answer)) = unsafe { (&*library, &mut *pair.cast::<(F, Option<T>)>()) };
-        *answer = ask(library);
-        answer.is_some().into()
-    }
-    let mut pair = (ask, None);
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(visit::<T, F>), (&raw mut pair).cast()) };
-    pair.1
+pub(crate) fn is_absent(name: &CStr) -> bool {
+    // SAFETY: the library is loaded.
+    modules::find_map(|library| unsafe { definition(library, name) }.transpose()).is_none()
 }
 
 /// The function `name` of the first library that was loaded after ours and has it, in any scope.
@@ -77,40 +45,63 @@ pub(crate) fn next_definition(name: &CStr) -> Option<usize> {
     }
     let mut is_after_ours = false;
     // SAFETY: the library is loaded.
-    first_answer(|library| unsafe {
+    modules::find_map(|library| unsafe {
         is_after_ours |= holds(library, next_definition as *const () as usize);
         is_after_ours.then(|| definition(library, name).ok())??
     })
 }
 
-/// The same without the loader's help or its lock, so it is safe in a signal handler. It looks only
+/// The function `name` of the first library other than ours that has it.
+pub(crate) fn first_definition(name: &CStr) -> Option<usize> {
+    // SAFETY: the library is loaded.
+    modules::find_map(|library| unsafe { definition(library, name) }.ok()?)
+}
+
+pub(crate) fn is_defined_before_ours(name: &CStr) -> bool {
+    // SAFETY: the library is loaded.
+    let verdict = modules::find_map(|library| unsafe {
+        match holds(library, is_defined_before_ours as *const () as usize) {
+            true => Some(false),
+            false => definition(library, name).ok()?.map(|_| true),
+        }
+    });
+    verdict == Some(true)
+}
+
+/// As [`next_definition`], but without the loader's help or its lock, so it is safe in a signal handler. It looks only
 /// as far as libc, which precedes all libraries that can be unloaded.
 pub(crate) fn next_up_to_libc(name: &CStr) -> Option<usize> {
-    unsafe extern "C" {
-        static _DYNAMIC: u8;
-    }
     let all = core::iter::successors(crate::glibc::link_map(), |module| module.next);
-    for module in all.skip_while(|module| module.dynamic != &raw const _DYNAMIC as u64).skip(1) {
-        // SAFETY: both are plain data, and describe the only segment that is looked at.
-        let found = unsafe {
-            let p_vaddr = module.dynamic.wrapping_sub(module.bias);
-            let segment = libc::Elf64_Phdr { p_type: libc::PT_DYNAMIC, p_vaddr, ..zeroed() };
-            let (dlpi_addr, dlpi_phdr) = (module.bias, &raw const segment);
-            definition(&dl_phdr_info { dlpi_addr, dlpi_phdr, dlpi_phnum: 1, ..zeroed() }, name)
-        };
-        match found {
+    for module in all.skip_while(|module| !module.is_ours()).skip(1) {
+        match definition_in(module, name) {
             Ok(None) if !module.is_libc() => {}
-            Err(Unreadable) if !crate::glibc::is_supported() => {}
-            _ => return found.ok()?,
+            Err(Unreadable) if !crate::glibc::is_merged() => {}
+            found => return found.ok()?,
         }
     }
     None
 }
 
+/// libc's own function, whoever wraps it. This is safe in a signal handler too.
+pub fn lookup_in_libc(name: &CStr) -> Option<usize> {
+    let mut all = core::iter::successors(crate::glibc::link_map(), |module| module.next);
+    definition_in(all.find(|module| module.is_libc())?, name).ok()?
+}
+
+fn definition_in(module: &LinkMap, name: &CStr) -> Result<Option<usize>, Unreadable> {
+    // SAFETY: both are plain data, and describe the only segment that is looked at.
+    unsafe {
+        let p_vaddr = module.dynamic.wrapping_sub(module.bias);
+        let segment = libc::Elf64_Phdr { p_type: libc::PT_DYNAMIC, p_vaddr, ..zeroed() };
+        let (dlpi_addr, dlpi_phdr) = (module.bias, &raw const segment);
+        definition(&dl_phdr_info { dlpi_addr, dlpi_phdr, dlpi_phnum: 1, ..zeroed() }, name)
+    }
+}
+
 /// The function `name` of the library that holds `address`.
 pub fn lookup_beside(address: usize, name: &CStr) -> Option<usize> {
     // SAFETY: the library is loaded.
-    first_answer(|library| unsafe {
+    modules::find_map(|library| unsafe {
         holds(library, address).then(|| definition(library, name).ok())
     })??
 }
@@ -130,12 +121,27 @@ pub fn has_only_versions(address: usize, is_known: impl Fn(&[u8]) -> bool) -> bo
         Some(core::iter::successors(next(&first), next).all(|at| is_known(name(at).to_bytes())))
     };
     // SAFETY: the library is loaded.
-    first_answer(|library| unsafe { holds(library, address) }.then(|| are_known(library)))
+    modules::find_map(|library| unsafe { holds(library, address) }.then(|| are_known(library)))
         == Some(Some(true))
 }
 
 /// Whether a loaded module needs a symbol whose name has this start.
 pub fn is_imported(start: &[u8]) -> bool {
+    is_imported_where(|name| name.starts_with(start))
+}
+
+/// The same for any name that is wanted.
+pub fn is_imported_where(is_name: impl Fn(&[u8]) -> bool) -> bool {
+    has_import(is_name, |_| true)
+}
+
+/// The same for the module that holds `address`.
+pub fn is_imported_by(address: usize, start: &[u8]) -> bool {
+    // SAFETY: the library is loaded.
+    has_import(|name| name.starts_with(start), |library| unsafe { holds(library, address) })
+}
+
+fn has_import(is_name: impl Fn(&[u8]) -> bool, is_wanted: impl Fn(&dl_phdr_info) -> bool) -> bool {
     // SAFETY: the library is loaded. Undefined symbols precede those that the hash table has.
     let imports = |library: &dl_phdr_info| unsafe {
         let (strings, symbols) = (table(library, DT_STRTAB).ok()?, table(library, DT_SYMTAB).ok()?);
@@ -143,9 +149,25 @@ pub fn is_imported(start: &[u8]) -> bool {
         let name =
             |symbol: &Elf64_Sym| CStr::from_ptr((strings + symbol.st_name as usize) as *const _);
         let mut symbols = core::slice::from_raw_parts(symbols as *const Elf64_Sym, count).iter();
-        symbols.any(|symbol| name(symbol).to_bytes().starts_with(start)).then_some(())
+        symbols.any(|symbol| is_name(name(symbol).to_bytes())).then_some(())
     };
-    first_answer(imports).is_some()
+    modules::find_map(|library| is_wanted(library).then(|| imports(library))?).is_some()
+}
+
+/// The read-only segment of a loaded module that holds `address`. It lasts as long as the module.
+pub fn segment_at(address: usize) -> Option<&'static [u8]> {
+    // SAFETY: the library is loaded, and the segment is readable.
+    modules::find_map(|library| unsafe {
+        let offset = (address as u64).wrapping_sub(library.dlpi_addr);
+        let mut fixed = library.segments().iter().filter(|it| {
+            it.p_type == libc::PT_LOAD && it.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R
+        });
+        let found = fixed.find(|it| offset.wrapping_sub(it.p_vaddr) < it.p_filesz)?;
+        Some(core::slice::from_raw_parts(
+            library.dlpi_addr.wrapping_add(found.p_vaddr) as *const u8,
+            found.p_filesz as usize,
+        ))
+    })
 }
 
 pub fn is_beside(address: usize, name: &CStr) -> bool {
@@ -153,17 +175,9 @@ pub fn is_beside(address: usize, name: &CStr) -> bool {
 }
 
 /// Whether `address` lies in the executable, which is the first module.
-pub fn is_in_program(mut address: usize) -> bool {
-    unsafe extern "C" fn visit(
-        library: *mut dl_phdr_info,
-        _: usize,
-        address: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader keeps the library mapped meanwhile, and `address` is the one below.
-        if unsafe { holds(&*library, *address.cast()) } { 1 } else { -1 }
-    }
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut address).cast()) == 1 }
+pub fn is_in_program(address: usize) -> bool {
+    // SAFETY: the library is loaded.
+    modules::find_map(|library| Some(unsafe { holds(library, address) })) == Some(true)
 }
 
 /// # Safety
@@ -208,7 +222,16 @@ unsafe fn dynamic_segment(library: &dl_phdr_info) -> Option<&libc::Elf64_Phdr> {
 /// # Safety
 /// `library` is loaded.
 unsafe fn definition(library: &dl_phdr_info, name: &CStr) -> Result<Option<usize>, Unreadable> {
-    let bias = library.dlpi_addr as usize;
+    // SAFETY: see above.
+    match unsafe { exported(library, name) }? {
+        Some(symbol) if symbol.st_info & 0xf != STT_FUNC => Err(Unreadable),
+        symbol => Ok(symbol.map(|it| library.dlpi_addr.wrapping_add(it.st_value) as usize)),
+    }
+}
+
+/// # Safety
+/// `library` is loaded.
+unsafe fn exported(library: &dl_phdr_info, name: &CStr) -> Result<Option<Elf64_Sym>, Unreadable> {
     // SAFETY: the loader itself relies on these tables.
     unsafe {
         let is_ours = holds(library, sole_definition as *const () as usize);
@@ -218,19 +241,36 @@ unsafe fn definition(library: &dl_phdr_info, name: &CStr) -> Result<Option<usize
         let table = |wanted| table(library, wanted);
         let (strings, symbols) = (table(DT_STRTAB)?, table(DT_SYMTAB)? as *const Elf64_Sym);
         let versions = table(DT_VERSYM).ok();
-        let symbol = candidates(table(DT_GNU_HASH)? as *const u32, name)
+        Ok(candidates(table(DT_GNU_HASH)? as *const u32, name)
             .filter(|&index| {
                 versions.is_none_or(|all| *(all as *const u16).add(index) & HIDDEN == 0)
             })
-            .map(|index| &*symbols.add(index))
+            .map(|index| *symbols.add(index))
             .find(|symbol| {
                 symbol.st_shndx != 0
                     && CStr::from_ptr((strings + symbol.st_name as usize) as *const _) == name
-            });
-        match symbol {
-            Some(symbol) if symbol.st_info & 0xf != STT_FUNC => Err(Unreadable),
-            _ => Ok(symbol.map(|symbol| bias.wrapping_add(symbol.st_value as usize))),
-        }
+            }))
+    }
+}
+
+/// One loaded module's functions and variables. Looking one up is safe in a signal handler.
+pub struct Exports(dl_phdr_info);
+
+impl Exports {
+    /// # Safety
+    /// These are the segments of a module whose dynamic tables are sound, and which outlasts the result.
+    pub unsafe fn new(bias: usize, segments: &[libc::Elf64_Phdr]) -> Exports {
+        let (dlpi_addr, dlpi_phdr, dlpi_phnum) =
+            (bias as u64, segments.as_ptr(), segments.len() as u16);
+        // SAFETY: the rest is plain data.
+        Exports(dl_phdr_info { dlpi_addr, dlpi_phdr, dlpi_phnum, ..unsafe { zeroed() } })
+    }
+
+    pub fn find(&self, name: &CStr) -> Option<core::ops::Range<usize>> {
+        // SAFETY: the module is loaded.
+        let symbol = unsafe { exported(&self.0, name) }.ok()??;
+        let start = self.0.dlpi_addr.wrapping_add(symbol.st_value) as usize;
+        Some(start..start.saturating_add(symbol.st_size as usize))
     }
 }
 

@@ -62,6 +62,16 @@ impl File {
         if written == parts[0].len() + parts[1].len() { Ok(()) } else { Err(Errno(libc::ENOSPC)) }
     }
 
+    /// Whether a read would sleep. False if that cannot be told.
+    pub fn is_drained(&self) -> bool {
+        let (mut asked, mut no_time) =
+            (libc::pollfd { fd: self.0, events: libc::POLLIN, revents: 0 }, [0u64; 2]);
+        // SAFETY: both pointers are valid, and the array has the layout of a `timespec`.
+        let ready =
+            unsafe { syscall!(libc::SYS_ppoll, &raw mut asked, 1, no_time.as_mut_ptr(), 0, 8) };
+        ready == Ok(0)
+    }
+
     pub fn status(&self) -> Result<libc::stat> {
         status_at(self.0, c"", libc::AT_EMPTY_PATH)
     }
@@ -110,10 +120,12 @@ impl File {
         let set = |limits: [u64; 2]| unsafe {
             syscall!(libc::SYS_prlimit64, 0, libc::RLIMIT_NOFILE, limits.as_ptr(), 0).is_ok()
         };
-        if soft > 1024 || soft >= hard || !set([hard.min(soft + 8), hard]) {
+        // A program that has lowered its limit may still look at the numbers that it had before.
+        let floor = soft.max(hard.min(1024).saturating_sub(8));
+        if soft > 1024 || soft >= hard || !set([hard.min(floor + 8), hard]) {
             return self;
         }
-        let moved = self.control(libc::F_DUPFD_CLOEXEC, soft as usize);
+        let moved = self.control(libc::F_DUPFD_CLOEXEC, floor as usize);
         set(limits);
         moved.map_or(self, |high| File(high as i32))
     }

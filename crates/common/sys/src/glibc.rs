@@ -3,10 +3,12 @@
 
 use core::ffi::CStr;
 
+use crate::exports::next_definition;
 use crate::text::parse;
 
+const OLDEST: (u64, u64) = (2, 28);
 /// From this version on, libc itself has the functions of libdl and libpthread.
-const OLDEST: (u64, u64) = (2, 34);
+const MERGED: (u64, u64) = (2, 34);
 
 /// Whether a weak reference has found its symbol.
 fn exists(symbol: *const ()) -> bool {
@@ -20,18 +22,48 @@ pub fn is_present() -> bool {
 }
 
 pub fn is_supported() -> bool {
-    let version = || {
-        // SAFETY: the function exists, and returns a static string such as "2.36".
-        let text = unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) };
-        let mut numbers = text.to_bytes().split(|&byte| byte == b'.').map(|part| parse(part, 10));
-        numbers.next()?.zip(numbers.next()?)
-    };
-    is_present() && version().is_some_and(|own| own >= OLDEST)
+    is_at_least(OLDEST)
+}
+
+/// If not, a program has threads and `dlopen` only if it, or a library that it loads, asks for them.
+pub fn is_merged() -> bool {
+    is_at_least(MERGED)
+}
+
+fn is_at_least(least: (u64, u64)) -> bool {
+    version().is_some_and(|own| own >= least)
+}
+
+/// Such as (2, 36); `None` for another C library.
+pub fn version() -> Option<(u64, u64)> {
+    // SAFETY: the function exists, and returns a static string.
+    let text = is_present().then(|| unsafe { CStr::from_ptr(libc::gnu_get_libc_version()) })?;
+    let mut numbers = text.to_bytes().split(|&byte| byte == b'.').map(|part| parse(part, 10));
+    numbers.next()?.zip(numbers.next()?)
 }
 
 /// Whether `dlsym` and its kin can be called. An old glibc has them only if the program uses libdl.
 pub fn has_libdl() -> bool {
     exists(libc::dladdr1 as *const ())
+}
+
+/// Whether the program has started with threads at hand. If not, a plugin may yet bring them.
+pub fn has_libpthread() -> bool {
+    exists(libc::pthread_key_create as *const ())
+}
+
+/// `pthread_key_create` and `pthread_setspecific`, once the process has them.
+pub fn key_functions() -> Option<[usize; 2]> {
+    match has_libpthread() {
+        true => Some(
+            [libc::pthread_key_create as *const (), libc::pthread_setspecific as *const ()]
+                .map(|it| it as usize),
+        ),
+        false => Some([
+            next_definition(c"pthread_key_create")?,
+            next_definition(c"pthread_setspecific")?,
+        ]),
+    }
 }
 
 /// The public part of `struct link_map`.
@@ -49,6 +81,20 @@ impl LinkMap {
         !self.name.is_null()
             && unsafe { CStr::from_ptr(self.name) }.to_bytes().ends_with(b"/libc.so.6")
     }
+
+    /// Whether it is the library that this code is part of.
+    pub(crate) fn is_ours(&self) -> bool {
+        unsafe extern "C" {
+            static _DYNAMIC: u8;
+        }
+        self.dynamic == &raw const _DYNAMIC as u64
+    }
+}
+
+/// Whether `dlopen` has returned this handle for the library that this code is part of.
+pub fn is_own_handle(handle: *mut core::ffi::c_void) -> bool {
+    let own = core::iter::successors(link_map(), |it| it.next).find(|it| it.is_ours());
+    own.is_some_and(|own| core::ptr::eq(own, handle.cast()))
 }
 
 /// The list of modules that the loader keeps for debuggers.
@@ -67,26 +113,25 @@ pub(crate) fn link_map() -> Option<&'static LinkMap> {
     unsafe {
         // Without link-time optimisation, each object has to say this for itself.
         core::arch::asm!(".weak _dl_debug_addr", options(nomem, nostack, preserves_flags));
-        let rendezvous = if is_present() { &raw const _r_debug } else { _dl_debug_addr };
+        // The compiler takes the variable to exist, and might otherwise read it in any case.
+        let musls = || (&raw const _dl_debug_addr).read_volatile();
+        let rendezvous = if is_present() { &raw const _r_debug } else { musls() };
         (*rendezvous).first.as_ref()
     }
 }
 
-/// Lets a library load with any C library. It asks for the first version of each function that has
-/// moved into libc, and does without those that are absent. The names are further such functions.
-/// The command's build script completes this.
+/// Lets a library load with any C library: it does without the functions that an old one keeps in other
+/// libraries, or that another lacks. The names are further such functions. It takes a build with one unit
+/// of code, as the `runtime` profile is, and the command's build script completes it.
 #[macro_export]
 macro_rules! load_with_any_libc {
     ($($name:ident),*) => {
-        $crate::weak_imports!(
-            $($name @ "2.2.5",)*
-            dlerror @ "2.2.5", dlvsym @ "2.2.5", dladdr @ "2.2.5",
-            dladdr1 @ "2.3.3", dlinfo @ "2.3.3",
-            pthread_key_create @ "2.2.5", pthread_key_delete @ "2.2.5",
-            pthread_getspecific @ "2.2.5", pthread_setspecific @ "2.2.5",
-            gnu_get_libc_version @ "2.2.5", on_exit @ "2.2.5", __register_atfork @ "2.3.2",
-            _r_debug, _dl_debug_addr,
-            _IO_2_1_stdin_ @ "2.2.5", _IO_2_1_stdout_ @ "2.2.5", _IO_2_1_stderr_ @ "2.2.5",
+        core::arch::global_asm!(
+            $(concat!(".weak ", stringify!($name)),)*
+            ".weak dlerror, dlvsym, dladdr, dladdr1, dlinfo",
+            ".weak pthread_key_create, pthread_key_delete, pthread_getspecific, pthread_setspecific",
+            ".weak gnu_get_libc_version, on_exit, __register_atfork, _r_debug, _dl_debug_addr",
+            ".weak _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_",
         );
     };
 }

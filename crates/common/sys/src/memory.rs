@@ -90,9 +90,20 @@ pub fn map_file(file: &File) -> Result<&'static [u8]> {
     Ok(unsafe { core::slice::from_raw_parts(start.as_ptr(), bytes) })
 }
 
-/// Puts private zeroed pages at a range, if nothing is mapped there.
-pub fn fill_hole(start: usize, bytes: usize) {
-    let _ = map(start, bytes, READ_WRITE, ANONYMOUS | libc::MAP_FIXED_NOREPLACE, -1, 0);
+pub fn page_bytes() -> usize {
+    // SAFETY: this only reads what the kernel told the process.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
+pub fn page_of(address: usize) -> usize {
+    address & !(page_bytes() - 1)
+}
+
+/// Puts a private zeroed page wherever nothing is mapped in a range.
+pub fn fill_holes(range: core::ops::Range<usize>) {
+    for page in (page_of(range.start)..range.end).step_by(page_bytes()) {
+        let _ = map(page, page_bytes(), READ_WRITE, ANONYMOUS | libc::MAP_FIXED_NOREPLACE, -1, 0);
+    }
 }
 
 /// # Safety
@@ -112,9 +123,23 @@ pub fn is_readable(address: usize) -> bool {
             == Err(Errno(libc::EINVAL))
 }
 
-/// Fills `buffer` from the start of a page that another thread may be unmapping.
-pub fn copy_checked(page: usize, buffer: &mut [u8; 1024]) -> bool {
-    let (local, remote) = ([buffer.as_mut_ptr() as usize, buffer.len()], [page, buffer.len()]);
+/// A value from memory that another thread may be unmapping.
+///
+/// # Safety
+/// Any bits are a valid `T`.
+pub unsafe fn read_checked<T>(address: usize) -> Option<T> {
+    const { assert!(size_of::<T>() <= 4096) };
+    let mut value = core::mem::MaybeUninit::<T>::zeroed();
+    // SAFETY: the bytes are initialised, and the caller vouches for the rest.
+    unsafe {
+        let bytes = core::slice::from_raw_parts_mut(value.as_mut_ptr().cast(), size_of::<T>());
+        copy_checked(address, bytes).then(|| value.assume_init())
+    }
+}
+
+/// `buffer` is no longer than a page.
+fn copy_checked(start: usize, buffer: &mut [u8]) -> bool {
+    let (local, remote) = ([buffer.as_mut_ptr() as usize, buffer.len()], [start, buffer.len()]);
     // SAFETY: the pairs are `iovec`s, and the kernel checks the remote one.
     match unsafe {
         syscall!(
@@ -130,10 +155,10 @@ pub fn copy_checked(page: usize, buffer: &mut [u8; 1024]) -> bool {
         Ok(bytes) => bytes == buffer.len(),
         Err(Errno(libc::EFAULT)) => false,
         // Some sandboxes refuse the call. That leaves a moment between the check and the copy.
-        Err(_) if is_readable(page) => {
-            // SAFETY: the page is readable, and larger than the buffer.
+        Err(_) if is_readable(start) && is_readable(start + buffer.len().saturating_sub(8)) => {
+            // SAFETY: both pages that the bytes may lie on are readable.
             unsafe {
-                buffer.as_mut_ptr().copy_from_nonoverlapping(page as *const u8, buffer.len())
+                buffer.as_mut_ptr().copy_from_nonoverlapping(start as *const u8, buffer.len())
             };
             true
         }
@@ -142,22 +167,29 @@ pub fn copy_checked(page: usize, buffer: &mut [u8; 1024]) -> bool {
 }
 
 /// Reads words at addresses that may be wild, and asks the kernel once per page.
-pub struct CheckedReader {
-    pages: [usize; 4],
+pub struct CheckedReader<const PAGES: usize = 4> {
+    pages: [usize; PAGES],
 }
 
 impl CheckedReader {
-    const PAGE_BYTES: usize = 4096;
-
     /// `readable` is an address that is known to be so.
     pub fn new(readable: usize) -> Self {
-        Self { pages: [readable / Self::PAGE_BYTES; 4] }
+        Self::remembering(readable)
+    }
+}
+
+impl<const PAGES: usize> CheckedReader<PAGES> {
+    const PAGE_BYTES: usize = 4096;
+
+    /// The same, for reads that come back to more pages than those of a stack do.
+    pub fn remembering(readable: usize) -> Self {
+        Self { pages: [readable / Self::PAGE_BYTES; PAGES] }
     }
 
     #[inline]
     fn check(&mut self, address: usize) -> bool {
         let page = address / Self::PAGE_BYTES;
-        let known = &mut self.pages[page % 4];
+        let known = &mut self.pages[page % PAGES];
         if *known != page && is_readable(page * Self::PAGE_BYTES) {
             *known = page;
         }

@@ -73,6 +73,7 @@ pub struct Status {
     pub birth: u64,
     /// False once all of its threads have ended, even if nobody has reaped it.
     pub is_running: bool,
+    pub parent: u32,
 }
 
 impl Status {
@@ -88,9 +89,20 @@ impl Status {
         let mut fields =
             line.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').skip(1);
         let is_zombie = matches!(fields.next()?, b"Z" | b"X");
-        let threads = parse(fields.nth(16)?, 10)?;
-        Some(Status { birth: parse(fields.nth(1)?, 10)?, is_running: !is_zombie || threads > 1 })
+        let parent = parse(fields.next()?, 10)? as u32;
+        let threads = parse(fields.nth(15)?, 10)?;
+        Some(Status {
+            birth: parse(fields.nth(1)?, 10)?,
+            is_running: !is_zombie || threads > 1,
+            parent,
+        })
     }
+}
+
+/// The calling process's parent, that one's, and so on.
+pub fn ancestors() -> impl Iterator<Item = u32> {
+    let parent = |pid| Some(Status::of(pid)?.parent).filter(|&parent| parent != 0);
+    core::iter::successors(parent(None), move |&pid| parent(Some(pid)))
 }
 
 /// In user mode and in the kernel.

@@ -5,9 +5,13 @@ use core::ffi::{CStr, c_void};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub use crate::exports::sole_definition;
-pub use crate::exports::{has_only_versions, is_beside, is_imported, is_in_program, lookup_beside};
-use crate::exports::{is_absent, next_definition, next_up_to_libc};
+pub use crate::exports::{Exports, is_imported_by, lookup_in_libc, segment_at, sole_definition};
+use crate::exports::{
+    first_definition, is_absent, is_defined_before_ours, next_definition, next_up_to_libc,
+};
+pub use crate::exports::{
+    has_only_versions, is_beside, is_imported, is_imported_where, is_in_program, lookup_beside,
+};
 use crate::memory::Vector;
 use crate::{glibc, keeping_errno};
 
@@ -88,7 +92,7 @@ impl Next {
     #[cold]
     fn resolve(&self) -> usize {
         // An old `dlsym` allocates, and misses a libpthread that a plugin has brought.
-        let address = next_up_to_libc(self.name()).unwrap_or_else(|| match glibc::is_supported() {
+        let address = next_up_to_libc(self.name()).unwrap_or_else(|| match glibc::is_merged() {
             true => lookup(libc::RTLD_NEXT, self.name()),
             false => next_definition(self.name()).unwrap_or(0),
         });
@@ -107,6 +111,12 @@ impl Anywhere {
 
     pub const fn name(&self) -> &CStr {
         self.0.name()
+    }
+
+    /// `None` until it has been looked up and found.
+    #[inline(always)]
+    pub fn known(&self) -> Option<usize> {
+        Some(self.0.address.load(Relaxed)).filter(|&address| address != 0)
     }
 
     /// 0 if no library has it.
@@ -134,7 +144,10 @@ pub fn lookup_next(name: &CStr) -> Option<usize> {
 
 /// The definition that the program itself is bound to; 0 if there is none in the global scope.
 pub fn lookup_global(name: &CStr) -> usize {
-    lookup(libc::RTLD_DEFAULT, name)
+    match glibc::has_libdl() {
+        true => lookup(libc::RTLD_DEFAULT, name),
+        false => first_definition(name).unwrap_or(0),
+    }
 }
 
 /// `dlsym`, leaving no error behind for the program's next `dlerror`.
@@ -241,19 +254,13 @@ impl Bindings {
 
 /// Looks `name` up in every loaded library but ours, whatever its scope.
 pub fn lookup_anywhere(name: &CStr) -> Option<usize> {
-    unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> i32 {
-        // SAFETY: the loader passes a valid entry, and `all` is the vector below.
-        let _ = unsafe { (*all.cast::<Vector<usize>>()).push((*info).dlpi_phdr as usize) };
-        0
-    }
     // Asking the loader about every library is slow, and mpi4py has hundreds of absent names.
     if is_absent(name) {
         return None;
     }
     // The loader's other functions may not be called from the callback.
     let mut libraries = Vector::<usize>::new();
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut libraries).cast()) };
+    crate::modules::for_each(|library| _ = libraries.push(library.dlpi_phdr as usize));
     libraries.iter().find_map(|&address| lookup_from(address, name))
 }
 
@@ -275,6 +282,11 @@ pub fn is_ours(address: usize) -> bool {
     (&raw const __ehdr_start as usize..&raw const UNLOADS as usize).contains(&address)
 }
 
+/// As [`is_in_program`], but without a call that a sanitizer wraps.
+pub fn is_in_first_module(address: usize) -> bool {
+    glibc::link_map().is_some_and(|first| is_in_one_library(address, first.dynamic as usize))
+}
+
 pub fn is_in_one_library(first: usize, second: usize) -> bool {
     let base = |address| library_at(address).map(|info| info.dli_fbase);
     base(first) == base(second)
@@ -283,6 +295,9 @@ pub fn is_in_one_library(first: usize, second: usize) -> bool {
 /// Whether the program's calls of `name` go to a definition that precedes ours.
 pub fn is_overridden(name: &CStr) -> bool {
     const RTLD_DL_SYMENT: i32 = 1;
+    if !glibc::has_libdl() {
+        return is_defined_before_ours(name);
+    }
     let (address, mut symbol) = (lookup_global(name), core::ptr::null::<libc::Elf64_Sym>());
     // SAFETY: `dladdr1` fills both if it succeeds. An executable that is not position independent
     // gives an address of its own to a function that it does not define.

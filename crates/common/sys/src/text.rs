@@ -90,3 +90,12 @@ impl fmt::Display for Lossy<'_> {
 pub fn parse(digits: &[u8], radix: u32) -> Option<u64> {
     u64::from_str_radix(core::str::from_utf8(digits).ok()?, radix).ok()
 }
+
+/// The numbers in a list such as `0-7,32`.
+pub fn listed(ranges: &str) -> impl Iterator<Item = u32> {
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
+    };
+    ranges.trim().split(',').filter_map(range).flatten()
+}

@@ -3,12 +3,14 @@
 //! A preloaded wrapper answers yes even where the function behind it is absent, and the program
 //! would then call it. mpi4py picks the large-count MPI functions in this way.
 
-use core::ffi::{CStr, c_char, c_void};
+use core::ffi::{CStr, c_char};
 
-use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+use libc::{Elf64_Phdr, Elf64_Sym};
 
-use crate::memory::Vector;
-use crate::{symbol, syscall};
+use crate::exports::{DT_STRTAB, DT_SYMTAB};
+use crate::memory::{Vector, page_of};
+use crate::modules::{self, Module};
+use crate::syscall;
 
 /// The word through which a module sees a symbol that it does not define.
 #[derive(Clone, Copy)]
@@ -25,37 +27,22 @@ type Table = (usize, usize, Option<usize>);
 const DATA: Table = (7, 8, Some(0x6fff_fff9));
 const CALLS: Table = (23, 2, None);
 
-struct Search {
-    is_wanted: fn(&[u8]) -> bool,
-    found: Vector<Reference>,
-}
-
-/// Resets to null each weak reference with a wanted name that is bound to one of our wrappers
-/// although `lookup` finds no other definition.
-pub fn unbind(is_wanted: fn(&[u8]) -> bool, lookup: fn(&CStr) -> Option<usize>) {
-    unsafe extern "C" fn visit(module: *mut dl_phdr_info, _: usize, search: *mut c_void) -> i32 {
-        // SAFETY: the loader passes a loaded module, and `search` is the one below.
-        let (module, search) = unsafe { (&*module, &mut *search.cast::<Search>()) };
-        let collect = |reference: Reference| {
-            // SAFETY: the name lies in that module.
-            let name = || unsafe { CStr::from_ptr(reference.name) }.to_bytes();
-            if reference.is_weak && (search.is_wanted)(name()) {
-                let _ = search.found.push(reference);
-            }
-        };
-        // SAFETY: as above.
-        unsafe { each_reference(module, DATA, collect) };
-        0
-    }
-    // The loader's other functions may not be called from the callback.
-    let mut search = Search { is_wanted, found: Vector::new() };
-    // SAFETY: the callback fits its argument. A module with such references uses the library that
-    // is being called, so it is not unloaded meanwhile.
+/// Resets to null each weak reference with a wanted name for which `is_false` holds, given the
+/// address that it has found and that name.
+pub fn unbind(is_wanted: fn(&[u8]) -> bool, is_false: fn(usize, &CStr) -> bool) {
+    let mut found = Vector::<Reference>::new();
+    // SAFETY: a name lies in its module. One with such references uses the library that is being
+    // called, so it is not unloaded meanwhile.
     unsafe {
-        libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast());
-        for reference in search.found.iter() {
-            if symbol::is_ours(*reference.word) && lookup(CStr::from_ptr(reference.name)).is_none()
-            {
+        modules::for_each(|module| {
+            each_reference(module, DATA, |reference| {
+                if reference.is_weak && is_wanted(CStr::from_ptr(reference.name).to_bytes()) {
+                    let _ = found.push(reference);
+                }
+            });
+        });
+        for reference in found.iter() {
+            if is_false(*reference.word, CStr::from_ptr(reference.name)) {
                 reference.clear();
             }
         }
@@ -64,32 +51,21 @@ pub fn unbind(is_wanted: fn(&[u8]) -> bool, lookup: fn(&CStr) -> Option<usize>) 
 
 /// Shows `visit` the path of each module whose reference to `name` is bound to `address`.
 pub fn each_importer(name: &CStr, address: usize, visit: impl Fn(&CStr)) {
-    type Job<'a> = (&'a CStr, usize, &'a dyn Fn(&CStr));
-    unsafe extern "C" fn look(module: *mut dl_phdr_info, _: usize, job: *mut c_void) -> i32 {
-        // SAFETY: the loader passes a loaded module, and `job` is the one below.
-        unsafe {
-            let (module, (wanted, address, visit)) = (&*module, *job.cast::<Job>());
-            let mut is_bound = false;
-            for table in [DATA, CALLS] {
+    modules::for_each(|module| {
+        let mut is_bound = false;
+        for table in [DATA, CALLS] {
+            // SAFETY: the module is loaded, and has the name and the word.
+            unsafe {
                 each_reference(module, table, |reference| {
                     is_bound |=
-                        CStr::from_ptr(reference.name) == wanted && *reference.word == address;
-                });
-            }
-            if is_bound {
-                visit(CStr::from_ptr(module.dlpi_name));
-            }
+                        CStr::from_ptr(reference.name) == name && *reference.word == address;
+                })
+            };
         }
-        0
-    }
-    let mut job: Job = (name, address, &visit);
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(look), (&raw mut job).cast()) };
-}
-
-fn page_of(address: usize) -> usize {
-    // SAFETY: this only reads what the kernel told the process.
-    address & !(unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize - 1)
+        if is_bound {
+            visit(module.path());
+        }
+    });
 }
 
 impl Reference {
@@ -110,12 +86,10 @@ impl Reference {
 }
 
 unsafe fn each_reference(
-    module: &dl_phdr_info,
+    module: &Module,
     (start, size, unnamed): Table,
     mut visit: impl FnMut(Reference),
 ) -> Option<()> {
-    const DT_STRTAB: usize = 5;
-    const DT_SYMTAB: usize = 6;
     const WEAK: u8 = 2;
     let bias = module.dlpi_addr as usize;
     let range = |segment: &Elf64_Phdr| {
@@ -124,7 +98,7 @@ unsafe fn each_reference(
     };
     // SAFETY: these are the tables by which the loader has just relocated the module.
     unsafe {
-        let segments = core::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into());
+        let segments = module.segments();
         let segment = |kind| segments.iter().find(|segment| segment.p_type == kind).map(range);
         let dynamic = segment(libc::PT_DYNAMIC)?.start as *const [usize; 2];
         let value = |tag| {

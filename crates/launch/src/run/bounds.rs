@@ -79,8 +79,10 @@ pub(super) fn open_size_counter(directory: &Path) -> io::Result<()> {
         return Ok(());
     }
     let private = fs::Permissions::from_mode(0o700);
-    let folder =
-        tempfile::Builder::new().prefix(".partial-").permissions(private).tempdir_in(directory)?;
+    let folder = tempfile::Builder::new()
+        .prefix(skewline_format::files::PARTIAL_PREFIX)
+        .permissions(private)
+        .tempdir_in(directory)?;
     File::create(folder.path().join("0"))?;
     // A folder that is not empty is never replaced.
     fs::rename(folder.path(), &size_counter)

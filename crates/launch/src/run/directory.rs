@@ -20,8 +20,6 @@ use super::member::{self, Member, Membership, create_mark};
 use super::unmeasured::Unmeasurable;
 use skewline_text::warn;
 
-/// Starts the names of files that are still being written.
-const PARTIAL: &str = ".partial-";
 /// Marks that one of several commands has taken on the summary.
 const ENDED: &str = ".ended";
 /// Leaves room for a file's name within the kernel's limit.
@@ -110,13 +108,17 @@ impl Applicant<'_> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         let is_passing = |entry: fs::DirEntry| {
             let name = entry.file_name();
-            [PARTIAL, member::PREFIX].iter().any(|start| name.to_string_lossy().starts_with(start))
+            [skewline_format::files::PARTIAL_PREFIX, member::PREFIX]
+                .iter()
+                .any(|start| name.to_string_lossy().starts_with(start))
         };
         if !fs::read_dir(path)?.flatten().all(is_passing) {
             return Ok(None);
         }
-        let mut file =
-            tempfile::Builder::new().prefix(PARTIAL).tempfile_in(path).map_err(without_path)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(skewline_format::files::PARTIAL_PREFIX)
+            .tempfile_in(path)
+            .map_err(without_path)?;
         file.write_all(&skewline_store::sealed(self.manifest))?;
         // First, so that whoever finds the manifest also finds us.
         let membership = self.member.enter(path);

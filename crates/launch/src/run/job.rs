@@ -3,7 +3,7 @@
 use std::fs;
 
 use skewline_format::chunk::checksum;
-use skewline_format::programs;
+use skewline_format::launchers::{self, Launcher};
 
 pub(super) struct Job {
     /// The same for all ranks of one launch, and fit for a file name.
@@ -31,19 +31,19 @@ fn variable(name: &str) -> Option<String> {
 impl Launch {
     /// A launcher that can run inside another comes before it.
     pub(super) fn around_us() -> Launch {
-        let job = |rank, ranks, key: fn() -> Option<String>| {
+        let job = |launcher: Launcher, key: fn() -> Option<String>| {
             Some(Job {
-                rank: variable(rank)?.parse().ok()?,
-                ranks: variable(ranks)?.parse().ok()?,
+                rank: variable(launcher.rank)?.parse().ok()?,
+                ranks: variable(launcher.size)?.parse().ok()?,
                 key: key()?,
                 may_restart: false,
             })
         };
-        let known = job("RANK", "WORLD_SIZE", torchrun_key)
+        let known = job(launchers::TORCHRUN, torchrun_key)
             .map(|job| Job { may_restart: true, ..job })
-            .or_else(|| job("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", open_mpi_key))
-            .or_else(|| job("PMI_RANK", "PMI_SIZE", || intel_mpi_key().or_else(hydra_key)))
-            .or_else(|| job("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurm_key));
+            .or_else(|| job(launchers::OPEN_MPI, open_mpi_key))
+            .or_else(|| job(launchers::PMI, || intel_mpi_key().or_else(hydra_key)))
+            .or_else(|| job(launchers::SLURM, slurm_key));
         match known {
             Some(job) if job.ranks > 1 => Launch::Known(job),
             Some(job) if !job.may_restart => Launch::Unannounced,
@@ -65,7 +65,7 @@ impl Launch {
 
 /// The rank as the runtime takes it.
 pub(super) fn announced_rank() -> Option<u32> {
-    programs::announced_rank(|name| variable(name)?.parse().ok())
+    launchers::announced_rank(|name| variable(name)?.parse().ok())
 }
 
 /// Such as `PALS_RANKID`, `FLUX_TASK_RANK`, `SGE_TASK_ID` or `ALPS_APP_PE`.
@@ -107,11 +107,7 @@ fn intel_mpi_key() -> Option<String> {
 
 /// MPICH's Hydra puts no job id in the environment, but all its proxies are told the same address.
 fn hydra_key() -> Option<String> {
-    let parent = |pid: &u32| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
-    };
-    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).find_map(|pid| {
+    skewline_sys::process::ancestors().find_map(|pid| {
         let command = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
         let is_option = |word: &&[u8]| matches!(*word, b"--control-port" | b"--upstream-port");
         command.split(|&byte| byte == 0).skip_while(|word| !is_option(word)).nth(1).map(hashed)

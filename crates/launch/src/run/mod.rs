@@ -17,10 +17,12 @@ mod unmeasured;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use skewline_format::{files, manifest, plugin};
@@ -76,16 +78,21 @@ pub struct Measured {
     pub status: ExitStatus,
     /// False for all ranks but the last, where each runs a `skewline` of its own.
     is_whole: bool,
+    /// From the program's start to its end.
+    job: Range<Instant>,
 }
 
 /// `summarise` gets the run once it is whole.
-pub fn run(options: &Options, summarise: fn(&Path) -> Result<()>) -> Result<ExitCode> {
-    let Measured { path, status, is_whole } = unmeasured::check_seccomp()
+pub fn run(
+    options: &Options,
+    summarise: fn(&Path, Range<Instant>) -> Result<()>,
+) -> Result<ExitCode> {
+    let Measured { path, status, is_whole, job } = unmeasured::check_seccomp()
         .and_then(|()| measure(options, &Runtime::install()?))
         .map_err(|error| unmeasured::fall_back(error, &options.command))?;
     // The program's status is passed on, whatever becomes of the summary.
     if is_whole && !options.quiet {
-        summarise(&path).unwrap_or_else(|error| warn(format_args!("{error:#}")));
+        summarise(&path, job).unwrap_or_else(|error| warn(format_args!("{error:#}")));
     }
     Ok(aftermath::code_of(status).into())
 }
@@ -113,7 +120,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     }
     manifest.extend(gpu.manifest_lines());
     manifest.extend(openacc::tool_lines(&options.acc_tool, &requests)?);
-    let is_sampled = requests.iter().any(|request| request.starts_with("cpu"));
+    let is_sampled = requests.iter().any(|request| manifest::split_request(request).0 == "cpu");
     manifest.extend(options.bounds.manifest_lines(options.output.as_deref(), is_sampled));
     let member = Member::this(&options.command[0]);
     let (path, membership) = Applicant { manifest: &manifest, launch: &launch, member }
@@ -136,6 +143,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     let is_ours = |rank| job.is_none_or(|job| rank == Some(job.rank));
     let flusher = Flusher::start(&directory, is_ours);
     directory.allow_deferral();
+    let start = Instant::now();
     let Ended { pid, status, cpu_ns } = child::run_to_end(
         &options.command,
         &runtime.path,
@@ -144,9 +152,14 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
             .into_iter()
             .chain([(files::HOST_VARIABLE, flusher.variable())]),
         &directory.path,
-        is_first && has_plugins,
-        gpu.injects,
+        child::Extras {
+            has_plugins,
+            prints_warnings: is_first && has_plugins,
+            traces_cuda: gpu.injects,
+            is_sampled,
+        },
     )?;
+    let life = start..Instant::now();
     if options.keeps_status {
         aftermath::keep(status);
     }
@@ -155,16 +168,19 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
             "{} was removed or moved while the program ran, and the recording went with it",
             path.display()
         ));
-        return Ok(Measured { path, status, is_whole: false });
+        return Ok(Measured { path, status, is_whole: false, job: life });
     }
     flusher.fetch(&directory);
-    let finish = |()| match job.is_some() || member.has_siblings(&directory.path) {
+    let finish = || match job.is_some() || member.has_siblings(&directory.path) {
         true => member.finish_and_leave(&directory, membership, is_ours),
         false => {
             directory.finish(is_ours).and_then(|()| hosts::wait_for_the_rest(&directory, &flusher))
         }
     };
-    if let Err(error) = directory.note_exit(pid, status.into_raw(), cpu_ns).and_then(finish) {
+    if let Err(error) = directory
+        .note_exit(pid, status.into_raw(), cpu_ns)
+        .and_then(|()| skewline_text::with_progress("Finishing", finish))
+    {
         warn(format_args!(
             "cannot finish {}: {error}; what was recorded can still be read",
             path.display()
@@ -177,7 +193,7 @@ pub fn measure(options: &Options, runtime: &Runtime) -> Result<Measured> {
     if is_whole && has_plugins {
         plugins::print_warnings(&directory.path);
     }
-    Ok(Measured { path, status, is_whole })
+    Ok(Measured { path, status, is_whole, job: life })
 }
 
 fn manifest(

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use crate::runtime::Catalog;
 
 fn name_of(request: &str) -> &str {
-    request.split(['@', ':']).next().unwrap_or_default()
+    skewline_format::manifest::split_request(request).0
 }
 
 /// What a request is about: a source, or one of the things that it can be asked for.

@@ -80,7 +80,8 @@ pub fn unpack(cache: &Path, files: &[(&str, &[u8])]) -> Result<PathBuf> {
         [link.uid(), target.uid()] == [geteuid().as_raw(); 2] && target.mode() & 0o022 == 0,
         "other users can write to it"
     );
-    let checksum = files.iter().fold(0, |sum, (_, bytes)| chunk::checksum(bytes) ^ sum);
+    let checksum =
+        files.iter().fold(0u32, |sum, (_, bytes)| chunk::checksum(bytes) ^ sum.rotate_left(1));
     let directory = cache.join(format!("{}-{checksum:08x}", env!("CARGO_PKG_VERSION")));
     files.iter().try_for_each(|(name, bytes)| write_file(&directory.join(name), bytes))?;
     Ok(directory)

@@ -60,6 +60,17 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
+    /// The sum of two counters that run on different kinds of core, and so never at once.
+    pub fn by_turns_with(self, other: Totals) -> Totals {
+        let [own_ns, other_ns] = [self, other].map(|it| it.enabled_ns - it.waiting_ns);
+        let enabled_ns = self.enabled_ns.min(other.enabled_ns);
+        Totals {
+            value: self.value.wrapping_add(other.value),
+            enabled_ns,
+            waiting_ns: enabled_ns.saturating_sub(own_ns + other_ns),
+        }
+    }
+
     #[inline(always)]
     pub fn since(self, base: Totals) -> Count {
         let value = self.value.wrapping_sub(base.value);
@@ -100,6 +111,15 @@ mod tests {
         assert_eq!((count.value(), count.coverage(), count.is_estimate()), (Some(400), 0.25, true));
         let count = totals(1100, 1400, 900).since(totals(1000, 1000, 500));
         assert_eq!((count.value(), count.is_estimate()), (Some(100), false));
+    }
+
+    #[test]
+    fn the_kinds_of_core_add_up_before_anything_is_scaled() {
+        let sum = |big_ns| {
+            totals(900, 1000, big_ns).by_turns_with(totals(100, 1000, 400)).since(Totals::default())
+        };
+        assert_eq!(sum(600), Count::exact(1000));
+        assert_eq!((sum(100).value(), sum(100).coverage()), (Some(2000), 0.5));
     }
 
     #[test]

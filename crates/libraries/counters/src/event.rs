@@ -38,6 +38,19 @@ impl Encoding {
         matches!(self.kind, Encoding::HARDWARE | Encoding::CACHE | Encoding::RAW)
     }
 
+    /// What to open for it on a processor with these kinds of core: each with the PMU of the only kind on
+    /// which it counts, or 0. A generic event needs a counter for each kind.
+    pub(crate) fn on_cores(self, kinds: &[u32]) -> Vec<(u32, Encoding)> {
+        let on =
+            |&kind: &u32| (kind, Encoding { config: self.config | u64::from(kind) << 32, ..self });
+        match self.kind {
+            _ if kinds.is_empty() => vec![(0, self)],
+            Encoding::HARDWARE | Encoding::CACHE => kinds.iter().map(on).collect(),
+            kind if kind == Encoding::RAW || kinds.contains(&kind) => vec![(kind, self)],
+            _ => vec![(0, self)],
+        }
+    }
+
     pub(crate) fn within(self, domain: Domain) -> Encoding {
         let (exclude_user, exclude_kernel) = (domain == Domain::Kernel, domain == Domain::User);
         Encoding { exclude_user, exclude_kernel, ..self }

@@ -31,4 +31,4 @@ pub use event::{Encoding, Event, Part};
 pub use histogram::Histogram;
 pub use names::presets::Preset;
 pub use options::{Domain, Options, Target};
-pub use set::{EventSet, Overflow, overflow_signal};
+pub use set::{EventSet, Overflow, Placed, overflow_signal};

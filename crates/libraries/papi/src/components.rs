@@ -27,7 +27,8 @@ const NAMES: [[&str; 3]; 2] = [
 
 static IS_DISABLED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 /// Programs keep the pointers, so each is made once and then updated in place.
-static INFOS: Shared<[Option<Box<ComponentInfo>>; 2]> = Shared::new([None, None]);
+static INFOS: Shared<[Option<Box<PaddedInfo>>; 2]> = Shared::new([None, None]);
+type PaddedInfo = (ComponentInfo, release::ComponentBytes);
 
 pub fn check(component: i32) -> Result<usize> {
     require((component as usize) < NAMES.len(), ENOCMP).map(|()| component as usize)
@@ -67,8 +68,7 @@ fn features() -> u32 {
         ("cpu", true),
         ("inherit", true),
     ];
-    let all: u32 = (0..).zip(features).map(|(bit, (_, is_on))| u32::from(is_on) << bit).sum();
-    if cfg!(target_endian = "big") { all.reverse_bits() } else { all }
+    (0..).zip(features).map(|(bit, (_, is_on))| u32::from(is_on) << bit).sum()
 }
 
 fn describe(index: usize) -> ComponentInfo {
@@ -115,7 +115,7 @@ fn describe(index: usize) -> ComponentInfo {
 /// Brings the descriptions that have been handed out up to date.
 pub fn refresh() {
     INFOS.with(|infos| {
-        for info in infos.iter_mut().flatten() {
+        for (info, shown) in infos.iter_mut().flatten().map(|it| &mut **it) {
             if IS_DISABLED[info.index as usize].load(SeqCst) {
                 (info.disabled, info.disabled_reason) =
                     (ECMP_DISABLED, Chars::new("The program has disabled it"));
@@ -125,17 +125,21 @@ pub fn refresh() {
                     (defaults::domain(), defaults::granularity());
             }
             info.initialized = (info.disabled == OK).into();
+            release::write_component_info(shown, info);
         }
     });
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn PAPI_get_component_info(component: i32) -> *const ComponentInfo {
+pub extern "C" fn PAPI_get_component_info(component: i32) -> *const release::ComponentBytes {
     let Ok(index) = check(component) else { return std::ptr::null() };
     // Describing may load libpfm4, which must not happen under the lock.
-    let fresh = INFOS.with(|infos| infos[index].is_none()).then(|| Box::new(describe(index)));
-    let info = INFOS
-        .with(|infos| &raw const **infos[index].get_or_insert_with(|| fresh.unwrap_or_default()));
+    let fresh = INFOS.with(|infos| infos[index].is_none()).then(|| describe(index));
+    let info = INFOS.with(|infos| {
+        &raw const infos[index]
+            .get_or_insert_with(|| Box::new((fresh.unwrap_or_default(), [0; _])))
+            .1
+    });
     refresh();
     info
 }

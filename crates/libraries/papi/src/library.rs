@@ -27,7 +27,7 @@ pub fn require_initialized() -> Result<()> {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_library_init(version: i32) -> i32 {
     number(|| {
-        require(version >> 16 == VER_CURRENT >> 16, EINVAL)?;
+        require(version >> 16 == release::version() >> 16, EINVAL)?;
         reach(LOW_LEVEL_INITED);
         threads::register();
         Ok(version)

@@ -1,7 +1,7 @@
 //! Running all matchers, and handing their dependencies to those that use them.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -12,15 +12,30 @@ use crate::critical::{self, Stretch};
 use crate::deadlock::{self, Blocked};
 use crate::delays::{Delays, Histories};
 use crate::dependency::{Dependency, Sites};
-use crate::links::{Links, Spill};
+use crate::links::Links;
 use crate::matcher::{Detail, Matcher, ParallelRegion, Remainder, Scope, Serial};
 use crate::mpi::{self, Communication, Message, Sink};
+use crate::replay::{Script, Writer};
+use crate::spill::Spill;
 use crate::waits::{Inquiry, Wait, Waits};
-use crate::{gpu, java, processes, threads};
+use crate::{gpu, java, pipes, processes, threads};
 
 /// Those that read one process at a time. That of MPI reads all ranks side by side.
-const MATCHERS: &[Matcher] =
-    &[threads::dependencies, gpu::dependencies, java::dependencies, processes::dependencies];
+const MATCHERS: &[Matcher] = &[
+    threads::dependencies,
+    gpu::dependencies,
+    java::dependencies,
+    pipes::dependencies,
+    processes::dependencies,
+];
+
+/// What takes time to work out, and not every view needs.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub detail: Detail,
+    pub delays: bool,
+    pub script: bool,
+}
 
 /// What follows from a run's dependencies. Only the lead's is whole.
 #[derive(Default)]
@@ -32,6 +47,8 @@ pub struct Causality {
     pub serial: Vec<Serial>,
     /// Empty unless they were asked for.
     pub delays: Delays,
+    /// Each worker has a part.
+    pub script: Option<Script>,
     /// The OpenMP numbers of threads that have been in a team.
     pub numbers: BTreeMap<LocationId, u32>,
     /// By location.
@@ -50,6 +67,7 @@ struct Collector<'a> {
     waits: Waits,
     links: Links,
     histories: Option<Histories>,
+    script: Option<Writer<'a>>,
 }
 
 impl Sink for Collector<'_> {
@@ -57,6 +75,11 @@ impl Sink for Collector<'_> {
 
     #[inline]
     fn add(&mut self, dependency: &Dependency) -> Option<Inquiry> {
+        (!self.scope.is_ending).then_some(())?;
+        if let Some(script) = &mut self.script {
+            script.add(dependency);
+        }
+        (dependency.wait_ns > 0).then_some(())?;
         if self.scope.detail == Detail::Full {
             self.links.add(self.spill, dependency);
         }
@@ -71,8 +94,9 @@ impl Sink for Collector<'_> {
     }
 }
 
-impl Collector<'_> {
-    fn merge(&mut self, other: Collector) {
+impl<'a> Collector<'a> {
+    fn merge(&mut self, other: Collector<'a>) {
+        self.script.iter_mut().zip(other.script).for_each(|(all, more)| all.merge(more));
         self.waits.merge(other.waits);
         self.links.merge(other.links);
         self.histories.iter_mut().zip(other.histories).for_each(|(all, more)| all.merge(more));
@@ -81,15 +105,25 @@ impl Collector<'_> {
 
 impl Causality {
     /// Collective.
-    pub fn new(run: &Run, selection: &Selection, detail: Detail, has_delays: bool) -> Causality {
+    pub fn new(run: &Run, selection: &Selection, wanted: Wanted) -> Causality {
+        Causality::of(run, selection, wanted, false)
+    }
+
+    fn of(run: &Run, selection: &Selection, wanted: Wanted, is_ending: bool) -> Causality {
+        let (detail, pages) = (wanted.detail, Spill::new(run));
         let (sites, spill) = (Sites::new(run), &Spill::new(run));
-        let scope = &Scope::new(run, selection, detail, &sites);
+        let scope = &Scope {
+            has_replay: wanted.script,
+            is_ending,
+            ..Scope::new(run, selection, detail, &sites)
+        };
         let new = || Collector {
             scope,
             spill,
             waits: Waits::default(),
             links: Links::default(),
-            histories: has_delays.then(Histories::default),
+            histories: wanted.delays.then(Histories::default),
+            script: wanted.script.then(|| Writer::new(&pages)),
         };
         let held = Vec::from_iter(run.processes.iter().filter(|process| run.holds(process)));
         let tasks = held
@@ -127,6 +161,8 @@ impl Causality {
         let (waits, regions) = (collector.waits.into_rows(scope), by_path(regions));
         let delays =
             collector.histories.map(|all| Delays::new(scope, all, &waits)).unwrap_or_default();
+        let script =
+            collector.script.map(Writer::finish).map(|parts| Script::new(scope, pages, parts));
         let numbers = numbers.into_iter().collect();
         Causality {
             waits,
@@ -134,6 +170,7 @@ impl Causality {
             regions,
             serial,
             delays,
+            script,
             numbers,
             blocked,
             deadlock,
@@ -141,6 +178,18 @@ impl Causality {
             gaps,
         }
     }
+}
+
+/// Collective. For a run whose timeline has ended, by its last moments: the blocked calls, the deadlock
+/// among them, and the processes that exited early.
+pub fn standstill(run: &Run, selection: &Selection) -> (Vec<Blocked>, Vec<usize>, BTreeSet<usize>) {
+    let all = Causality::of(
+        run,
+        selection,
+        Wanted { detail: Detail::Dependencies, delays: false, script: false },
+        true,
+    );
+    (all.blocked, all.deadlock, all.communication.map(|it| it.interrupted).unwrap_or_default())
 }
 
 fn by_path(regions: Vec<ParallelRegion>) -> Vec<ParallelRegion> {

@@ -13,8 +13,9 @@ use skewline_store::{Fate, FunctionId, Gaps, Run};
 use skewline_text::units::duration;
 
 use crate::dependency::Kind;
-use crate::links::{Link, Links, Spill};
+use crate::links::{Link, Links};
 use crate::matcher::Scope;
+use crate::spill::Spill;
 
 /// Time on the critical path.
 #[derive(Serialize, Deserialize)]
@@ -126,8 +127,10 @@ pub(crate) fn stretches(scope: &Scope, links: (Links, &Spill), gaps: &mut Gaps) 
     // The time within and outside the location's life, and the moments of the former.
     let mut own = BTreeMap::<LocationId, ([u64; 2], Meanwhile)>::new();
     let unexplained_ns = walk(scope, links, |location, span_ns| {
-        let span_ns = scope.selected(location, &span_ns);
-        if scope.run.holds(location.process(scope.run)) && !span_ns.is_empty() {
+        for span_ns in scope
+            .selected(location, &span_ns)
+            .filter(|_| scope.run.holds(location.process(scope.run)))
+        {
             let start_ns =
                 location.thread().map_or(0, |_| location.resolve(scope.run).life_ns().start);
             let lived_ns = common(&span_ns, &(start_ns..u64::MAX));

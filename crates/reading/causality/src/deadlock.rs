@@ -19,6 +19,7 @@ pub enum Awaited {
 pub struct Blocked {
     pub location: LocationId,
     pub path: Path,
+    pub line: Option<skewline_model::Line>,
     pub blocked_ns: u64,
     /// It needs one out of each list. There is none if nothing is known.
     pub needs: Vec<Vec<Awaited>>,

@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 use skewline_format::threads::REGION_SITE;
-use skewline_model::stacks::call_path;
-use skewline_model::{LocationId, Path};
+use skewline_model::stacks::{call_path, calling_line};
+use skewline_model::{Line, LocationId, Path};
 use skewline_store::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -16,7 +16,11 @@ pub enum Kind {
     Collective,
     OneSided,
     Lock,
+    /// Python's global lock.
+    Gil,
     Condition,
+    /// A thread sleeps until another, mostly of another process, writes to a pipe.
+    Pipe,
     Join,
     Barrier,
     Tasks,
@@ -31,10 +35,14 @@ pub enum Kind {
     Launch,
     /// An idle parent's child ends, or another thread ends the process.
     Exit,
+    /// These two depend on nobody, and only a replay gets them. The location is in a call of MPI.
+    Transfer,
+    /// It is in the runtime of its threads; or, with an empty span, where another may depend on it.
+    Overhead,
 }
 
 impl Kind {
-    /// As reports have it. The last four are idleness, which is nobody's loss, and have none.
+    /// As reports have it. Idleness is nobody's loss, and has none.
     pub fn name(self) -> Option<&'static str> {
         Some(match self {
             Kind::LateSender => "late-sender",
@@ -42,13 +50,21 @@ impl Kind {
             Kind::Collective => "collective",
             Kind::OneSided => "one-sided",
             Kind::Lock | Kind::Pause => "lock",
+            Kind::Gil => "gil",
             Kind::Condition => "condition",
+            Kind::Pipe => "pipe",
             Kind::Join => "join",
             Kind::Barrier => "barrier",
             Kind::Tasks => "tasks",
             Kind::Device => "device",
             Kind::Start | Kind::Fork | Kind::Launch | Kind::Exit => return None,
+            Kind::Transfer | Kind::Overhead => return None,
         })
+    }
+
+    /// The cause keeps the waiter out for as long as it holds something, and then goes on.
+    pub fn is_lock(self) -> bool {
+        matches!(self, Kind::Lock | Kind::Gil)
     }
 
     pub fn is_between_ranks(self) -> bool {
@@ -100,13 +116,40 @@ pub struct Dependency {
     pub is_new: bool,
     /// When the two are known to have last met, as in a barrier, apart from the waiter's earlier waits.
     pub met_ns: u64,
+    /// The cause was the last of several to come, and would itself have waited for any later one.
+    pub is_meeting: bool,
 }
 
 impl Dependency {
     #[inline]
     pub fn new(kind: Kind, waiter: Point, cause: Option<Point>, span_ns: Range<u64>) -> Dependency {
         let wait_ns = span_ns.end.saturating_sub(span_ns.start);
-        Dependency { kind, waiter, cause, span_ns, wait_ns, is_new: true, met_ns: 0 }
+        Dependency {
+            kind,
+            waiter,
+            cause,
+            span_ns,
+            wait_ns,
+            is_new: true,
+            met_ns: 0,
+            is_meeting: false,
+        }
+    }
+
+    /// One that cost no wait, but may in a replay.
+    #[inline]
+    pub(crate) fn without_wait(
+        kind: Kind,
+        waiter: Point,
+        cause: Option<Point>,
+        span_ns: Range<u64>,
+    ) -> Dependency {
+        Dependency { wait_ns: 0, ..Dependency::new(kind, waiter, cause, span_ns) }
+    }
+
+    /// Another location may depend on this one's having got so far.
+    pub(crate) fn milestone(point: Point, time_ns: u64) -> Dependency {
+        Dependency::without_wait(Kind::Overhead, point, None, time_ns..time_ns)
     }
 
     /// One that says only where a location's time comes from.
@@ -140,6 +183,11 @@ impl<'a> Sites<'a> {
         let mut paths = self.paths();
         paths.push((thread, path));
         Site(REGION_SITE + paths.len() as u32 - 1)
+    }
+
+    /// The line that made the call, if the point is one.
+    pub fn line(&self, Point { location, site }: Point) -> Option<Line> {
+        calling_line(location.process(self.run), &self.run.functions, site.region()?)
     }
 
     /// The point's path, and its thread: for a stream, the one that has asked for the work.

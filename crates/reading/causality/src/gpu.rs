@@ -108,6 +108,9 @@ impl Sweep<'_> {
                 Point { location: first, site: self.unknown(first, operation.kernel()) },
             ),
         };
+        if self.scope.has_replay {
+            (self.emit)(Dependency::milestone(launch.1, launch.0));
+        }
         // It could start once it was launched, and once the work that ended just before it had.
         let others = self.streams.iter().filter(|&(&other, _)| other != stream);
         let ends = others

@@ -2,7 +2,8 @@
 //!
 //! Each paradigm has a matcher, which turns events into [`Dependency`]s. Everything after that knows
 //! no paradigm: `waits` adds them up, `delays` finds their root causes, `critical` walks back along
-//! them, and `deadlock` looks for a cycle among the locations that are left blocked.
+//! them, `replay` runs through them again with changes, and `deadlock` looks for a cycle among the
+//! locations that are left blocked.
 
 #![forbid(unsafe_code)]
 
@@ -16,11 +17,15 @@ mod java;
 mod links;
 mod matcher;
 pub mod mpi;
+mod pipes;
 mod processes;
+pub mod replay;
+mod spill;
 mod threads;
 mod waits;
+mod writes;
 
-pub use analysis::{Causality, Event, follow};
+pub use analysis::{Causality, Event, Wanted, follow, standstill};
 pub use critical::Stretch;
 pub use deadlock::{Awaited, Blocked};
 pub use dependency::{Dependency, Kind, Point, Site, Sites};

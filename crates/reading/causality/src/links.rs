@@ -2,21 +2,16 @@
 //!
 //! They are stacked in pages, and full pages go to a temporary file.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_model::LocationId;
-use skewline_store::{Run, decode, encode};
+use skewline_store::{decode, encode};
 
 use crate::dependency::{Dependency, Kind};
+use crate::spill::{Page, Spill};
 
-/// In the last pages of all threads together, and the least and the most in one.
-const ALL_LINKS: usize = 1 << 19;
-const PAGE_LINKS: [usize; 2] = [32, 4096];
+/// About what one takes in a page.
+const LINK_BYTES: usize = 16;
 
 /// They sort by time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,52 +20,6 @@ pub(crate) struct Link {
     pub length_ns: u64,
     pub kind: Kind,
     pub cause: Option<LocationId>,
-}
-
-enum Page {
-    /// Its offset and length.
-    Written(u64, usize),
-    /// If the file cannot be written.
-    Held(Vec<u8>),
-}
-
-/// The file that all of a worker's pages share.
-pub(crate) struct Spill {
-    page_links: usize,
-    file: OnceLock<Option<File>>,
-    length: AtomicU64,
-}
-
-impl Spill {
-    pub fn new(run: &Run) -> Spill {
-        let threads: usize = run.processes.iter().map(|process| process.threads.len()).sum();
-        let page_links = (ALL_LINKS / threads.max(1)).clamp(PAGE_LINKS[0], PAGE_LINKS[1]);
-        Spill { page_links, file: OnceLock::new(), length: AtomicU64::new(0) }
-    }
-
-    fn file(&self) -> Option<&File> {
-        self.file.get_or_init(|| tempfile::tempfile().ok()).as_ref()
-    }
-
-    fn write(&self, links: &Vec<Link>) -> Page {
-        let bytes = encode(links);
-        let offset = self.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        match self.file().map(|file| file.write_all_at(&bytes, offset)) {
-            Some(Ok(())) => Page::Written(offset, bytes.len()),
-            _ => Page::Held(bytes),
-        }
-    }
-
-    fn read(&self, page: Page) -> Vec<Link> {
-        decode(&match page {
-            Page::Held(bytes) => bytes,
-            Page::Written(offset, length) => {
-                let mut bytes = vec![0; length];
-                let read = self.file().and_then(|file| file.read_exact_at(&mut bytes, offset).ok());
-                read.map(|()| bytes).expect("a temporary file can be read back")
-            }
-        })
-    }
 }
 
 /// What one matcher has emitted for one location.
@@ -100,8 +49,8 @@ impl Links {
         let (length_ns, cause) =
             (span_ns.end.saturating_sub(span_ns.start), cause.map(|cause| cause.location));
         top.push(Link { since_ns: span_ns.start, length_ns, kind, cause });
-        if top.len() == spill.page_links {
-            pages.push((top[0].since_ns, spill.write(top)));
+        if top.len() == spill.page_bytes / LINK_BYTES {
+            pages.push((top[0].since_ns, spill.write(encode(top))));
             top.clear();
         }
     }
@@ -123,7 +72,7 @@ impl Links {
             if top.is_empty()
                 && let Some((_, page)) = pages.pop()
             {
-                *top = spill.read(page);
+                *top = decode(&spill.read(&page));
                 top.retain(|link| link.since_ns < time_ns);
             }
         }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use skewline_model::{LocationId, Path, Selection, Timelines, accumulate, common};
+use skewline_model::{LocationId, Path, Selection, Timelines, Window, accumulate};
 use skewline_store::{FunctionId, Gaps, Process, Run};
 
 use crate::deadlock::Blocked;
 use crate::dependency::{Dependency, Sites};
+use crate::writes::Writes;
 
 /// Knowing what a thread was doing takes another pass over its events.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -26,11 +27,17 @@ pub(crate) struct Scope<'a> {
     pub selection: &'a Selection,
     pub window_ns: Range<u64>,
     pub detail: Detail,
+    /// Whether a replay needs the dependencies that cost no wait.
+    pub has_replay: bool,
+    /// Only the last moments of a run with a size limit are read, for where its threads stand.
+    pub is_ending: bool,
     pub sites: &'a Sites<'a>,
     pub timelines: Timelines<'a>,
+    pub writes: Writes<'a>,
 }
 
 impl<'a> Scope<'a> {
+    /// Collective.
     pub fn new(
         run: &'a Run,
         selection: &'a Selection,
@@ -38,7 +45,17 @@ impl<'a> Scope<'a> {
         sites: &'a Sites,
     ) -> Scope<'a> {
         let (window_ns, timelines) = (selection.window_ns(), Timelines::new(run));
-        Scope { run, selection, window_ns, detail, sites, timelines }
+        Scope {
+            run,
+            selection,
+            window_ns,
+            detail,
+            has_replay: false,
+            is_ending: false,
+            sites,
+            timelines,
+            writes: Writes::new(run),
+        }
     }
 
     #[inline]
@@ -46,9 +63,18 @@ impl<'a> Scope<'a> {
         self.selection.admits_id(self.run, location)
     }
 
+    #[inline]
+    pub fn window(&self, location: LocationId) -> Window<'a> {
+        self.selection.window(location.process_index())
+    }
+
     /// What is asked about of a location's span.
-    pub fn selected(&self, location: LocationId, span_ns: &Range<u64>) -> Range<u64> {
-        if self.admits(location) { common(&self.window_ns, span_ns) } else { 0..0 }
+    pub fn selected(
+        &self,
+        location: LocationId,
+        span_ns: &Range<u64>,
+    ) -> impl Iterator<Item = Range<u64>> + use<'a> {
+        self.window(location).parts(if self.admits(location) { span_ns } else { &(0..0) })
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_model::stacks::callers;
-use skewline_model::{LocationId, Meanwhile, Path, accumulate, common, prorated};
+use skewline_model::{Line, LocationId, Meanwhile, Path, accumulate, accumulate_each, common};
 use skewline_store::FunctionId;
 
 use crate::dependency::{Dependency, Kind, Point, Site};
@@ -22,6 +22,8 @@ pub struct Wait {
     pub count: u64,
     pub wait_ns: u64,
     pub cause: Option<Cause>,
+    /// The count and the time at each line that is known.
+    pub lines: BTreeMap<Line, [u64; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +71,7 @@ pub(crate) struct Waits {
 
 /// Calls from different lines of a function have the same path, and make one row.
 type RowKey = (LocationId, Path, Kind, Option<LocationId>);
+type RowSum = (Sum, Meanwhile, BTreeMap<Line, [u64; 2]>);
 
 impl Waits {
     /// The result is for [`Waits::answer`], on the side of the cause.
@@ -76,7 +79,8 @@ impl Waits {
     pub fn add(&mut self, scope: &Scope, dependency: &Dependency) -> Option<Inquiry> {
         let &Dependency { kind, waiter, cause, ref span_ns, wait_ns, is_new, .. } = dependency;
         (wait_ns > 0 && kind.name().is_some() && scope.admits(waiter.location)).then_some(())?;
-        let wait_ns = Some(prorated(wait_ns, span_ns, &scope.window_ns)).filter(|&ns| ns > 0)?;
+        let wait_ns =
+            Some(scope.window(waiter.location).prorated(wait_ns, span_ns)).filter(|&ns| ns > 0)?;
         let key = Key { waiter, kind, cause: cause.map(|cause| cause.location) };
         // Unlike `entry`, a lookup is inlined, and nearly all keys are known.
         let sum = match self.sums.get_mut(&key) {
@@ -89,7 +93,7 @@ impl Waits {
         sum.add_ending(site, wait_ns);
         let span_ns = common(&scope.window_ns, span_ns);
         // Holds are short, and known by the samples in them. Any other wait is counted by moments.
-        let is_telling = kind == Kind::Lock || scope.timelines.grid.has_moment(&span_ns);
+        let is_telling = kind.is_lock() || scope.timelines.grid.has_moment(&span_ns);
         (is_telling && needs_timeline(scope, kind, site)).then_some((key, span_ns))
     }
 
@@ -107,34 +111,40 @@ impl Waits {
     /// Collective. The waiter's worker names its path, and then the cause's worker names that one's.
     pub fn into_rows(self, scope: &Scope) -> Vec<Wait> {
         let (run, workers) = (scope.run, &scope.run.workers);
-        let named = |(key, sum): (Key, Sum)| (scope.sites.resolve(key.waiter).1, key, sum);
+        let named = |(key, sum): (Key, Sum)| {
+            ((scope.sites.resolve(key.waiter).1, scope.sites.line(key.waiter)), key, sum)
+        };
         let mut outgoing = Vec::from_iter((0..workers.size()).map(|_| Some(Vec::new())));
         for entry in Vec::from_iter(self.sums).into_par_iter().map(named).collect::<Vec<_>>() {
             let owner = entry.1.cause.unwrap_or(entry.1.waiter.location).process(run).worker;
             outgoing[owner].get_or_insert_default().push(entry);
         }
-        let mut rows = BTreeMap::<RowKey, (Sum, Meanwhile)>::new();
-        for (path, key, more) in workers.exchange(outgoing).into_iter().flatten().flatten() {
+        let mut rows = BTreeMap::<RowKey, RowSum>::new();
+        for ((path, line), key, more) in workers.exchange(outgoing).into_iter().flatten().flatten()
+        {
             let thread = |location: LocationId| match main_ending(scope, location, &more) {
                 Some(site) if location.stream().is_some() => {
                     scope.sites.resolve(Point { location, site }).0
                 }
                 _ => location,
             };
-            let (sum, meanwhile) = rows
+            let (sum, meanwhile, lines) = rows
                 .entry((key.waiter.location, path, key.kind, key.cause.map(thread)))
                 .or_default();
+            line.into_iter().for_each(|it| {
+                accumulate_each(lines.entry(it).or_default(), [more.count, more.wait_ns])
+            });
             sum.count += more.count;
             accumulate(&mut sum.wait_ns, more.wait_ns);
             more.endings.into_iter().for_each(|(site, ns)| sum.add_ending(site, ns));
             self.meanwhile.get(&key).into_iter().for_each(|more| meanwhile.merge(more));
         }
-        let row = |((waiter, path, kind, cause), (sum, meanwhile)): (RowKey, (Sum, Meanwhile))| {
+        let row = |((waiter, path, kind, cause), (sum, meanwhile, lines)): (RowKey, RowSum)| {
             let cause = cause.map(|thread| Cause {
                 thread,
                 path: cause_path(scope, (kind, thread), &sum, &meanwhile),
             });
-            Wait { kind, waiter, path, count: sum.count, wait_ns: sum.wait_ns, cause }
+            Wait { kind, waiter, path, count: sum.count, wait_ns: sum.wait_ns, cause, lines }
         };
         let own: Vec<Wait> = Vec::from_iter(rows).into_par_iter().map(row).collect();
         let mut all = Vec::from_iter(workers.gather(own).into_iter().flatten());
@@ -190,7 +200,7 @@ fn cause_path(
     match (timeline.observed_path(meanwhile), ending) {
         (Some(path), _) => path,
         // Without samples of its own, a hold is known only by where it ended.
-        (None, Some(mut path)) if kind == Kind::Lock => {
+        (None, Some(mut path)) if kind.is_lock() => {
             path.extend(
                 guessed()
                     .and_then(|mut path| path.pop())

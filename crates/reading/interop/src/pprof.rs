@@ -1,12 +1,13 @@
-//! pprof's compressed `Profile` message, with a sample for each call path.
+//! pprof's compressed `Profile` message, with a sample for each call path and its lines.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use rustc_hash::FxHashMap;
 use skewline_query::Profile;
+use skewline_query::lines::Place;
 use skewline_query::summary::Basis;
 use skewline_store::FunctionId;
 
@@ -30,6 +31,9 @@ struct Encoder {
     message: Message,
     strings: FxHashMap<String, u64>,
     mappings: FxHashMap<u64, u64>,
+    /// By the function and the string of its file.
+    functions: FxHashMap<(FunctionId, u64), u64>,
+    locations: FxHashMap<Place, u64>,
 }
 
 impl Encoder {
@@ -63,26 +67,44 @@ impl Encoder {
         })
     }
 
-    /// A function and its one location have the same id.
-    fn function(&mut self, profile: &Profile, function: FunctionId) {
-        let (id, function) = (id_of(function), &profile.run.functions[function]);
+    /// pprof gives a function one file, so one with code from several is listed for each.
+    fn location(&mut self, profile: &Profile, place: &Place) -> u64 {
+        if let Some(&known) = self.locations.get(place) {
+            return known;
+        }
+        let (id, function) = (self.locations.len() as u64 + 1, &profile.run.functions[place.0]);
         let mapping = self.mapping(function.module.as_deref().unwrap_or(""));
+        let file = place.1.as_ref().map(|it| &*it.0).or(function.file.as_deref());
         let [name, signature, file] =
-            [&function.name, &function.signature, function.file.as_deref().unwrap_or("")]
-                .map(|text| self.string(text));
-        let line = function.line.unwrap_or(0).into();
-        self.message.nested(field::FUNCTION, |own| {
-            own.number(1, id).number(2, name).number(3, signature).number(4, file).number(5, line);
+            [&function.name, &function.signature, file.unwrap_or("")].map(|text| self.string(text));
+        let own = *self.functions.entry((place.0, file)).or_insert_with(|| {
+            let start = function.line.unwrap_or(0).into();
+            self.message.nested(field::FUNCTION, |own| {
+                own.number(1, id)
+                    .number(2, name)
+                    .number(3, signature)
+                    .number(4, file)
+                    .number(5, start);
+            });
+            id
         });
-        self.message.nested(field::LOCATION, |own| {
-            own.number(1, id).number(2, mapping);
-            own.nested(4, |place| _ = place.number(1, id).number(2, line));
+        let line = place.1.as_ref().map_or(0, |it| it.1.into());
+        self.message.nested(field::LOCATION, |location| {
+            location.number(1, id).number(2, mapping);
+            location.nested(4, |place| _ = place.number(1, own).number(2, line));
         });
+        *self.locations.entry(place.clone()).or_insert(id)
     }
-}
 
-fn id_of(function: FunctionId) -> u64 {
-    u64::from(function.0) + 1
+    /// `locations` are outermost first.
+    fn sample(&mut self, locations: &[u64], values: &[u64], out: &mut dyn Write) -> io::Result<()> {
+        if values.iter().any(|&value| value != 0) {
+            self.message.nested(field::SAMPLE, |sample| {
+                sample.packed(1, locations.iter().rev().copied()).packed(2, values.iter().copied());
+            });
+        }
+        out.write_all(&std::mem::take(&mut self.message.0))
+    }
 }
 
 /// `basis` says which kind of time pprof shows unless it is asked for another.
@@ -101,28 +123,37 @@ pub fn write(profile: &Profile, basis: Basis, out: &mut dyn Write) -> io::Result
         encoder.sample_type(name, unit);
         columns.push(column);
     }
-    let (mut path, mut used) = (Vec::new(), BTreeSet::new());
-    for (node, depth) in tree.in_order(&tree.totals(), &run.functions) {
-        path.truncate(depth);
-        path.push(id_of(tree[node].function));
-        used.insert(tree[node].function);
-        let own = tree[node].own;
-        let counts = columns.iter().map(|&column| tree.own_count(node, column) as u64);
-        let values = [own.samples, own.cpu_ns, own.calls, own.timed_ns].into_iter().chain(counts);
-        if values.clone().any(|value| value != 0) {
-            encoder.message.nested(field::SAMPLE, |sample| {
-                sample.packed(1, path.iter().rev().copied()).packed(2, values);
-            });
-            out.write_all(&encoder.message.0)?;
-            encoder.message.0.clear();
-        }
-    }
     // pprof takes the first mapping for the program.
     if let Some((process, ..)) = profile.threads.first() {
         encoder.mapping(&process.program);
     }
-    used.into_iter().for_each(|function| encoder.function(profile, function));
-    let gaps = profile.gaps.iter().map(|gap| format!("{}: {}", gap.kind, gap.message));
+    let mut stacks = FxHashMap::<_, BTreeMap<_, _>>::default();
+    for (stack, amounts) in &profile.lines.stacks {
+        stacks.entry(tree.find(stack.iter().map(|it| it.0))).or_default().insert(stack, amounts);
+    }
+    let mut path = Vec::new();
+    for (node, depth) in tree.in_order(&tree.totals(), &run.functions) {
+        path.truncate(depth);
+        path.push(encoder.location(profile, &(tree[node].function, None)));
+        let own = tree[node].own;
+        let counts = columns.iter().map(|&column| tree.own_count(node, column) as u64);
+        let mut rest = Vec::from_iter(
+            [own.samples, own.cpu_ns, own.calls, own.timed_ns].into_iter().chain(counts),
+        );
+        for (stack, it) in stacks.remove(&Some(node)).unwrap_or_default() {
+            let counts =
+                columns.iter().map(|column| it.counts.get(column).map_or(0, |&it| it as u64));
+            let values = Vec::from_iter([it.samples, it.cpu_ns, 0, 0].into_iter().chain(counts));
+            rest.iter_mut()
+                .zip(&values)
+                .for_each(|(rest, &value)| *rest = rest.wrapping_sub(value));
+            let locations = Vec::from_iter(stack.iter().map(|it| encoder.location(profile, it)));
+            encoder.sample(&locations, &values, &mut out)?;
+        }
+        // What was not sampled has no lines.
+        encoder.sample(&path, &rest, &mut out)?;
+    }
+    let gaps = profile.gaps.iter().map(|gap| gap.to_string());
     for comment in std::iter::once(run.command.join(" ")).chain(gaps) {
         let comment = encoder.string(&comment);
         encoder.message.number(field::COMMENT, comment);

@@ -58,7 +58,7 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn profile(self, passes: Passes) -> Profile<'a> {
-        Profile::new(self.run, self.selection, passes)
+        skewline_query::summary::profile(self.run, self.selection, passes)
     }
 
     /// Adds the new ones of an analysis, such as unmatched messages. Writing finds the damage.

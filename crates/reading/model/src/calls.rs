@@ -34,13 +34,14 @@ impl Polls {
 /// the window's start, and left at its end or the thread's.
 pub fn calls(
     location: Location,
-    window_ns: &Range<u64>,
+    (window_ns, has_tail): (&Range<u64>, bool),
     wanted: impl Fn(RecordKind) -> bool + Copy,
     gaps: &mut Gaps,
     mut each: impl FnMut(u64, Step),
 ) {
     let window = location.process.clock.window(window_ns);
-    let mut cursor = Cursor::near(location, Vec::new(), window.start);
+    let cursor = Cursor::near(location, Vec::new(), window.start);
+    let mut cursor = if has_tail { cursor.with_tail() } else { cursor };
     cursor.until = window.start;
     while cursor.next_but_calls(|_| false).is_some() {}
     if !cursor.has_ended() && !window.is_empty() {

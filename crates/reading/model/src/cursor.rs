@@ -5,6 +5,7 @@
 //! exits always nest, and time never falls.
 
 use skewline_format::annotation::stray;
+use skewline_format::chunk::{Header, Stream};
 use skewline_format::payload::{Decoder, EXIT, Event, WORD_BYTES};
 use skewline_format::record::{Record, RecordKind};
 use skewline_store::Gaps;
@@ -17,6 +18,8 @@ use crate::records::{MALFORMED, chunks};
 const MAX_DEPTH: u32 = 1 << 24;
 /// A region that no process defines.
 const UNKNOWN_REGION: u32 = u32::MAX;
+/// Stands for whichever region a chunk lists in its place.
+const SKIMMED_REGION: u32 = u32::MAX - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
@@ -105,6 +108,8 @@ pub struct Cursor<'a, S = Vec<u32>> {
     from: u64,
     chunks: std::iter::Peekable<Box<dyn Iterator<Item = Chunk> + Send + 'a>>,
     next_sequence: u32,
+    /// What the sequence numbers of the tail count from, if that is read too.
+    tail_sequence: Option<u32>,
     is_damaged: bool,
     /// How many more lost calls may be made up. No more can be exited than there are words.
     spare_unknowns: Option<usize>,
@@ -138,6 +143,7 @@ impl<'a, S: Stack> Cursor<'a, S> {
             from: 0,
             chunks: all.peekable(),
             next_sequence: 0,
+            tail_sequence: None,
             is_damaged: false,
             spare_unknowns: None,
             reader: None,
@@ -164,6 +170,43 @@ impl<'a, S: Stack> Cursor<'a, S> {
         Cursor { from, chunks, next_sequence, reader, ..Cursor::new(location, stack) }
     }
 
+    /// It goes on into the thread's tail, if there is one. The events before that are lost.
+    pub fn with_tail(self) -> Self {
+        let Location { process, thread } = self.location;
+        let Some(_) = process.bounds.tail_ticks() else { return self };
+        let all: Box<dyn Iterator<Item = Chunk> + Send> =
+            Box::new(self.chunks.chain(process.unbundled(&thread.tail)));
+        let next =
+            thread.events.last().map_or(0, |it| it.header.sequence.wrapping_add(it.count() as u32));
+        Cursor { chunks: all.peekable(), tail_sequence: Some(next), ..self }
+    }
+
+    /// All the events that lead up to the thread's end with none lost to the size limit.
+    pub fn last_moments(location: Location<'a>, stack: S) -> Self {
+        let cursor = Cursor::new(location, stack);
+        let Some(first) = location.thread.tail.first().filter(|it| it.header.sequence > 0) else {
+            return cursor.with_tail();
+        };
+        let tail: Box<dyn Iterator<Item = Chunk> + Send> =
+            Box::new(location.process.unbundled(&location.thread.tail));
+        Cursor {
+            chunks: tail.peekable(),
+            next_sequence: first.header.sequence,
+            tail_sequence: Some(0),
+            ..cursor
+        }
+    }
+
+    fn sequence(&self, header: &Header) -> u32 {
+        header
+            .sequence
+            .wrapping_add(self.tail_sequence.filter(|_| header.stream == Stream::TAIL).unwrap_or(0))
+    }
+
+    fn reaches_end(&self) -> bool {
+        self.tail_sequence.is_some() && self.location.process.bounds.tail_ticks().is_some()
+    }
+
     #[inline]
     pub fn time_ns(&self) -> u64 {
         self.location.process.clock.time_ns(self.ticks)
@@ -175,7 +218,7 @@ impl<'a, S: Stack> Cursor<'a, S> {
 
     /// Whether the calls that are open at the end were open until the thread's end.
     pub fn is_whole(&self) -> bool {
-        !self.is_damaged && self.location.process.is_recorded_to_end
+        !self.is_damaged && (self.location.process.is_recorded_to_end || self.reaches_end())
     }
 
     pub fn has_ended(&self) -> bool {
@@ -259,6 +302,12 @@ impl<'a, S: Stack> Cursor<'a, S> {
         self.payload.clear();
         self.offset = 0;
         let next = self.chunks.peek().map(|chunk| chunk.header);
+        let is_next = next.is_some_and(|header| self.sequence(&header) == self.next_sequence);
+        let last_ticks = if self.reaches_end() {
+            self.location.end_ticks()
+        } else {
+            self.location.last_known_ticks()
+        };
         Some(match (&mut self.state, next) {
             (State::Ended, _) => return None,
             _ if is_malformed => self.lose(Some((self.ticks, MALFORMED.to_owned()))),
@@ -275,14 +324,15 @@ impl<'a, S: Stack> Cursor<'a, S> {
             }
             (State::Lost, _) if let Some(region) = self.stack.exit() => Some(Step::Exit(region)),
             (state, None) => {
-                let end = if *state == State::Lost { 0 } else { self.location.last_known_ticks() };
+                let end = if *state == State::Lost { 0 } else { last_ticks };
                 self.reach(end).then_some(())?;
                 self.state = State::Ended;
                 Some(Step::End)
             }
-            (State::Starting | State::Reading, Some(next))
-                if next.sequence != self.next_sequence =>
-            {
+            (State::Starting | State::Reading, Some(next)) if !is_next => {
+                if next.stream == Stream::TAIL {
+                    self.reach(self.location.last_known_ticks()).then_some(())?;
+                }
                 self.lose(None)
             }
             (_, Some(next)) => {
@@ -309,7 +359,7 @@ impl<'a, S: Stack> Cursor<'a, S> {
         let reader =
             self.reader.as_mut().unwrap_or_else(|| passing.insert(self.location.process.reader()));
         reader.read_into(chunk, &mut self.payload).map_err(|error| error.to_string())?;
-        self.next_sequence = chunk.header.sequence.wrapping_add(1);
+        self.next_sequence = self.sequence(&chunk.header).wrapping_add(1);
         let (depth, mut regions) = opening(&self.payload);
         if depth >= MAX_DEPTH {
             return Err(format!("a chunk claims {MAX_DEPTH} open calls or more"));
@@ -324,7 +374,7 @@ impl<'a, S: Stack> Cursor<'a, S> {
             let kept = open
                 .iter()
                 .zip(&regions)
-                .take_while(|&(&open, &listed)| open == listed.max(1))
+                .take_while(|&(&open, &listed)| open == listed.max(1) || open == SKIMMED_REGION)
                 .count();
             exits = open.len() - kept;
             regions.drain(..kept);
@@ -343,6 +393,24 @@ impl<'a, S: Stack> Cursor<'a, S> {
 }
 
 impl Cursor<'_> {
+    /// As the next, and faster, but the calls that it enters have no names on the stack.
+    #[inline]
+    pub fn skim_plain(&mut self, is_plain: impl Fn(u32) -> bool) {
+        let (mut decoder, mut ticks) = (Decoder::new(&self.payload[self.offset..]), self.ticks);
+        let kept = self.stack.iter().rposition(|&open| !is_plain(open)).map_or(0, |last| last + 1);
+        let mut depth = self.stack.len() - kept;
+        decoder.words(|region, step| {
+            let is_passed = is_plain(region) & ((region != EXIT) | (depth > 0));
+            if is_passed {
+                (ticks, depth) =
+                    (ticks.saturating_add(step), depth + 2 * usize::from(region != EXIT) - 1);
+            }
+            is_passed
+        });
+        self.stack.resize(kept + depth, SKIMMED_REGION);
+        (self.ticks, self.offset) = (ticks, self.payload.len() - decoder.remaining_bytes());
+    }
+
     /// Passes the enters and exits of plain regions that come next and before the ticks `until`.
     #[inline]
     pub fn pass_plain(&mut self, until: u64, is_plain: impl Fn(u32) -> bool) {

@@ -9,6 +9,7 @@
 pub mod calls;
 mod charges;
 mod contexts;
+pub mod counts;
 mod cursor;
 pub mod gpu;
 mod location;
@@ -22,6 +23,7 @@ mod timeline;
 mod totals;
 mod tree;
 pub mod values;
+mod within;
 
 pub use charges::{Activity, Charge, Charges};
 pub use contexts::{Contexts, Spent};
@@ -30,7 +32,10 @@ pub use location::{Location, LocationId, Stream};
 pub use number::Number;
 pub use records::{Records, chunks};
 pub use region_set::RegionSet;
-pub use selection::{ALL_TIME, Selection, accumulate, common, overlap, prorated};
+pub use selection::{
+    ALL_TIME, Selection, Window, Within, accumulate, accumulate_each, common, overlap, prorated,
+};
+pub use stacks::Line;
 pub use timeline::{Grid, Meanwhile, Timeline, Timelines};
-pub use totals::{Lines, Part, Readings, ThreadTotals};
+pub use totals::{Part, Readings, ThreadTotals};
 pub use tree::{Measures, NodeId, Path, Tree};

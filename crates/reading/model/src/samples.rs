@@ -5,13 +5,16 @@ use std::ops::Range;
 use skewline_format::Ids;
 use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
 use skewline_store::disk::Chunk;
-use skewline_store::{Frame, FunctionId, Functions, Gaps, Process, Run, Thread, UnrecordedCpu};
+use skewline_store::{
+    Frame, FunctionId, Functions, Gaps, Position, Process, Run, Thread, UnrecordedCpu,
+};
 
 use crate::location::Location;
 use crate::records::{Records, chunks};
 use crate::selection::{ALL_TIME, accumulate, prorated};
 use crate::stacks::{
-    depth_of_openmp, is_echo, is_runtime_errand, scaffolding, scaffolding_depth, shown_at,
+    depth_of_openmp, frames, is_echo, is_runtime_errand, sampled_line, scaffolding,
+    scaffolding_depth, shown_at,
 };
 use crate::totals::Part;
 use crate::tree::{Measures, NodeId, Tree};
@@ -32,13 +35,46 @@ pub fn unrecorded(process: &Process, thread: &Thread) -> UnrecordedCpu {
     if is_first { process.unrecorded_cpu } else { UnrecordedCpu::default() }
 }
 
-/// `each` gets every sample's ticks, path and weight.
+/// What a sample stands for.
+#[derive(Clone, Copy)]
+pub enum Amount {
+    CpuNs(u64),
+    /// With the counter's index.
+    Count(usize, i64),
+}
+
+/// A sample as it is read.
+pub struct Taken<'a> {
+    pub ticks: u64,
+    pub amount: Amount,
+    pub tree: &'a Tree,
+    pub node: NodeId,
+    /// Outermost first.
+    pub sites: &'a [u32],
+}
+
+/// `each` gets the ticks, path and weight of every sample of CPU time.
 pub fn add_up(
-    Location { process, thread }: Location,
+    location: Location,
     functions: &Functions,
     window: Range<u64>,
     regions: Regions,
     mut each: impl FnMut(u64, NodeId, u64),
+) -> Part {
+    add_up_with(location, functions, window, regions, |taken| {
+        if let Amount::CpuNs(weight_ns) = taken.amount {
+            each(taken.ticks, taken.node, weight_ns);
+        }
+    })
+}
+
+/// The same for those who want each sample whole.
+pub fn add_up_with(
+    Location { process, thread }: Location,
+    functions: &Functions,
+    window: Range<u64>,
+    regions: Regions,
+    mut each: impl FnMut(Taken),
 ) -> Part {
     let (mut part, mut records, mut gaps) =
         (Part::default(), Records::new(process), Gaps::default());
@@ -52,7 +88,8 @@ pub fn add_up(
         is_paused: false,
     };
     let (mut last, mut weights_ns) = (NodeId::ROOT, 0u64);
-    let mut read_ticks = thread.start_ticks;
+    // The second says whether the stack is still that of the last sample that counted.
+    let (mut read_ticks, mut is_last) = (thread.start_ticks, false);
     for chunk in process.unbundled(&thread.samples).filter(|chunk| {
         chunk.header.last_ticks >= window.start && chunk.header.first_ticks < window.end
     }) {
@@ -83,22 +120,27 @@ pub fn add_up(
                 Record::CpuTime { advance_ns } => advance_ns,
                 Record::Sample { flags, weight_ns, excess_ns, kept, sites } => {
                     stack.follow(kept, sites);
-                    if window.contains(&now) {
+                    is_last = window.contains(&now);
+                    if is_last {
                         last = stack.record(&mut part, flags, weight_ns.min(room_ns));
                         part.totals.last_sample_ticks = now;
-                        each(now, last, weight_ns.min(room_ns));
+                        let (amount, tree) = (Amount::CpuNs(weight_ns.min(room_ns)), &part.tree);
+                        each(Taken { ticks: now, amount, tree, node: last, sites: &stack.sites });
                         weights_ns = weights_ns.saturating_add(weight_ns.min(room_ns));
                     }
                     weight_ns.saturating_add_signed(excess_ns)
                 }
                 Record::CounterSample { flags, counter, change, kept, sites } => {
                     stack.follow(kept, sites);
+                    is_last = false;
                     if let Some(counter) =
                         (counter as usize).checked_sub(1).filter(|_| window.contains(&now))
                     {
                         let node = stack.node(&mut part.tree, flags);
                         part.tree.count(node, counter, change as i64);
                         part.totals.readings.add(counter, change as i64);
+                        let (amount, tree) = (Amount::Count(counter, change as i64), &part.tree);
+                        each(Taken { ticks: now, amount, tree, node, sites: &stack.sites });
                     }
                     0
                 }
@@ -147,6 +189,7 @@ pub fn add_up(
         let node = part.tree.child(NodeId::ROOT, function);
         part.tree.add(node, Measures { cpu_ns, ..Measures::default() });
     }
+    part.totals.sampled_line = sampled_line(process, functions, &stack.sites).filter(|_| is_last);
     (part.totals.last_sample, part.gaps) = (part.tree.path(last), gaps);
     part
 }
@@ -156,6 +199,8 @@ pub struct Sample<'a> {
     /// The CPU time before it that it stands for.
     pub weight_ns: u64,
     pub path: &'a [FunctionId],
+    /// In the last function of the path, or in the one that has called the kernel.
+    pub position: Option<&'a Position>,
 }
 
 /// One at a time and in the order of time, for those that draw or export them.
@@ -181,15 +226,24 @@ pub fn each_in(
     mut each: impl FnMut(Sample),
 ) {
     let (thread, mut taken) = (&Thread { samples: vec![chunk], ..Thread::default() }, Vec::new());
-    let take = |ticks, node, weight_ns| taken.push((process.clock.time_ns(ticks), node, weight_ns));
-    let part = add_up(Location { process, thread }, &run.functions, ALL_TIME, Regions::Shown, take);
+    let take = |Taken { ticks, amount, node, sites, .. }: Taken| {
+        if let Amount::CpuNs(weight_ns) = amount {
+            let frame = frames(process, &run.functions, sites).next_back();
+            taken.push((process.clock.time_ns(ticks), node, weight_ns, frame));
+        }
+    };
+    let part =
+        add_up_with(Location { process, thread }, &run.functions, ALL_TIME, Regions::Shown, take);
     gaps.merge(&part.gaps);
     taken.retain(|(time_ns, ..)| window_ns.contains(time_ns));
     for same in taken.chunk_by(|first, second| first.1 == second.1) {
         let path = &part.tree.path(same[0].1);
-        for &(time_ns, _, weight_ns) in same {
+        let last = path.iter().rfind(|&&it| it != FunctionId::KERNEL);
+        for &(time_ns, _, weight_ns, frame) in same {
+            let position =
+                frame.filter(|it| Some(&it.function) == last).and_then(|it| it.position.as_ref());
             let room_ns = if window_ns.start == 0 { u64::MAX } else { time_ns - window_ns.start };
-            each(Sample { time_ns, weight_ns: weight_ns.min(room_ns), path });
+            each(Sample { time_ns, weight_ns: weight_ns.min(room_ns), path, position });
         }
     }
 }
@@ -262,8 +316,8 @@ impl Stack<'_> {
             self.nodes.resize(scaffolding(self.process, self.functions, &self.sites), root);
         }
         self.nodes.truncate(depth);
-        for &site in &self.sites[self.nodes.len()..depth] {
-            let frames = shown_at(self.process, self.functions, site);
+        for last in self.nodes.len()..depth {
+            let frames = shown_at(self.process, self.functions, &self.sites[..=last]);
             let parent = self.nodes.last().copied().unwrap_or(root);
             let step = |node, function| match is_echo(self.functions, tree[node].function, function)
             {
@@ -279,8 +333,8 @@ impl Stack<'_> {
     fn node_in_regions(&self, tree: &mut Tree, is_partial: bool, depth: usize) -> NodeId {
         let Stack { process, functions, .. } = *self;
         let start = if is_partial { 0 } else { scaffolding(process, functions, &self.sites) };
-        let sites = self.sites[..depth].iter().skip(start);
-        let shown = sites.flat_map(|&site| shown_at(process, functions, site));
+        let shown =
+            (start..depth).flat_map(|last| shown_at(process, functions, &self.sites[..=last]));
         let mut sampled =
             Vec::from_iter(is_partial.then_some(FunctionId::PARTIAL).into_iter().chain(shown));
         sampled.dedup_by(|callee, caller| is_echo(functions, *caller, *callee));
@@ -314,13 +368,6 @@ impl Stack<'_> {
 
     fn record(&mut self, part: &mut Part, flags: u32, weight_ns: u64) -> NodeId {
         let (node, is_partial) = (self.node(&mut part.tree, flags), self.is_partial(flags));
-        if let Some(&Frame { function, position: Some(ref position) }) =
-            self.innermost().filter(|frame| frame.function == part.tree[node].function)
-        {
-            let position = position.clone();
-            let line_ns = part.lines.entry((function, position)).or_default();
-            *line_ns = line_ns.saturating_add(weight_ns);
-        }
         part.tree.add(node, Measures { samples: 1, cpu_ns: weight_ns, ..Measures::default() });
         let totals = &mut part.totals;
         totals.samples += 1;

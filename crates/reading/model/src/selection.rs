@@ -1,6 +1,7 @@
 //! The part of a run that is asked about.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use skewline_store::{Process, Run};
 
@@ -8,6 +9,14 @@ use crate::location::{Location, LocationId};
 
 /// The window that leaves nothing out.
 pub const ALL_TIME: Range<u64> = 0..u64::MAX;
+
+/// When each process is inside a function or region.
+pub struct Within {
+    /// Those that have the name.
+    pub functions: Vec<skewline_store::FunctionId>,
+    /// By process, and in order. A process is inside while any of its threads is.
+    pub(crate) spans_ns: Vec<Vec<Range<u64>>>,
+}
 
 #[derive(Clone, Default)]
 pub struct Selection {
@@ -18,6 +27,51 @@ pub struct Selection {
     /// From the start of the run.
     pub since_ns: Option<u64>,
     pub until_ns: Option<u64>,
+    /// The two times then lie within its first entry and its last exit.
+    pub within: Option<Arc<Within>>,
+}
+
+/// The selected time of one process.
+#[derive(Clone)]
+pub struct Window<'a> {
+    bounds_ns: Range<u64>,
+    /// In order. `None` if it has all of the bounds.
+    spans_ns: Option<&'a [Range<u64>]>,
+}
+
+impl<'a> Window<'a> {
+    pub fn parts(&self, span_ns: &Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'a> {
+        let (own, all) = (common(&self.bounds_ns, span_ns), self.spans_ns.unwrap_or(&[ALL_TIME]));
+        let later = all[all.partition_point(|it| it.end <= own.start)..].iter();
+        later.map(move |it| common(it, &own)).take_while(|it| !it.is_empty())
+    }
+
+    #[inline]
+    pub fn overlap(&self, span_ns: Range<u64>) -> u64 {
+        match self.spans_ns {
+            None => overlap(&self.bounds_ns, span_ns),
+            Some(_) => self.parts(&span_ns).map(|it| it.end - it.start).sum(),
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, time_ns: u64) -> bool {
+        self.overlap(time_ns..time_ns.saturating_add(1)) > 0
+    }
+
+    /// The selected part of `value`, which is spread evenly over the span.
+    #[inline]
+    pub fn prorated(&self, value: u64, span_ns: &Range<u64>) -> u64 {
+        match self.spans_ns {
+            None => prorated(value, span_ns, &self.bounds_ns),
+            Some(_) if span_ns.is_empty() => value * u64::from(self.contains(span_ns.start)),
+            Some(_) => prorated(
+                value,
+                &(0..span_ns.end - span_ns.start),
+                &(0..self.overlap(span_ns.clone())),
+            ),
+        }
+    }
 }
 
 fn admits(ranges: &[RangeInclusive<u32>], value: Option<u32>) -> bool {
@@ -60,6 +114,20 @@ impl Selection {
         self.since_ns.unwrap_or(0)..self.until_ns.unwrap_or(u64::MAX)
     }
 
+    /// `process` is an index.
+    #[inline]
+    pub fn window(&self, process: usize) -> Window<'_> {
+        Window {
+            bounds_ns: self.window_ns(),
+            spans_ns: self.within.as_ref().map(|it| &it.spans_ns[process][..]),
+        }
+    }
+
+    /// How much of a thread's life is selected.
+    pub fn life_ns(&self, location: crate::Location) -> u64 {
+        self.window(location.process.index).overlap(location.life_ns())
+    }
+
     /// The selected time in a process's own ticks.
     pub fn ticks(&self, process: &Process) -> Range<u64> {
         process.clock.window(&self.window_ns())
@@ -93,4 +161,8 @@ pub fn prorated(value: u64, span: &Range<u64>, window: &Range<u64>) -> u64 {
 #[inline]
 pub fn accumulate(sum: &mut u64, more: u64) {
     *sum = sum.saturating_add(more);
+}
+
+pub fn accumulate_each<const N: usize>(sums: &mut [u64; N], more: [u64; N]) {
+    sums.iter_mut().zip(more).for_each(|(sum, more)| accumulate(sum, more));
 }

@@ -1,10 +1,27 @@
 //! From the sites of a walked stack to the call path that a person expects.
 
+use serde::{Deserialize, Serialize};
 use skewline_store::{
-    Callers, Function, FunctionId, Functions, Paradigm, Process, Role, region_at,
+    Callers, Frame, Function, FunctionId, Functions, Paradigm, Position, Process, Role, region_at,
 };
 
 use crate::tree::{NodeId, Tree};
+
+/// A line of the source, in one of the functions that have code there.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Line {
+    pub position: Position,
+    pub function: FunctionId,
+}
+
+impl Line {
+    /// `None` unless the frame is in the user's own code, and its line is known.
+    pub fn own(frame: &Frame, functions: &Functions) -> Option<Line> {
+        let position =
+            frame.position.clone().filter(|_| functions[frame.function].is_own_code())?;
+        Some(Line { position, function: frame.function })
+    }
+}
 
 /// The frames that [`scaffolding`] looks at.
 pub(crate) fn scaffolding_depth(process: &Process) -> usize {
@@ -50,21 +67,75 @@ fn before_java(process: &Process, functions: &Functions, sites: &[u32]) -> Optio
     (functions[first].paradigm == Paradigm::Java).then_some(depth)
 }
 
-/// The functions at a site, without our wrappers, MPI's language bindings and directives' runtimes.
-pub(crate) fn shown_at(
-    process: &Process,
-    functions: &Functions,
-    site: u32,
-) -> impl Iterator<Item = FunctionId> {
-    let region = region_at(site).map(|region| call_path(process, functions, region));
-    let frames = if region.is_some() { &[] } else { process.frames_of(site) };
-    let own = frames.iter().map(|frame| frame.function).filter(|&id| {
-        let function = &functions[id];
-        id != FunctionId::RUNTIME
-            && function.role != Role::Binding
-            && !function.is_directive_runtime()
-    });
-    region.into_iter().flatten().chain(own)
+fn is_shown(functions: &Functions, id: FunctionId) -> bool {
+    let function = &functions[id];
+    id != FunctionId::RUNTIME && function.role != Role::Binding && !function.is_directive_runtime()
+}
+
+/// The frames that tail calls have removed between `sites` and `callee`. Our wrappers do not count, so a
+/// wrapped call and the samples inside it get the same ones.
+fn lost_before<'a>(
+    (process, functions): (&'a Process, &Functions),
+    sites: &[u32],
+    callee: FunctionId,
+) -> &'a [Frame] {
+    let shows = |&&site: &&u32| is_shown(functions, process.frames_of(site)[0].function);
+    let caller = sites.iter().rfind(shows).filter(|_| is_shown(functions, callee));
+    caller.map_or(&[], |&site| process.structure().lost_between(site, &functions[callee]))
+}
+
+/// Those that the last of `sites` adds, without our wrappers, MPI's language bindings and directives' runtimes.
+fn frames_at<'a>(
+    (process, functions): (&'a Process, &'a Functions),
+    sites: &[u32],
+) -> impl DoubleEndedIterator<Item = &'a Frame> + use<'a> {
+    let (lost, own) = match sites {
+        [outer @ .., site] if region_at(*site).is_none() => {
+            let own = process.frames_of(*site);
+            (lost_before((process, functions), outer, own[0].function), own)
+        }
+        _ => (&[][..], &[][..]),
+    };
+    lost.iter().chain(own).filter(|frame| is_shown(functions, frame.function))
+}
+
+/// Their functions. A site may also stand for the path of a parallel region.
+pub(crate) fn shown_at<'a>(
+    process: &'a Process,
+    functions: &'a Functions,
+    sites: &[u32],
+) -> impl Iterator<Item = FunctionId> + use<'a> {
+    let region = sites.last().and_then(|&site| region_at(site));
+    let own = frames_at((process, functions), sites).map(|frame| frame.function);
+    region.into_iter().flat_map(|region| call_path(process, functions, region)).chain(own)
+}
+
+/// A walk's sites from the start of its thread's work. A worker's go on from those of its team's opener.
+pub fn whole_sites(process: &Process, functions: &Functions, sites: &[u32]) -> Vec<u32> {
+    let opener = sites.first().and_then(|&site| region_at(site));
+    let mut all = opener.map(|region| sites_to(process, region)).unwrap_or_default();
+    all.extend(&sites[usize::from(opener.is_some())..]);
+    all.split_off(scaffolding(process, functions, &all))
+}
+
+fn sites_to(process: &Process, region: u32) -> Vec<u32> {
+    nested_callers(process, region).flat_map(|it| it.sites).collect()
+}
+
+/// Of a wrapped call and of the parallel regions around it, outermost first.
+fn nested_callers(process: &Process, region: u32) -> impl Iterator<Item = Callers> {
+    let nested =
+        std::iter::successors(process.callers_of(region), |inner| process.callers_of(inner.outer?));
+    Vec::from_iter(nested.take(MAX_NESTING)).into_iter().rev()
+}
+
+/// Outermost first.
+pub fn frames<'a>(
+    process: &'a Process,
+    functions: &'a Functions,
+    sites: &[u32],
+) -> impl DoubleEndedIterator<Item = &'a Frame> {
+    (1..=sites.len()).flat_map(move |depth| frames_at((process, functions), &sites[..depth]))
 }
 
 /// How many of `sites` lead up to an OpenMP runtime in which the thread is, perhaps by way of libc.
@@ -93,32 +164,36 @@ pub(crate) fn is_runtime_errand(process: &Process, functions: &Functions, sites:
         && functions[process.frames_of(callee)[0].function].is(Paradigm::System, Role::Memory)
 }
 
-/// Whether `callee` is the real function behind the wrapped call `caller`.
+/// Whether `callee` is the real function behind the wrapped call `caller`, or the second of the two
+/// functions that clang makes of one construct, or numba of one function.
 pub(crate) fn is_echo(functions: &Functions, caller: FunctionId, callee: FunctionId) -> bool {
-    let [caller, callee] = [caller, callee].map(|function| &functions[function]);
-    caller.paradigm == Paradigm::GlobalArrays && caller.is_alias_of(callee)
+    let [outer, inner] = [caller, callee].map(|function| &functions[function]);
+    outer.paradigm == Paradigm::GlobalArrays && outer.is_alias_of(inner)
+        || caller == callee && matches!(outer.role, Role::Outlined | Role::Compiled)
 }
 
-/// The line that made a wrapped call.
-pub fn position_of(
+/// The line that made a wrapped call: the innermost that is known in the user's own code.
+pub fn calling_line(process: &Process, functions: &Functions, region: u32) -> Option<Line> {
+    let sites = sites_to(process, region);
+    let lost = lost_before((process, functions), &sites, process.function_of(region));
+    frames(process, functions, &sites).chain(lost).rev().find_map(|it| Line::own(it, functions))
+}
+
+/// The same for a sample.
+pub(crate) fn sampled_line(
     process: &Process,
     functions: &Functions,
-    region: u32,
-) -> Option<(std::sync::Arc<str>, u32)> {
-    let sites = process.callers_of(region)?.sites;
-    let site =
-        sites.into_iter().rfind(|&site| shown_at(process, functions, site).next().is_some())?;
-    process.frames_of(site).last()?.position.clone()
+    sites: &[u32],
+) -> Option<Line> {
+    let sites = whole_sites(process, functions, sites);
+    frames(process, functions, &sites).rev().find_map(|it| Line::own(it, functions))
 }
 
 /// The path to a wrapped call, without the call; empty for any other region.
 pub fn callers(process: &Process, functions: &Functions, region: u32) -> Vec<FunctionId> {
-    let nested =
-        std::iter::successors(process.callers_of(region), |inner| process.callers_of(inner.outer?));
+    let mut lost: &[Frame] = &[];
     let mut path = Vec::new();
-    for Callers { outer, sites, is_partial, .. } in
-        nested.take(MAX_NESTING).collect::<Vec<_>>().into_iter().rev()
-    {
+    for Callers { outer, sites, is_partial, .. } in nested_callers(process, region) {
         path.extend(
             outer
                 .map(|outer| process.function_of(outer))
@@ -126,13 +201,16 @@ pub fn callers(process: &Process, functions: &Functions, region: u32) -> Vec<Fun
         );
         let skipped =
             if is_partial || outer.is_some() { 0 } else { scaffolding(process, functions, &sites) };
-        for function in sites[skipped..].iter().flat_map(|&site| shown_at(process, functions, site))
+        lost = lost_before((process, functions), &sites, process.function_of(region));
+        for function in
+            (skipped..sites.len()).flat_map(|last| shown_at(process, functions, &sites[..=last]))
         {
             if path.last().is_none_or(|&last| !is_echo(functions, last, function)) {
                 path.push(function);
             }
         }
     }
+    path.extend(lost.iter().map(|frame| frame.function).filter(|&id| is_shown(functions, id)));
     // The way through the JVM to a monitor says only which compiler made the method.
     while path.pop_if(|caller| functions[*caller].is(Paradigm::Jvm, Role::Internal)).is_some() {}
     // CUDA's calls are seen from a callback, deep inside them.

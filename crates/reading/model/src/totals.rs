@@ -2,22 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_store::{FunctionId, Gaps};
 
 use crate::charges::Activity;
+use crate::stacks::Line;
 use crate::tree::{Measures, Tree};
-
-/// CPU time by function, file and line.
-pub type Lines = FxHashMap<(FunctionId, (Arc<str>, u32)), u64>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ThreadTotals {
     /// Enters and exits.
     pub events: u64,
+    /// Those among them of polls that were mostly not timed.
+    pub untimed_events: u64,
     pub samples: u64,
     pub cpu_ns: u64,
     pub kernel_ns: u64,
@@ -27,12 +26,15 @@ pub struct ThreadTotals {
     pub unsampled_ns: u64,
     /// The part of `cpu_ns` from outside the thread's life, which a first thread has for its process.
     pub outside_cpu_ns: u64,
-    /// How long the thread lived, up to the end of its timeline.
+    /// How long the thread lived, up to the end of its samples.
     pub wall_ns: u64,
     /// The instrumented calls that were open after its last event.
     pub open_calls: Vec<FunctionId>,
     pub last_sample: Vec<FunctionId>,
     pub last_sample_ticks: u64,
+    /// The innermost lines of the user's own code on those two paths.
+    pub open_line: Option<Line>,
+    pub sampled_line: Option<Line>,
     /// These two are about the open calls. Only a forked child's first thread starts inside some.
     pub is_only_in_regions: bool,
     pub starts_inside_calls: bool,
@@ -40,6 +42,8 @@ pub struct ThreadTotals {
     pub partial_samples: u64,
     pub guessed_samples: u64,
     pub charged: FxHashMap<(Activity, FunctionId), Measures>,
+    /// The lines of the user's own code at which it computes the most, with what they call in libraries.
+    pub lines: Vec<(Line, u64)>,
 }
 
 impl ThreadTotals {
@@ -57,6 +61,10 @@ impl ThreadTotals {
         if self.is_seen_in_sample() { &self.last_sample } else { &self.open_calls }
     }
 
+    pub fn last_line(&self) -> Option<&Line> {
+        if self.is_seen_in_sample() { &self.sampled_line } else { &self.open_line }.as_ref()
+    }
+
     pub fn is_seen_in_sample(&self) -> bool {
         // A sample from within the same regions says more than they do.
         let says_less = self.is_only_in_regions && self.last_sample.starts_with(&self.open_calls);
@@ -68,11 +76,13 @@ impl ThreadTotals {
         if part.samples > 0 || part.cpu_ns > 0 || part.runnable_ns > 0 {
             std::mem::swap(self, &mut part);
         }
-        self.events += part.events;
+        (self.events, self.untimed_events) =
+            (self.events + part.events, self.untimed_events + part.untimed_events);
         self.starts_inside_calls |= part.starts_inside_calls;
         self.is_only_in_regions |= part.is_only_in_regions;
         self.readings.append(&part.readings);
         self.open_calls.append(&mut part.open_calls);
+        self.open_line = self.open_line.take().or(part.open_line);
         part.charged
             .into_iter()
             .for_each(|(key, measures)| *self.charged.entry(key).or_default() += measures);
@@ -84,7 +94,6 @@ impl ThreadTotals {
 pub struct Part {
     pub tree: Tree,
     pub totals: ThreadTotals,
-    pub lines: Lines,
     pub gaps: Gaps,
     /// Spans of ticks between samples, each with how long the thread was runnable there.
     pub runnable: Vec<(Range<u64>, u64)>,

@@ -111,6 +111,10 @@ impl Tree {
         path.iter().fold(from, |node, &function| self.child(node, function))
     }
 
+    pub fn find(&self, path: impl IntoIterator<Item = FunctionId>) -> Option<NodeId> {
+        path.into_iter().try_fold(NodeId::ROOT, |node, it| self.children.get(&(node, it)).copied())
+    }
+
     pub fn add(&mut self, node: NodeId, measures: Measures) {
         self.nodes[node.index()].own += measures;
     }

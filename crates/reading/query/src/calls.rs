@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use skewline_format::record::{Record, RecordKind};
 use skewline_model::{
-    Contexts, Cursor, Location, Measures, NodeId, Part, Step, Tree, overlap, prorated,
+    Contexts, Cursor, Location, Measures, NodeId, Part, Step, Tree, accumulate, overlap, prorated,
 };
 use skewline_store::Functions;
 use skewline_store::disk::BUNDLE_CHUNKS;
@@ -14,7 +14,9 @@ use skewline_store::disk::BUNDLE_CHUNKS;
 /// the result, does not depend on the machine.
 pub(crate) fn divide(location: Location, window: &Range<u64>) -> Vec<Range<u64>> {
     let (mut parts, mut count) = (Vec::new(), 0);
-    parts.extend(location.thread.events.first().map(|_| window.clone()));
+    parts.extend(
+        location.thread.events.first().or(location.thread.tail.first()).map(|_| window.clone()),
+    );
     for chunk in &location.thread.events {
         let cut = chunk.header.first_ticks.saturating_add(1);
         if let Some(last) =
@@ -92,14 +94,25 @@ pub(crate) fn add_up(
         part.gaps = cursor.gaps.clone();
     }
     if is_last
-        && location.thread.events.last().is_some_and(|chunk| chunk.header.first_ticks < own.end)
+        && location
+            .thread
+            .tail
+            .last()
+            .or(location.thread.events.last())
+            .is_some_and(|chunk| chunk.header.first_ticks < own.end)
     {
+        if !location.thread.tail.is_empty() {
+            cursor = Cursor::last_moments(location, Contexts::default());
+        }
         cursor.until = u64::MAX;
         while cursor.next_but_calls(|_| false).is_some() {}
         let mut tree = Tree::default();
         cursor.stack.forget_paths();
         let innermost = cursor.stack.path(cursor.stack.current, (&mut tree, u32::MAX), names);
         part.totals.open_calls = tree.path(innermost);
+        let region = cursor.stack.region(cursor.stack.current);
+        part.totals.open_line =
+            skewline_model::stacks::calling_line(location.process, functions, region);
         let first =
             (innermost != NodeId::ROOT).then(|| Cursor::new(location, Vec::new()).next(|_| false));
         part.totals.starts_inside_calls = matches!(first, Some(Some(Step::Resume(_))));
@@ -153,6 +166,12 @@ impl Replay<'_> {
                     |value: u64| prorated(value.min(span.end - span.start), &span, &self.window);
                 let ticks = share(inside_ticks.0.min(span_ticks.0));
                 add(context, region, share(count.0), ticks);
+                if self.cursor.location.process.bounds.estimated.contains(&region) {
+                    accumulate(
+                        &mut self.part.totals.untimed_events,
+                        share(count.0).saturating_mul(2),
+                    );
+                }
                 let caller = contexts.spent(context);
                 caller.ticks = caller.ticks.wrapping_sub(ticks);
             }

@@ -16,13 +16,22 @@ pub struct FlatRow {
 
 /// The function with the most time of its own first.
 pub fn flat(tree: &Tree, run: &Run) -> Vec<FlatRow> {
+    flat_by(tree, run, |function| function)
+}
+
+/// The same by groups of functions, each of which is known by one of them.
+pub(crate) fn flat_by(
+    tree: &Tree,
+    run: &Run,
+    group: impl Fn(FunctionId) -> FunctionId,
+) -> Vec<FlatRow> {
     let (functions, totals, counts) =
         (&run.functions, tree.totals(), tree.total_counts(run.counters.len()));
     let mut rows = FxHashMap::<FunctionId, FlatRow>::default();
     let (mut path, mut open) = (Vec::<FunctionId>::new(), vec![0u32; functions.count()]);
     for (id, depth) in tree.in_order(&totals, functions) {
         path.drain(depth..).for_each(|left| open[left.0 as usize] -= 1);
-        let function = tree[id].function;
+        let function = group(tree[id].function);
         let row = rows.entry(function).or_insert_with(|| FlatRow {
             counts: vec![[0; 2]; counts.len()],
             function,

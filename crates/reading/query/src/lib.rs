@@ -7,19 +7,30 @@
 #![forbid(unsafe_code)]
 
 mod aggregates;
+pub mod annotate;
 mod blind_spots;
 pub mod bounds;
 mod calls;
 mod counters;
 pub mod diff;
+mod efficiency;
 mod flat;
 pub mod gpu;
+pub mod lines;
+mod naming;
 mod open;
+pub mod outlook;
+mod pools;
+mod prediction;
 mod profile;
+pub mod scaling;
 mod series;
+pub mod source;
 pub mod summary;
 pub mod table;
 pub mod views;
+pub mod what_if;
+pub mod within;
 
 pub use aggregates::{Heap, Metric, heap_levels, latency_period};
 pub use counters::{CounterTotal, counter_totals};
@@ -28,3 +39,4 @@ pub use open::{newest_run, open, open_with};
 pub use profile::{Passes, Profile};
 pub use series::Course;
 pub use skewline_causality as causality;
+pub use within::narrowed;

@@ -72,6 +72,7 @@ pub fn write_text(
         page.line("")?;
         page.line(match diff.totals.iter().all(|run| run.has_all_times) {
             true => "No function, call path or wait changed by more than noise.",
+            false if diff.totals.iter().all(|run| run.has_all_functions) => "No function or call path changed by more than noise. Waits end at the size limit, and cannot be compared.",
             false => {
                 "Functions and waits cannot be compared, since the size limit ended a timeline."
             }

@@ -41,10 +41,16 @@ pub fn write(profile: &Profile, path: &Path) -> Result<()> {
         if earlier.is_empty() { "function" } else { "more function" },
     );
     let path = printable(&path.display().to_string());
-    match patterns.is_empty() {
-        true => eprintln!("{path} excludes {count}: none is known to be both short and frequent."),
-        false => eprintln!("{path} excludes {count}; use it with `skewline run --filter {path}`."),
-    }
+    let _ = match patterns.is_empty() {
+        true => writeln!(
+            io::stderr(),
+            "{path} excludes {count}: none is known to be both short and frequent."
+        ),
+        false => writeln!(
+            io::stderr(),
+            "{path} excludes {count}; use it with `skewline run --filter {path}`."
+        ),
+    };
     Ok(())
 }
 

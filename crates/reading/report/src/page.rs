@@ -1,13 +1,16 @@
 //! Laying text out for a terminal.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 
 use skewline_query::table::Names;
 use skewline_store::{FunctionId, Functions, Gaps, Paradigm, Role};
-use skewline_text::printable;
 use skewline_text::units::{count, share};
+use skewline_text::{printable, without_arguments};
+use unicode_truncate::{Alignment, UnicodeTruncateStr};
+use unicode_width::UnicodeWidthStr;
 
 /// A file or a pipe gets the width of a roomy terminal.
 pub fn width_of(stream: impl AsFd) -> usize {
@@ -15,22 +18,46 @@ pub fn width_of(stream: impl AsFd) -> usize {
     if columns == 0 { 110 } else { columns.clamp(60, 160) }
 }
 
-fn length(text: &str) -> usize {
-    text.chars().count()
+/// The columns that it takes on a terminal.
+pub(crate) fn length(text: &str) -> usize {
+    text.width()
 }
 
-/// Cuts out the middle, since the two ends of a long name say the most.
+/// With spaces up to `width` columns, which `format!` would count in characters.
+pub(crate) fn padded(text: &str, width: usize, alignment: Alignment) -> Cow<'_, str> {
+    text.unicode_pad(width, alignment, false)
+}
+
+/// A long name first loses any anonymous namespace and its template arguments, from the innermost. Then it loses its middle, since
+/// the two ends say the most.
 pub(crate) fn shortened(text: &str, room: usize) -> String {
-    let Some(excess) = length(text).checked_sub(room).filter(|&excess| excess > 0) else {
-        return text.to_owned();
+    let mut text = match length(text) > room {
+        true => text.replace("(anonymous namespace)::", ""),
+        false => text.to_owned(),
     };
-    let front = room / 2;
-    text.chars().take(front).chain(['…']).chain(text.chars().skip(front + excess + 1)).collect()
+    for depth in (1..=3).rev() {
+        if length(&text) > room {
+            text = without_arguments(&text, depth, 2);
+        }
+    }
+    if length(&text) <= room {
+        return text;
+    }
+    let (front, _) = text.unicode_truncate(room / 2);
+    let (back, _) = text.unicode_truncate_start(room.saturating_sub(1) / 2);
+    format!("{front}…{back}")
 }
 
 /// Such as `heat.c:12`.
 pub(crate) fn position(file: Option<&str>, line: Option<u32>) -> Option<String> {
     Some(format!("{}:{}", file?.rsplit('/').next()?, line?))
+}
+
+pub(crate) fn vector_width(bits: Option<u32>) -> String {
+    match bits {
+        Some(0) => "scalar".to_owned(),
+        _ => bits.map(|bits| format!("{bits} bits")).unwrap_or_default(),
+    }
 }
 
 /// Nothing for 0, or for what was not measured.
@@ -88,11 +115,13 @@ pub struct Page<'a> {
     pub(crate) width: usize,
     /// Whether cheap rows are printed too.
     pub(crate) shows_all: bool,
+    /// How a reader gets the rows that are left out.
+    pub(crate) remedy: &'static str,
 }
 
 impl<'a> Page<'a> {
     pub fn new(out: &'a mut dyn Write, width: usize, shows_all: bool) -> Page<'a> {
-        Page { paths: BTreeMap::new(), out, width, shows_all }
+        Page { paths: BTreeMap::new(), out, width, shows_all, remedy: "--all prints them" }
     }
 
     pub(crate) fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
@@ -160,7 +189,7 @@ impl<'a> Page<'a> {
         if hidden == 0 {
             return Ok(());
         }
-        self.line(format!("… and {} more {what}; --all prints them.", count(hidden as u64)))
+        self.line(format!("… and {} more {what}; {}.", count(hidden as u64), self.remedy))
     }
 
     /// Columns whose heading starts with `>` are set to the right. Empty ones are left out.
@@ -178,9 +207,10 @@ impl<'a> Page<'a> {
             })
             .collect();
         for row in std::iter::once(&titles).chain(rows) {
-            let cell = |&(column, width): &(usize, usize)| match printable(&row[column]) {
-                text if headings[column].starts_with('>') => format!("{text:>width$}"),
-                text => format!("{text:<width$}"),
+            let cell = |&(column, width): &(usize, usize)| {
+                let is_right = headings[column].starts_with('>');
+                let alignment = if is_right { Alignment::Right } else { Alignment::Left };
+                padded(&printable(&row[column]), width, alignment).into_owned()
             };
             self.line(columns.iter().map(cell).collect::<Vec<_>>().join("  "))?;
         }
@@ -198,15 +228,7 @@ impl<'a> Page<'a> {
         self.line("Gaps: what the run lacks")?;
         let shown = self.limit(gaps.len(), 5);
         for gap in &gaps[..shown] {
-            let times = if gap.count > 1
-                && !gap.message.contains(&count(gap.count))
-                && !matches!(gap.kind.as_str(), "killed" | "running")
-            {
-                format!(" (×{})", count(gap.count))
-            } else {
-                String::new()
-            };
-            self.paragraph("  - ", &format!("{}{times}", gap.message))?;
+            self.paragraph("  - ", &gap.text())?;
         }
         self.note_hidden(gaps.len() - shown, "gaps")
     }
@@ -220,5 +242,26 @@ mod tests {
     fn long_names_keep_both_ends() {
         assert_eq!(shortened("abcdefghij", 7), "abc…hij");
         assert_eq!(shortened("abcdefg", 7), "abcdefg");
+    }
+
+    #[test]
+    fn wide_and_combining_characters_keep_the_columns_straight() {
+        let rows = ["計算", "e\u{301}tape"].map(|name| vec![name.to_owned(), "1".to_owned()]);
+        let mut out = Vec::new();
+        Page::new(&mut out, 80, false).grid(&["name", ">n"], &rows).unwrap();
+        assert_eq!(str::from_utf8(&out), Ok("name   n\n計算   1\ne\u{301}tape  1\n"));
+        assert_eq!(shortened("一二三四五六", 9), "一二…五六");
+    }
+
+    #[test]
+    fn long_templates_lose_their_arguments_first() {
+        let name = "Grid<std::vector<double, Pool<double> >, 3>::sweep<Stencil<7, true> >";
+        assert_eq!(shortened(name, 50), "Grid<std::vector<…>, 3>::sweep<Stencil<…> >");
+        assert_eq!(shortened(name, 30), "Grid<…>::sweep<…>");
+        assert_eq!(
+            shortened("std::transform<double*, main()::<lambda(double)> >", 20),
+            "std::transform<…>"
+        );
+        assert_eq!(shortened("Cell<long long int>::operator<", 22), "Cell<…>::operator<");
     }
 }

@@ -21,8 +21,7 @@ pub fn write_rows(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     if format == Format::Csv {
-        gaps.iter()
-            .for_each(|gap| skewline_text::warn(format_args!("{}: {}", gap.kind, gap.message)));
+        gaps.iter().for_each(skewline_text::warn);
         return write_csv(table, out);
     }
     let columns = || table.columns.iter().map(|&(name, _)| name.to_owned());

@@ -1,8 +1,8 @@
 //! Processes that ran and have no files, as far as empty files in the run tell of them.
 
 use rustc_hash::FxHashSet;
+use skewline_format::files::RANKS_PREFIX;
 use skewline_format::obstacle;
-use skewline_format::programs::RANKS_PREFIX;
 
 use crate::image::Image;
 use crate::{Directory, Gaps};

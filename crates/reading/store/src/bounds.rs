@@ -37,6 +37,8 @@ pub struct Bounds {
     pub counts: Vec<Chunk>,
     pub timeline_end: Option<TimelineEnd>,
     pub costs: Option<Costs>,
+    /// The regions whose polls were not all timed.
+    pub estimated: Vec<u32>,
     /// All that its threads were seen to use, after the timeline's end too.
     pub cpu_ns: u64,
 }
@@ -47,6 +49,8 @@ pub struct TimelineEnd {
     pub limit_bytes: u64,
     /// The limit is the process's, and not the run's.
     pub is_own: bool,
+    /// Samples and the times of wrapped calls cover the rest, and tails its last moments.
+    pub goes_on: bool,
 }
 
 /// As in the record.
@@ -56,19 +60,48 @@ pub struct Costs {
     pub count_ticks: u64,
     pub file_ticks: u64,
     pub sample_ticks: u64,
+    pub skipped_samples: u64,
 }
 
 impl Bounds {
     pub(crate) fn define(&mut self, record: Record) {
         match record {
-            Record::TimelineEnd { ticks, limit_bytes, is_own } => {
-                self.timeline_end = Some(TimelineEnd { ticks, limit_bytes, is_own: is_own != 0 })
+            Record::TimelineEnd { ticks, limit_bytes, is_own, goes_on } => {
+                self.timeline_end = Some(TimelineEnd {
+                    ticks,
+                    limit_bytes,
+                    is_own: is_own != 0,
+                    goes_on: goes_on != 0,
+                })
             }
-            Record::Costs { event_ticks, count_ticks, file_ticks, sample_ticks } => {
-                self.costs = Some(Costs { event_ticks, count_ticks, file_ticks, sample_ticks })
+            Record::Costs {
+                event_ticks,
+                count_ticks,
+                file_ticks,
+                sample_ticks,
+                skipped_samples,
+            } => {
+                self.costs = Some(Costs {
+                    event_ticks,
+                    count_ticks,
+                    file_ticks,
+                    sample_ticks,
+                    skipped_samples,
+                })
             }
+            Record::Estimated { region } => self.estimated.push(region),
             _ => {}
         }
+    }
+
+    /// The timeline's end, if more than counts were recorded after it.
+    pub fn tail_ticks(&self) -> Option<u64> {
+        self.timeline_end.filter(|end| end.goes_on).map(|end| end.ticks)
+    }
+
+    /// As the next, for samples.
+    pub fn within_samples(&self, ticks: u64) -> u64 {
+        self.tail_ticks().map_or(self.within_timeline(ticks), |_| ticks)
     }
 
     /// `ticks`, or the timeline's end if that is earlier.

@@ -6,21 +6,21 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_format::chunk::Stream;
-use skewline_format::payload::Decoder;
 use skewline_format::record::Record;
 use skewline_format::region;
 use skewline_format::threads::region_flags;
+use skewline_symbols::ModuleId;
 
 use crate::calls::Callers;
 use crate::cpu_time::CpuClocks;
 use crate::disk::Chunk;
 use crate::fate::{Reaping, SignalSent};
 use crate::image::{Identity, Image};
-use crate::naming::Namer;
+use crate::naming::{Namer, module_of};
 use crate::process::Code;
 use crate::roles::module::{MARKER, REGION};
-use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, limits, text};
-use crate::{Bounds, Counter, Frame, Thread};
+use crate::{Annotations, Function, FunctionId, Functions, Gaps, Mpi, java, limits, names, text};
+use crate::{Bounds, Counter, Frame, Thread, roles};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Contents {
@@ -49,11 +49,7 @@ pub(crate) struct Contents {
     #[serde(skip)]
     directives: FxHashMap<u32, (Arc<str>, u32)>,
     #[serde(skip)]
-    module_paths: FxHashMap<u32, String>,
-    #[serde(skip)]
-    files: FxHashMap<u32, Arc<str>>,
-    #[serde(skip)]
-    symbols: FxHashMap<u32, FunctionId>,
+    modules: BTreeMap<u32, ModuleId>,
     #[serde(skip)]
     methods: java::Methods,
 }
@@ -66,16 +62,8 @@ impl Contents {
             contents.define(record, &host_key, functions)
         });
         limits::bound_job(&mut contents.mpi, &mut contents.gaps);
-        if image.is_finished() {
-            image.records(Stream::NAMES, |_, record| contents.name(record, functions));
-        } else {
-            namer
-                .names(image)
-                .0
-                .iter()
-                .flat_map(|payload| Decoder::new(payload).records())
-                .for_each(|record| contents.name(record, functions));
-        }
+        let Contents { modules, code, gaps, .. } = &mut contents;
+        names::read((image, namer), modules, (code, functions), gaps);
         for (region, name) in std::mem::take(&mut contents.constructs) {
             contents.name_construct(region, name, functions);
         }
@@ -84,8 +72,11 @@ impl Contents {
             let function = regions.get(call).copied().unwrap_or(FunctionId::UNKNOWN);
             functions.mark_wrapped(function, region::from_flags(flags));
         }
-        contents.code.has_own_regions =
-            contents.code.regions.values().any(|&id| !functions[id].is_synchronisation());
+        contents.code.has_own_regions = contents
+            .code
+            .regions
+            .values()
+            .any(|&id| id != FunctionId::ASLEEP && !functions[id].is_synchronisation());
         let file_name = image.file_name();
         let mut expected = None;
         for chunk in std::mem::take(&mut image.chunks) {
@@ -93,7 +84,7 @@ impl Contents {
             let next = expected
                 .filter(|&(stream, thread, _)| (stream, thread) == (header.stream, header.thread))
                 .map_or(0, |(.., next)| next);
-            if header.sequence != next {
+            if header.sequence != next && header.stream != Stream::TAIL {
                 let message =
                     format!("{file_name}: chunks are missing, and their events with them");
                 image.gaps.add("damaged-file", header.sequence.wrapping_sub(next).into(), message);
@@ -113,6 +104,7 @@ impl Contents {
                 Stream::SAMPLES => {
                     contents.thread(header.thread, header.first_ticks).samples.push(chunk)
                 }
+                Stream::TAIL => contents.thread(header.thread, header.first_ticks).tail.push(chunk),
                 Stream::COUNTS => contents.bounds.counts.push(chunk),
                 Stream::AGGREGATES => contents.aggregates.push(chunk),
                 _ => {}
@@ -141,7 +133,7 @@ impl Contents {
             self.gaps.add("cut-names", 1, message);
         }
         match record {
-            Record::Module { id, path, .. } => drop(self.module_paths.insert(id, text(path))),
+            Record::Module { .. } => self.modules.extend(module_of(record)),
             Record::ThreadStart { thread, tid, parent, ticks, name } => {
                 let thread = self.thread(thread, ticks);
                 (thread.tid, thread.parent, thread.name) =
@@ -151,7 +143,10 @@ impl Contents {
                 .threads
                 .get_mut(&thread)
                 .into_iter()
-                .filter(|thread| !thread.is_java)
+                // Python hands the kernel as much of a thread's name as fits.
+                .filter(|it| {
+                    !(it.is_java || name.len() == 15 && it.name.as_bytes().starts_with(name))
+                })
                 .for_each(|thread| thread.name = text(name)),
             Record::ThreadEnd { thread, ticks, handle, cpu_ns } => {
                 if let Some(thread) = self.threads.get_mut(&thread) {
@@ -225,10 +220,19 @@ impl Contents {
                     (thread.name, thread.is_java) = (java::text(name), true);
                 }
             }
+            Record::PythonSite { id, name, file, first_line, line } => {
+                let function = roles::python::function(text(name), text(file), first_line);
+                let position = function.file.as_deref().map(|file| (file.into(), line));
+                let function = functions.intern_classified("", function);
+                self.code.sites.insert(id, [Frame { function, position }].into());
+                self.code.runs_python = true;
+            }
             Record::Directive { region, line, file } => {
                 self.directives.insert(region, (text(file).into(), line));
             }
-            Record::TimelineEnd { .. } | Record::Costs { .. } => self.bounds.define(record),
+            Record::TimelineEnd { .. } | Record::Costs { .. } | Record::Estimated { .. } => {
+                self.bounds.define(record)
+            }
             Record::SignalSent { pid, is_group, signal, monotonic_ns } => {
                 let (is_group, signal) = (is_group != 0, signal as i32);
                 self.signals.push(SignalSent { pid, is_group, signal, monotonic_ns })
@@ -283,47 +287,5 @@ impl Contents {
         let (file, line) = position.map(|(file, line)| (file.to_string(), line)).unzip();
         let function = Function { file, line, ..Function::named(name) };
         self.code.regions.insert(region, functions.intern("", function));
-    }
-
-    fn name(&mut self, record: Record, functions: &mut Functions) {
-        match record {
-            Record::File { id, path } => drop(self.files.insert(id, text(path).into())),
-            Record::Symbol { id, module, name, signature, file, line } => {
-                let path = self.module_paths.get(&module);
-                let function = Function {
-                    name: text(name),
-                    module: path.and_then(|path| path.rsplit('/').next()).map(str::to_owned),
-                    signature: text(if signature.is_empty() { name } else { signature }),
-                    file: self.files.get(&file).map(|path| path.to_string()),
-                    line: Some(line).filter(|&line| line != 0),
-                    ..Function::default()
-                };
-                self.symbols
-                    .insert(id, functions.intern(path.map_or("", String::as_str), function));
-            }
-            Record::RegionSymbol { region, symbol } => {
-                self.code.regions.insert(region, self.function(symbol));
-            }
-            Record::SiteFrames { site, frames } => {
-                let ids: Vec<u32> = frames.iter().collect();
-                let frame = |&[symbol, file, line]: &[u32; 3]| Frame {
-                    function: self.function(symbol),
-                    position: self
-                        .files
-                        .get(&file)
-                        .filter(|_| line != 0)
-                        .map(|path| (path.clone(), line)),
-                };
-                self.code.sites.insert(site, ids.as_chunks().0.iter().map(frame).collect());
-            }
-            Record::Gap { kind, count, message } => {
-                self.gaps.add(&text(kind), count, text(message))
-            }
-            _ => {}
-        }
-    }
-
-    fn function(&self, symbol: u32) -> FunctionId {
-        self.symbols.get(&symbol).copied().unwrap_or(FunctionId::UNKNOWN)
     }
 }

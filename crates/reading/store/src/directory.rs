@@ -201,8 +201,9 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut file =
-        tempfile::Builder::new().prefix(".partial-").tempfile_in(path.with_file_name("."))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(skewline_format::files::PARTIAL_PREFIX)
+        .tempfile_in(path.with_file_name("."))?;
     write(file.as_file_mut())?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }
@@ -243,5 +244,5 @@ fn read_small(path: &Path) -> io::Result<Vec<u8>> {
 
 /// `cpu` for `cpu@500Hz`.
 pub(crate) fn source_of(request: &str) -> &str {
-    request.split(['@', ':']).next().unwrap_or(request)
+    manifest::split_request(request).0
 }

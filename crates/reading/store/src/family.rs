@@ -148,9 +148,9 @@ pub(crate) fn assemble(
         .or(identity.start.map(|start| start.ticks))
         .or(first_ticks)
         .unwrap_or(clock.ticks(0));
-    let chunks = threads
-        .iter()
-        .flat_map(|thread| thread.events.last().into_iter().chain(thread.samples.last()));
+    let chunks = threads.iter().flat_map(|thread| {
+        [&thread.events, &thread.samples, &thread.tail].into_iter().filter_map(|it| it.last())
+    });
     let seen = chunks
         .map(|chunk| chunk.header.last_ticks)
         .chain(threads.iter().map(|thread| thread.end_ticks.unwrap_or(thread.start_ticks)));
@@ -181,6 +181,8 @@ pub(crate) fn assemble(
         starter: None,
         children: Vec::new(),
         is_last_image: true,
+        is_helper: false,
+        is_worker: false,
         host: identity.host.clone(),
         pid: identity.pid,
         parent_pid: identity.parent_pid,
@@ -195,7 +197,14 @@ pub(crate) fn assemble(
         start_ticks,
         end_ticks,
         is_recorded_to_end: outcome.failure == 0 && contents.bounds.timeline_end.is_none(),
-        bounds: Bounds { cpu_ns: outcome.cpu_ns, ..contents.bounds },
+        bounds: Bounds {
+            cpu_ns: outcome.cpu_ns,
+            timeline_end: contents.bounds.timeline_end.map(|end| crate::TimelineEnd {
+                goes_on: end.goes_on && outcome.failure == 0,
+                ..end
+            }),
+            ..contents.bounds
+        },
         threads,
         aggregates: contents.aggregates,
         subjects: contents.subjects,

@@ -147,6 +147,27 @@ impl Function {
         self.paradigm == Paradigm::Cuda && self.is_wrapped
     }
 
+    /// A compiler numbers the functions that it makes of constructs, as in `solve._omp_fn.2` or
+    /// `.omp_outlined..3`. Their lines say more, and so does the function around them.
+    fn outlined_name(&self) -> String {
+        if let (Some(file), Some(line)) = (&self.file, self.line) {
+            return format!("parallel body @{}:{line}", file.rsplit('/').next().unwrap_or(file));
+        }
+        let number = self.name.rsplit('.').next().and_then(|last| last.parse::<u32>().ok());
+        let outer = ["._omp_fn", ".omp_"].iter().find_map(|it| self.name.split_once(it));
+        let outer = outer.map(|it| it.0).filter(|it| !it.is_empty()).or(self.module.as_deref());
+        format!("parallel body {} @{}", number.unwrap_or(0), outer.unwrap_or("?"))
+    }
+
+    /// Code that the user can be expected to change, unlike that of libc, MPI or a compiler's library.
+    pub fn is_own_code(&self) -> bool {
+        self.paradigm == Paradigm::Program
+            || self.role == Role::Outlined
+            || self.is(Paradigm::Java, Role::Function)
+            || self.is(Paradigm::Python, Role::Function)
+            || self.role == Role::Compiled
+    }
+
     /// Whether the two are forms of one call, such as its C and its Fortran name.
     pub fn is_alias_of(&self, other: &Function) -> bool {
         roles::plain_name(&self.name) == roles::plain_name(&other.name)
@@ -189,6 +210,10 @@ impl Functions {
         }
         (function.paradigm, function.role) =
             roles::classify(&function.name, function.module.as_deref(), function.is_wrapped);
+        if function.role == Role::Outlined {
+            function.name = function.outlined_name();
+            function.signature.clone_from(&function.name);
+        }
         // Constructs that are named alike may be in different files.
         let is_library_call = function.is_synchronisation() && function.file.is_none()
             || function.paradigm == Paradigm::Threads;
@@ -199,6 +224,18 @@ impl Functions {
             (module_path.to_owned(), function.signature.clone(), function.file.clone())
         };
         self.insert(key, function)
+    }
+
+    /// For one that has its paradigm and its role already.
+    pub(crate) fn intern_classified(
+        &mut self,
+        module_path: &str,
+        function: Function,
+    ) -> FunctionId {
+        self.insert(
+            (module_path.to_owned(), function.signature.clone(), function.file.clone()),
+            function,
+        )
     }
 
     fn insert(&mut self, key: Key, function: Function) -> FunctionId {

@@ -11,6 +11,27 @@ pub struct Gap {
     pub message: String,
 }
 
+impl Gap {
+    /// The message, with the count unless that says it already.
+    pub fn text(&self) -> String {
+        let count = skewline_text::units::count(self.count);
+        let is_said = self.count <= 1
+            || matches!(self.kind.as_str(), "killed" | "running")
+            || self
+                .message
+                .split(' ')
+                .any(|word| word.trim_matches(['(', ')', ',', ';', ':']) == count);
+        if is_said { self.message.clone() } else { format!("{} (×{count})", self.message) }
+    }
+}
+
+/// The kind and the text, for where there is no heading.
+impl std::fmt::Display for Gap {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}: {}", self.kind, self.text())
+    }
+}
+
 /// Gaps with the same kind and message are one, with the sum of their counts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Gaps(BTreeMap<(String, String), u64>);
@@ -25,7 +46,7 @@ impl Gaps {
         self.add("damaged-file", 1, format!("{file_name}: {problem}"));
     }
 
-    pub(crate) fn remove(&mut self, kind: &str) {
+    pub fn remove(&mut self, kind: &str) {
         self.0.retain(|(own, _), _| own != kind);
     }
 

@@ -29,12 +29,15 @@ mod limits;
 mod linked;
 mod metadata;
 mod mpi;
+mod names;
 mod naming;
 mod plugins;
 mod portable;
 mod process;
+mod python;
 mod roles;
 mod run;
+mod structure;
 mod workers;
 mod writer;
 
@@ -48,9 +51,11 @@ pub use functions::{Function, FunctionId, Functions};
 pub use gaps::{Gap, Gaps};
 pub use launchers::Launchers;
 pub use mpi::{Communicator, Mpi, expand};
-pub use process::{Counter, Frame, Process, Thread, UnrecordedCpu};
+pub use process::{Counter, Process, Thread, UnrecordedCpu};
 pub use run::Run;
 pub use skewline_format::region::{Paradigm, Role};
+pub use skewline_symbols::Arithmetic;
+pub use structure::{Frame, Loop, Position, SourceFile, Structure};
 pub use workers::{Link, Portable, Workers, decode, divide_by_weight, encode};
 pub use writer::ProcessWriter;
 

@@ -29,18 +29,24 @@ pub(crate) fn read_all(
     let unfinished: BTreeSet<String> =
         stems.iter().filter(|&stem| unfinished.contains(stem)).cloned().collect();
     let _ = directory.finish_with(&namer, &unfinished, |_| true);
-    let read = |stem: &String| {
-        let (mut image, mut functions) =
-            (Image::load(directory, stem, machine), Functions::default());
+    let load = |stem: &String| {
+        let mut image = Image::load(directory, stem, machine);
         image.worker = workers.index();
         image.read_clocks(machine, crate::clock::reading_now(&image, machine));
-        let contents = Contents::read(&mut image, &namer, &mut functions);
         image.spare_descriptor(directory);
+        image
+    };
+    let read = |mut image: Image| {
+        let mut functions = Functions::default();
+        let contents = Contents::read(&mut image, &namer, &mut functions);
         (image, contents, functions)
     };
     let (mut own, mut own_functions) = (Vec::with_capacity(stems.len()), Functions::default());
     for batch in stems.chunks(BATCH) {
-        for (image, mut contents, functions) in batch.par_iter().map(read).collect::<Vec<_>>() {
+        // Naming takes a while, and the processes of a running job are to be seen at one moment.
+        let images: Vec<_> = batch.par_iter().map(load).collect();
+        for (image, mut contents, functions) in images.into_par_iter().map(read).collect::<Vec<_>>()
+        {
             contents.code.renumber(&own_functions.absorb(functions));
             own.push((image, contents));
         }

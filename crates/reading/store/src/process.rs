@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use skewline_format::threads::region_flags;
 use crate::calls::{Callers, Calls};
 use crate::disk::{Chunk, Reader};
 use crate::image::Source;
-use crate::{Annotations, Bounds, Clock, Fate, FunctionId, Mpi};
+use crate::{Annotations, Bounds, Clock, Fate, Frame, FunctionId, Mpi, Structure};
 
 pub struct Process {
     /// Among the run's processes, as the next two are.
@@ -27,6 +26,10 @@ pub struct Process {
     pub pid: u32,
     pub parent_pid: u32,
     pub rank: Option<u32>,
+    /// A rank of a Python program has started it, as it does the workers of a `DataLoader`.
+    pub is_helper: bool,
+    /// Whether it runs Python, and another process that does has started it.
+    pub is_worker: bool,
     pub program: String,
     pub fate: Fate,
     pub clock: Clock,
@@ -78,6 +81,9 @@ pub struct Thread {
     pub events: Vec<Chunk>,
     #[serde(with = "crate::portable::last_chunk")]
     pub samples: Vec<Chunk>,
+    /// Its latest events, if the timeline has ended.
+    #[serde(with = "crate::portable::last_chunk")]
+    pub tail: Vec<Chunk>,
     /// By index among the run's counters: the ticks of the last total, and that total.
     pub counter_totals: BTreeMap<usize, (u64, i64)>,
 }
@@ -92,13 +98,6 @@ pub struct Counter {
     pub is_sampled: bool,
 }
 
-/// A function on the stack, and where in the source it is.
-#[derive(Clone, Debug)]
-pub struct Frame {
-    pub function: FunctionId,
-    pub position: Option<(Arc<str>, u32)>,
-}
-
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Code {
     #[serde(skip)]
@@ -109,9 +108,12 @@ pub(crate) struct Code {
     pub(crate) calls: Calls,
     #[serde(skip)]
     pub(crate) kernels: FxHashMap<u32, FunctionId>,
+    #[serde(skip)]
+    pub(crate) structure: Structure,
     pub(crate) gpu_counters: BTreeMap<u32, String>,
     pub(crate) runs_java: bool,
-    /// Some region is more than the making or a wait of a thread.
+    pub(crate) runs_python: bool,
+    /// Some region is more than the making, a wait or a sleep of a thread.
     pub(crate) has_own_regions: bool,
 }
 
@@ -119,6 +121,7 @@ impl Code {
     /// `ids` has the new id of each function.
     pub(crate) fn renumber(&mut self, ids: &[FunctionId]) {
         let frames = self.sites.values_mut().flatten().map(|frame| &mut frame.function);
+        let frames = frames.chain(self.structure.functions_mut());
         for function in frames.chain(self.regions.values_mut()).chain(self.kernels.values_mut()) {
             *function = ids[function.0 as usize];
         }
@@ -174,6 +177,10 @@ impl Process {
             .get(&site)
             .filter(|frames| !frames.is_empty())
             .map_or(&UNKNOWN, |frames| frames)
+    }
+
+    pub fn structure(&self) -> &Structure {
+        &self.code.structure
     }
 
     /// The regions that are calls of a wrapped library.
@@ -247,9 +254,22 @@ impl Process {
         self.code.runs_java
     }
 
+    /// Whether its stacks have Python frames.
+    pub fn runs_python(&self) -> bool {
+        self.code.runs_python
+    }
+
+    /// Its rank, unless it only helps that.
+    pub fn own_rank(&self) -> Option<u32> {
+        self.rank.filter(|_| !self.is_helper)
+    }
+
     /// Such as `rank 3` or `solver (pid 4711)`.
     pub fn label(&self) -> String {
         match self.rank {
+            Some(rank) if self.is_helper => {
+                format!("{} (pid {}) of rank {rank}", self.program, self.pid)
+            }
             Some(rank) => format!("rank {rank}"),
             None => format!("{} (pid {})", self.program, self.pid),
         }

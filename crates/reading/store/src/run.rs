@@ -21,6 +21,7 @@ use crate::{
 };
 use skewline_format::chunk::checksum;
 use skewline_format::files::TRACE_SUFFIX;
+use skewline_format::mpi::GLOO_WORLD;
 
 pub struct Run {
     pub path: PathBuf,
@@ -124,6 +125,10 @@ impl Run {
         run.ends = processes.iter().map(|process| (process.clock, process.end_ticks)).collect();
         run.measure_duration();
         report_idle_plugins(&run.sources, &processes, &mut run.gaps);
+        crate::python::name_processes(&mut processes);
+        if run.has_source("mpi") {
+            crate::python::report_unrecorded_gloo(&processes, &run.functions, &mut run.gaps);
+        }
         run.launchers = Launchers::set_aside(&mut processes);
         run.processes = processes;
         mpi::number_ranks(&mut run.processes, &mut run.gaps);
@@ -207,6 +212,16 @@ impl Run {
             *clock = clock.corrected(Correction { offset_ns: offset_ns - origin_ns, drift });
         }
         self.measure_duration();
+    }
+
+    /// What its ranks communicate through.
+    pub fn library_of_ranks(&self) -> &'static str {
+        let mut worlds = self.processes.iter().filter_map(|it| it.mpi.as_ref()).peekable();
+        if worlds.peek().is_some() && worlds.all(|it| it.name == GLOO_WORLD) {
+            GLOO_WORLD
+        } else {
+            "MPI"
+        }
     }
 
     pub fn has_source(&self, name: &str) -> bool {

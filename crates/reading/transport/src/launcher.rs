@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use skewline_format::launchers::{self, PMI, PMI_PORT, PMIX, SLURM};
+
 /// Names the library where the search would miss it.
 pub(super) const LIBRARY_VARIABLE: &str = "SKEWLINE_MPI_LIBRARY";
 
@@ -24,18 +26,18 @@ fn variable(name: &str) -> Option<String> {
 impl Launch {
     /// `mpirun` goes before Slurm, in whose step its daemons may run.
     pub fn around_us() -> Option<Launch> {
-        let (size, families) = if let Some(size) = variable("OMPI_COMM_WORLD_SIZE") {
+        let (size, families) = if let Some(size) = variable(launchers::OPEN_MPI.size) {
             (Some(size), [OPEN_MPI, STANDARD, &[]])
-        } else if let Some(size) = variable("PMI_SIZE") {
+        } else if let Some(size) = variable(PMI.size) {
             (Some(size), [MPICH, STANDARD, OPEN_MPI])
-        } else if variable("PMIX_RANK").is_some() {
-            (variable("SLURM_STEP_NUM_TASKS"), [OPEN_MPI, MPICH, STANDARD])
+        } else if variable(PMIX.rank).is_some() {
+            (variable(PMIX.size), [OPEN_MPI, MPICH, STANDARD])
         } else {
-            let size = variable("SLURM_STEP_NUM_TASKS").filter(|size| size != "1");
+            let size = variable(SLURM.size).filter(|size| size != "1");
             (size.clone(), [MPICH, STANDARD, OPEN_MPI])
         };
-        let is_launched = size.is_some()
-            || ["PMIX_RANK", "PMI_RANK", "PMI_ID"].into_iter().any(|name| variable(name).is_some());
+        let is_launched =
+            size.is_some() || [PMIX, PMI, PMI_PORT].iter().any(|it| variable(it.rank).is_some());
         is_launched.then(|| Launch { size: size.and_then(|size| size.parse().ok()), families })
     }
 
@@ -58,11 +60,7 @@ impl Launch {
 /// The folder above the `bin` of the nearest ancestor that is part of an MPI.
 fn installation() -> Option<PathBuf> {
     const DAEMONS: [&str; 6] = ["mpirun", "mpiexec", "orte", "prte", "hydra_", "mpispawn"];
-    let parent = |pid: &u32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
-    };
-    std::iter::successors(Some(std::os::unix::process::parent_id()), parent).find_map(|pid| {
+    skewline_sys::process::ancestors().find_map(|pid| {
         let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
         let name = program.file_name()?.to_str()?;
         DAEMONS.iter().any(|start| name.starts_with(start)).then_some(())?;

@@ -1,7 +1,8 @@
 //! The page that shows a run, and its server.
 //!
 //! `replay` replays a thread and `index` keeps what that adds up to, at every scale. `picture` turns
-//! either into pixels' worth of data, and `routes` hands that to the page, whose source is in `page/`.
+//! either into pixels' worth of data, and `studies` asks `query` about whole runs. `routes` hands both
+//! to the page, whose source is in `page/`.
 
 #![forbid(unsafe_code)]
 
@@ -13,12 +14,14 @@ mod picture;
 mod pool;
 mod replay;
 mod routes;
+mod studies;
 mod view;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::net::{Ipv4Addr, TcpListener};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
 use skewline_store::Run;
 
@@ -47,20 +50,24 @@ impl Server {
     }
 
     /// Answers until the process ends, from the start, and builds any missing index meanwhile.
-    pub fn serve(self, run: &Run) -> io::Result<()> {
-        let view = View::new(run)?;
-        let (routes, builders) = (Routes::new(&view, self.token, &secret()?)?, background()?);
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
+    /// There is one run, or an earlier and a later one. `sources` are where source files may have moved to.
+    pub fn serve(self, runs: Vec<Run>, sources: Vec<PathBuf>) -> io::Result<()> {
+        // All of this lasts as long as the process.
+        let views = runs.leak().iter().map(View::new).collect::<io::Result<Vec<_>>>()?;
+        let views = &*views.leak();
+        let routes = Routes::new(views, sources.leak(), self.token, &secret()?)?;
+        let builders = background()?;
+        std::thread::spawn(move || {
+            for view in views.iter().rev() {
                 // The page would otherwise wait for ever.
-                if catch_unwind(AssertUnwindSafe(|| builders.install(|| build::build(&view))))
+                if catch_unwind(AssertUnwindSafe(|| builders.install(|| build::build(view))))
                     .is_err()
                 {
                     view.index.store.fail("Indexing failed; the terminal says why.".to_owned());
                 }
-            });
-            http::serve(&self.listener, &|request| routes.answer(request))
-        })
+            }
+        });
+        http::serve(self.listener, Box::leak(Box::new(move |request: &_| routes.answer(request))))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A run as the page sees it: its threads as numbered rows, and their index.
 
+use std::cmp::Reverse;
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, RwLock, RwLockReadGuard};
@@ -66,6 +67,26 @@ impl<'a> View<'a> {
         self.rows[&location] as usize
     }
 
+    /// The rows of the working threads by a time of each, the greatest first, and then all others.
+    pub fn order(&self, name: &str) -> Vec<usize> {
+        let mut rows = Vec::from_iter(0..self.threads.len() + self.index.other_rows().len());
+        let times_ns = self.index.diagnosis.get().and_then(|all| match name {
+            "waiting" => Some(&all.waiting_ns),
+            "caused" => Some(&all.caused_ns),
+            _ => None,
+        });
+        if let Some(times_ns) = times_ns {
+            rows[..self.first_quiet].sort_by_key(|&row| Reverse(times_ns.get(row)));
+        }
+        rows
+    }
+
+    /// False until the index knows.
+    pub fn is_sampled(&self, function: FunctionId) -> bool {
+        let recorded = self.index.recorded.get();
+        !function.is_stand_in() && recorded.is_some_and(|all| !all.contains(&function.0))
+    }
+
     pub fn all_time(&self) -> Range<u64> {
         0..self.run.duration_ns.saturating_add(1)
     }
@@ -88,10 +109,14 @@ impl<'a> View<'a> {
 }
 
 /// Such as `rank 3` or `rank 3, thread 2`.
-pub fn label(Location { process, thread }: Location) -> String {
+pub fn label(run: &Run, Location { process, thread }: Location) -> String {
     match (process.rank, thread.number) {
         (Some(_), 0) => process.label(),
         (Some(_), number) => format!("{}, thread {number}", process.label()),
+        (None, 0) if run.processes.len() > 1 => process.label(),
+        (None, number) if run.processes.len() > 1 => {
+            format!("thread {number} of {}", process.label())
+        }
         (None, 0) => process.program.clone(),
         (None, number) if thread.name.is_empty() => format!("thread {number}"),
         (None, number) => format!("{}, thread {number}", thread.name),

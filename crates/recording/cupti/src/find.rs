@@ -104,24 +104,9 @@ fn variable(name: &CStr) -> Option<&'static [u8]> {
 
 /// The path of a loaded library whose file name has one of these starts.
 fn loaded(starts: &[&str]) -> Option<Path> {
-    type Search<'a> = (&'a [&'a str], Option<Path>);
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        search: *mut c_void,
-    ) -> i32 {
-        // SAFETY: the loader passes a valid entry, and `search` is the one below.
-        let (path, (starts, found)) = unsafe {
-            (CStr::from_ptr((*info).dlpi_name).to_bytes(), &mut *search.cast::<Search>())
-        };
+    skewline_sys::modules::find_map(|module| {
+        let path = module.path().to_bytes();
         let name = &path[directory_of(path).len()..];
-        if starts.iter().any(|start| name.starts_with(start.as_bytes())) {
-            *found = Some(Path::of(path));
-        }
-        found.is_some().into()
-    }
-    let mut search: Search = (starts, None);
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.1
+        starts.iter().any(|start| name.starts_with(start.as_bytes())).then(|| Path::of(path))
+    })
 }

@@ -20,6 +20,7 @@ pub(crate) struct Costs {
     chore_ticks: [AtomicU64; 2],
     /// Their sum in the last record.
     recorded_ticks: AtomicU64,
+    skipped_samples: AtomicU64,
 }
 
 /// Work that is timed as it happens.
@@ -65,6 +66,7 @@ impl Costs {
             count_ticks: least_ticks(counts),
             chore_ticks: Default::default(),
             recorded_ticks: AtomicU64::new(0),
+            skipped_samples: AtomicU64::new(0),
         }
     }
 }
@@ -81,9 +83,19 @@ impl Process {
         }
     }
 
+    /// One that is not kept has cost an interrupt all the same.
+    pub(crate) fn add_skipped_sample(&self, start_ticks: u64, blocked: &Blocked) {
+        self.costs.skipped_samples.fetch_add(1, Relaxed);
+        self.add_chore(Chore::Samples, start_ticks, blocked);
+    }
+
     pub(crate) fn record_costs(&self, blocked: &Blocked) {
         let Costs { event_ticks, count_ticks, ref chore_ticks, .. } = self.costs;
         let [file_ticks, sample_ticks] = chore_ticks.each_ref().map(|ticks| ticks.load(Relaxed));
-        self.define(&Record::Costs { event_ticks, count_ticks, file_ticks, sample_ticks }, blocked);
+        let skipped_samples = self.costs.skipped_samples.load(Relaxed);
+        self.define(
+            &Record::Costs { event_ticks, count_ticks, file_ticks, sample_ticks, skipped_samples },
+            blocked,
+        );
     }
 }

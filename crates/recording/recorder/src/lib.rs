@@ -10,7 +10,7 @@
 //! - Everything else, the samples stream and all that threads share, is used only with every signal
 //!   blocked, which a [`Blocked`](skewline_sys::signal::Blocked) proves.
 //!
-//! Locks are taken in the order: aggregates, threads, code, definitions, budget, files.
+//! Locks are taken in the order: aggregates, threads, code, definitions, files, budget.
 
 #![no_std]
 
@@ -33,5 +33,6 @@ pub use process::{Ending, Process};
 pub use series::Series;
 pub use source::{Availability, Description, Origin, PerThread, Source, claimant};
 pub use thread::{
-    Aggregate, Awaited, Call, Construct, Counts, Recording, Release, Sample, Thread, Waiting,
+    Aggregate, Awaited, Call, Construct, Counts, Recording, Release, Repeat, Sample, Thread,
+    Waiting,
 };

@@ -2,9 +2,11 @@
 
 use core::cell::Cell;
 use core::marker::PhantomData;
+use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use skewline_sys::signal::Blocked;
+use skewline_sys::symbol::Exports;
 
 use crate::{Process, Thread};
 
@@ -78,6 +80,16 @@ pub trait Source: Sync {
     /// the same twice.
     fn set_sampling(&self, _thread: &Thread, _is_on: bool, _blocked: &Blocked) {}
 
+    /// Runs when a walk first comes to a module, whose code lies in `extent`. It may not walk a stack.
+    fn on_module(
+        &self,
+        _process: &Process,
+        _extent: Range<usize>,
+        _exports: &Exports,
+        _blocked: &Blocked,
+    ) {
+    }
+
     /// Runs before a `dlclose`.
     fn before_unload(&self, _process: &Process) {}
 
@@ -91,7 +103,7 @@ pub trait Source: Sync {
 
 /// The index of the source that `request` names, and the settings after the name.
 pub fn claimant<'a>(sources: &[&dyn Source], request: &'a str) -> Option<(usize, &'a str)> {
-    let (name, settings) = request.split_at(request.find(['@', ':']).unwrap_or(request.len()));
+    let (name, settings) = skewline_format::manifest::split_request(request);
     Some((sources.iter().position(|source| source.describe().name == name)?, settings))
 }
 

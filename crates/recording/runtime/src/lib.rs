@@ -10,6 +10,9 @@
 #[cfg(not(panic = "abort"))]
 extern crate std;
 
+#[macro_use]
+mod once;
+
 mod catalog;
 mod deferral;
 mod follow;

@@ -2,9 +2,7 @@
 
 use core::ffi::{c_char, c_int, c_long, c_uint, c_ulong, c_void};
 
-use libc::{
-    pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sighandler_t, sigset_t, timespec,
-};
+use libc::{pid_t, sighandler_t, sigset_t, timespec};
 use skewline_sys::symbol::Next;
 pub use skewline_sys::symbol::c_name;
 
@@ -82,10 +80,6 @@ real! {
     execve(path: *const c_char, arguments: Strings, environment: Strings) -> c_int;
     execvpe(file: *const c_char, arguments: Strings, environment: Strings) -> c_int;
     fexecve(descriptor: c_int, arguments: Strings, environment: Strings) -> c_int;
-    posix_spawn(pid: *mut pid_t, path: *const c_char, actions: *const posix_spawn_file_actions_t,
-        attributes: *const posix_spawnattr_t, arguments: Strings, environment: Strings) -> c_int;
-    posix_spawnp(pid: *mut pid_t, file: *const c_char, actions: *const posix_spawn_file_actions_t,
-        attributes: *const posix_spawnattr_t, arguments: Strings, environment: Strings) -> c_int;
     system(command: *const c_char) -> c_int;
     popen(command: *const c_char, mode: *const c_char) -> *mut libc::FILE;
     wait4(pid: pid_t, status: *mut c_int, options: c_int, usage: *mut libc::rusage) -> pid_t;
@@ -101,6 +95,14 @@ real! {
     usleep(microseconds: c_uint) -> c_int;
     nanosleep(time: *const timespec, left: *mut timespec) -> c_int;
     clock_nanosleep(clock: libc::clockid_t, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int;
+
+    read(descriptor: c_int, buffer: *mut c_void, bytes: usize) -> isize;
+    recv(descriptor: c_int, buffer: *mut c_void, bytes: usize, flags: c_int) -> isize;
+    write(descriptor: c_int, buffer: *const c_void, bytes: usize) -> isize;
+    poll(all: *mut libc::pollfd, count: libc::nfds_t, timeout_ms: c_int) -> c_int;
+    ppoll(all: *mut libc::pollfd, count: libc::nfds_t, timeout: usize, mask: usize) -> c_int;
+    select(count: c_int, reading: usize, writing: usize, failing: usize, timeout: usize) -> c_int;
+    epoll_wait(descriptor: c_int, events: *mut c_void, most: c_int, timeout_ms: c_int) -> c_int;
 
     setjmp();
     _setjmp();

@@ -56,7 +56,7 @@ unsafe fn start(program: *const c_char, arguments: Option<Strings>, environment:
         return;
     }
     // Nothing has been loaded with `dlopen` yet.
-    crate::sources::unbind_absent_functions();
+    crate::sources::absent::unbind();
     let Some(directory) = environment.get(DIRECTORY_VARIABLE) else { return };
     if !crate::sandbox::admit(directory, environment) {
         return;
@@ -64,6 +64,12 @@ unsafe fn start(program: *const c_char, arguments: Option<Strings>, environment:
     // SAFETY: see above.
     let program = if program.is_null() { c"" } else { unsafe { CStr::from_ptr(program) } };
     let name = program.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    // SAFETY: arguments have the form of an environment.
+    let words = arguments.map(|all| unsafe { Environment::new(all) });
+    let script = words
+        .as_ref()
+        .and_then(|it| programs::python_script(name, it.entries().skip(1).map(CStr::to_bytes)));
+    let name = script.unwrap_or(name);
     let (task, local_folder) = (announced_rank(environment), hosts::local_folder(&environment));
     let rank = task.filter(|_| !str::from_utf8(name).is_ok_and(programs::is_daemon));
     let keep = |text: &[u8]| memory::keep(text.iter().copied());
@@ -114,5 +120,7 @@ impl Setup {
 }
 
 fn announced_rank(environment: Environment) -> Option<u32> {
-    programs::announced_rank(|name| parse(environment.get(name)?, 10)?.try_into().ok())
+    skewline_format::launchers::announced_rank(|name| {
+        parse(environment.get(name)?, 10)?.try_into().ok()
+    })
 }

@@ -1,10 +1,11 @@
 //! A position in a walk.
 
+use crate::frame::Frame;
 use crate::{Memory, Rule, Tables, arch};
 
 /// One frame of a stack. It means something only while that frame is live.
 #[derive(Clone, Debug)]
-pub struct Cursor(arch::Frame);
+pub struct Cursor(Frame);
 
 /// The registers of a frame, for code that follows conventions of its own. An unknown one is 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,7 +16,7 @@ pub struct Handover {
     pub sp: usize,
     /// The frame pointer.
     pub fp: usize,
-    /// rax and r13, in which HotSpot's interpreter keeps parts of its frame.
+    /// On x86-64, rax and r13, in which HotSpot's interpreter keeps parts of its frame.
     pub extra: [usize; 2],
     /// Whether the frame may be at any instruction.
     pub is_interrupted: bool,
@@ -49,13 +50,13 @@ impl Cursor {
     #[inline]
     pub unsafe fn from_context(context: *const libc::ucontext_t) -> Cursor {
         // SAFETY: the caller's promise is passed on.
-        Cursor(unsafe { arch::Frame::from_context(context) })
+        Cursor(unsafe { Frame::from_context(context) })
     }
 
     /// The calling function's own frame. Finish the walk before that function returns.
     #[inline(always)]
     pub fn here() -> Cursor {
-        Cursor(arch::Frame::here())
+        Cursor(Frame::here())
     }
 
     /// The address that stands for this frame: the exact program counter for the innermost frame
@@ -71,15 +72,21 @@ impl Cursor {
         self.0.stack_pointer()
     }
 
+    /// The value and the address of the word that holds the return address into this frame. The value
+    /// may be signed. `None` if the frame was reached in another way.
+    pub fn return_link(&self, memory: &mut impl Memory) -> Option<[usize; 2]> {
+        let slot = Some(self.0.slot).filter(|&slot| slot != 0 && !self.0.interrupted)?;
+        memory.read(slot).filter(|&it| arch::plain(it) == self.0.pc).map(|it| [it, slot])
+    }
+
     /// Whether any step so far was a guess. Frames after a guess may be missing or wrong.
     #[inline]
     pub fn guessed(&self) -> bool {
         self.0.guessed()
     }
 
-    /// What a walker of generated code needs to go on from this frame. `None` on a processor
-    /// without an unwinder.
-    pub fn hand_over(&self, memory: &mut impl Memory) -> Option<Handover> {
+    /// What a walker of generated code needs to go on from this frame.
+    pub fn hand_over(&self, memory: &mut impl Memory) -> Handover {
         self.0.hand_over(memory)
     }
 

@@ -1,9 +1,10 @@
-//! Stack walking from `.eh_frame`, without frame pointers, that is safe in a signal handler.
+//! Stack walking without frame pointers that is safe in a signal handler. It goes by `.eh_frame` or
+//! `.debug_frame`, and where there is neither, by the instructions.
 //!
 //! Nothing here allocates, locks, uses thread-local storage or keeps state, and no input makes it
 //! panic or loop. The caller finds the loaded modules ([`Tables`]), caches a [`Rule`] per address,
 //! and decides what may be read ([`Memory`]). A walk takes about 7 KiB of stack in a release build.
-//! The only calls into libc are the `memcpy` and `memset` that the compiler emits.
+//! The only calls into libc are `getauxval`, and the `memcpy` and `memset` that the compiler emits.
 //!
 //! ```
 //! use skewline_unwind::{Cursor, Memory, Rule, Step, Tables};
@@ -27,22 +28,14 @@
 //!     (path.len(), false)
 //! }
 //! ```
-//!
-//! # Targets
-//!
-//! | Target | Result | Checked by |
-//! | --- | --- | --- |
-//! | x86-64 Linux | Whole stacks | The tests, on glibc 2.36 with code from gcc, clang and rustc |
-//! | AArch64 Linux | The innermost address, then [`Step::Lost`] | Compiled, never run |
-//! | Other 64-bit Linux | Address zero, then [`Step::Lost`] | Never compiled |
 
 #![no_std]
 #![warn(missing_docs, clippy::indexing_slicing, clippy::arithmetic_side_effects)]
 
 mod arch;
 mod cursor;
-#[cfg(target_arch = "x86_64")]
 mod dwarf;
+mod frame;
 mod memory;
 mod rule;
 mod tables;
@@ -50,4 +43,4 @@ mod tables;
 pub use cursor::{Cursor, Handover, Step};
 pub use memory::Memory;
 pub use rule::Rule;
-pub use tables::Tables;
+pub use tables::{DebugFrame, Tables};

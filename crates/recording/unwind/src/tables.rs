@@ -2,12 +2,46 @@
 
 use core::ops::Range;
 
+use crate::dwarf::Entry;
+
 /// Where a loaded module keeps its unwind tables.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Tables {
     header: usize,
     segment_start: usize,
     segment_end: usize,
+    /// It is asked about what `.eh_frame` does not cover.
+    pub debug_frame: Option<&'static DebugFrame>,
+}
+
+/// A copy of a module's `.debug_frame`, which the loader does not map.
+#[derive(Debug)]
+pub struct DebugFrame {
+    /// The section.
+    pub bytes: &'static [u8],
+    /// Its [`DebugFrame::entries`], sorted.
+    pub index: &'static [[usize; 2]],
+    /// A run-time address minus the file's own.
+    pub bias: usize,
+}
+
+impl DebugFrame {
+    /// The start of each function in the section, and the offset of its entry.
+    pub fn entries(bytes: &[u8], mut each: impl FnMut([usize; 2])) {
+        use gimli::{CieOrFde, UnwindSection};
+        let (section, bases) =
+            (gimli::DebugFrame::new(bytes, gimli::NativeEndian), Default::default());
+        let mut entries = section.entries(&bases);
+        while let Ok(Some(entry)) = entries.next() {
+            if let CieOrFde::Fde(partial) = entry
+                && let Ok(fde) = partial.parse(gimli::DebugFrame::cie_from_offset)
+                // The linker leaves the entries of dropped functions at address 0.
+                && fde.initial_address() != 0
+            {
+                each([fde.initial_address() as usize, fde.offset()]);
+            }
+        }
+    }
 }
 
 impl Tables {
@@ -19,32 +53,41 @@ impl Tables {
     ///
     /// `segment` must be readable, and must not change, during each call that uses the result.
     pub unsafe fn new(eh_frame_hdr: usize, segment: Range<usize>) -> Tables {
-        Tables { header: eh_frame_hdr, segment_start: segment.start, segment_end: segment.end }
+        Tables {
+            header: eh_frame_hdr,
+            segment_start: segment.start,
+            segment_end: segment.end,
+            debug_frame: None,
+        }
+    }
+
+    /// For an `.eh_frame` that has no index, as that of generated code.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Tables::new`].
+    pub unsafe fn without_index(section: Range<usize>) -> Tables {
+        // SAFETY: see above. No header is at address 0.
+        unsafe { Tables::new(0, section) }
     }
 
     /// The start of the function, or of its separate cold part, that holds `address`.
     pub fn function_start(&self, address: usize) -> Option<usize> {
-        #[cfg(target_arch = "x86_64")]
-        return crate::dwarf::Entry::find(self, address)?.fde.initial_address().try_into().ok();
-        #[cfg(not(target_arch = "x86_64"))]
-        None.and(Some(address))
+        Entry::find(self, address).map(|entry| entry.start())
     }
 
     /// The same, and the address of the data by which that function handles exceptions.
     pub fn language_data(&self, address: usize) -> Option<(usize, usize)> {
-        #[cfg(target_arch = "x86_64")]
-        return crate::dwarf::Entry::find(self, address).and_then(|entry| {
-            Some((entry.fde.initial_address() as usize, entry.fde.lsda()?.direct().ok()? as usize))
-        });
-        #[cfg(not(target_arch = "x86_64"))]
-        None.and(Some((address, address)))
+        Entry::find(self, address)
+            .and_then(|entry| Some((entry.start(), entry.fde.lsda()?.direct().ok()? as usize)))
     }
-}
 
-#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
-impl Tables {
     pub(crate) fn header(&self) -> usize {
         self.header
+    }
+
+    pub(crate) fn unindexed_start(&self) -> Option<usize> {
+        (self.header == 0).then_some(self.segment_start)
     }
 
     /// The rest of the segment. Program headers do not say where a section ends.

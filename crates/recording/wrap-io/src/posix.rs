@@ -55,7 +55,7 @@ fn completed(request: &libc::aiocb, bytes: isize) -> Effect {
 
 measured! {
     open, open64, __open, __open64, __open_2, __open64_2, creat, creat64: (path, flags, mode) New => opened;
-    openat, openat64, __openat_2, __openat64_2: (directory, path, flags, mode) New => opened;
+    openat, openat64, openat2, __openat_2, __openat64_2: (directory, path, flags, mode) New => opened;
     mkstemp, mkstemp64, mkostemp, mkostemp64, mkstemps, mkstemps64, mkostemps, mkostemps64:
         (pattern, second, third) New => opened;
     close, __close: (file) ClosedDescriptor(file as i32) => |_| Other;
@@ -74,6 +74,7 @@ measured! {
     fallocate, fallocate64, posix_fallocate, posix_fallocate64: (file, second, third, fourth) on(file) => |_| Other;
 
     stat, stat64, lstat, lstat64, fstatat, fstatat64, statx, access, faccessat, rename, renameat, renameat2,
+    __xstat, __xstat64, __lxstat, __lxstat64, __fxstatat, __fxstatat64,
     unlink, unlinkat, remove, mkdir, mkdirat, rmdir, link, linkat, symlink, symlinkat, truncate, truncate64,
     opendir, readdir, readdir64: (first, second, third, fourth, fifth) Metadata => |_| Other;
 

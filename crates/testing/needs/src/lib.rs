@@ -9,9 +9,14 @@ use std::path::Path;
 use proc_macro::TokenStream;
 
 /// `#[needs(root)]` is `#[ignore = "needs root"]` for an ordinary user, and nothing for root.
-/// The other needs are `pmu`, `gpu` and `gpu_counters`.
+/// The other needs are `aarch64`, `pmu`, `gpu` and `gpu_counters`.
 #[proc_macro_attribute]
 pub fn needs(need: TokenStream, test: TokenStream) -> TokenStream {
+    // A macro runs on the machine that compiles, which need not be the one that tests.
+    if need.to_string() == "aarch64" {
+        let start = r#"#[cfg_attr(not(target_arch = "aarch64"), ignore = "needs aarch64")]"#;
+        return TokenStream::from_iter([start.parse().expect("this is Rust"), test]);
+    }
     let (is_met, what) = match need.to_string().as_str() {
         "root" => (is_privileged(), "root"),
         "pmu" => (has_pmu(), "a processor whose counters the kernel can read"),

@@ -11,6 +11,7 @@ pub struct Identity<'a> {
     pub pid_namespace: u64,
     pub time_namespace: u64,
     pub pid: u32,
+    pub parent_pid: u32,
     pub rank: u32,
     /// Its two clocks as it starts.
     pub ticks: u64,
@@ -27,7 +28,7 @@ impl Identity<'_> {
             boot_id,
             pid_namespace,
             pid,
-            parent_pid: 1,
+            parent_pid: self.parent_pid,
             birth: 1,
             image: 0,
             rank: self.rank.into(),

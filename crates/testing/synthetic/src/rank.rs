@@ -17,7 +17,7 @@ use crate::files::{self, Identity};
 /// The id of `MPI_COMM_WORLD`.
 pub(crate) const WORLD: u32 = 1;
 /// Regions whose names start so are wrapped calls, and the others the program's own.
-const WRAPPED: [&str; 4] = ["MPI_", "pthread_", "omp ", "cuda"];
+const WRAPPED: [&str; 6] = ["MPI_", "pthread_", "omp ", "cuda", "GIL ", "[asleep]"];
 
 /// How a host's clocks differ from the true time.
 #[derive(Clone, Copy)]
@@ -44,6 +44,10 @@ pub struct Rank {
     /// Full chunks that are not in the log yet.
     pub(crate) full: Vec<u8>,
     pub(crate) threads: Vec<Events>,
+    /// Beyond those that follow from its events.
+    pub definitions: Vec<Record<'static>>,
+    /// The rank whose process has started it.
+    pub parent: Option<u32>,
 }
 
 /// What one thread has recorded.
@@ -59,8 +63,9 @@ pub(crate) struct Events {
 
 impl Rank {
     pub(crate) fn new(rank: u32, host: String, skew: Skew) -> Rank {
-        let (regions, kernels, full, threads) = Default::default();
-        let mut rank = Rank { rank, host, skew, regions, kernels, full, threads };
+        let (regions, kernels, full, threads, definitions, parent) = Default::default();
+        let mut rank =
+            Rank { rank, host, skew, regions, kernels, full, threads, definitions, parent };
         rank.add_thread(0, 0);
         rank
     }
@@ -98,6 +103,7 @@ impl Rank {
             pid_namespace: 1,
             time_namespace: 1,
             pid: 1_000_000 + self.rank,
+            parent_pid: self.parent.map_or(1, |rank| 1_000_000 + rank),
             rank: self.rank,
             ticks: self.ticks(0),
             realtime_ns: (1u64 << 60).saturating_add_signed(self.skew.offset_ns),
@@ -166,6 +172,7 @@ impl Rank {
                 _ => Record::NamedRegion { id, name },
             }
         }));
+        definitions.extend(&self.definitions);
         let stream = Header { stream: Stream::DEFINITIONS, ..Header::default() };
         let log = [
             identity.chunk(),

@@ -2,6 +2,7 @@
 
 mod advice;
 mod hot;
+mod patience;
 mod size;
 
 use crate::support::{Finished, Lab, TRACED};

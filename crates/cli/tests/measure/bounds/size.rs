@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{lab, run};
-use crate::support::{Lab, TRACED};
+use crate::support::{Lab, TRACED, in_one_of_three, ms};
 
 fn run_bytes(lab: &Lab) -> u64 {
     let entries = fs::read_dir(lab.path("run")).unwrap();
@@ -98,6 +98,19 @@ fn a_stopped_timeline_is_not_taken_for_an_idle_or_faster_program() {
     let summary = lab.measure("--max-size 1kB -- ./calls 300000").stderr;
     assert!(summary.contains("The size limit left no room for times"), "{summary}");
     let changes = lab.stdout("skewline diff whole run");
-    assert!(changes.contains("cannot be compared") && !changes.contains("gone"), "{changes}");
+    assert!(changes.contains("cannot be compared") && !changes.contains("Functions,"), "{changes}");
     assert!(lab.stdout("skewline report run --view critical-path").contains("--until"));
+}
+
+#[test]
+fn samples_thin_out_past_the_limit_and_still_stand_for_all_the_time() {
+    let lab = Lab::alone();
+    lab.build("gcc -O1 -fopenmp", "threads/phases.c");
+    in_one_of_three(|times| {
+        lab.measure("--max-size 1kB -e cpu@10kHz -- ./phases 200 0");
+        let flat = lab.report("flat");
+        assert!(flat.row("prepare").number("total_samples") < 4000, "{flat:?}");
+        times.within("prepare", flat.row("prepare").time("total_cpu_ns"), ms(1000), ms(100));
+        times.within("relax", flat.row("relax").time("total_cpu_ns"), ms(300), ms(100));
+    });
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 
 use crate::mpi::library::{DEBIAN, Library};
+use crate::support::{Finished, Lab};
 
 /// About how long a program runs without its delay.
 const LENGTH_US: u64 = 600_000;
@@ -22,6 +23,18 @@ enum Pattern {
     Hybrid(&'static str),
 }
 
+/// How a program differs from others of its seed.
+#[derive(Clone, Copy, Default)]
+pub struct Variant<'a> {
+    pub has_delay: bool,
+    /// Another rank or thread is nearly as late, in a function of its own.
+    pub has_rival: bool,
+    /// The function that is twice as fast.
+    pub faster: &'a str,
+    /// All share the delay evenly.
+    pub is_balanced: bool,
+}
+
 #[derive(Debug)]
 pub struct Program {
     pub source: String,
@@ -32,6 +45,8 @@ pub struct Program {
     pub rank: u64,
     /// The number of threads that it holds up.
     pub victims: u64,
+    /// False if it is under a lock, or in a thread of its own.
+    pub can_be_shared: bool,
 }
 
 fn pattern(random: &mut Rng) -> Pattern {
@@ -47,8 +62,20 @@ fn pattern(random: &mut Rng) -> Pattern {
 }
 
 impl Program {
+    pub fn build(&self, lab: &Lab) {
+        lab.write("generated.c", &self.source);
+        let (compiler, headers) = (self.library.compiler("mpicc"), env!("CARGO_MANIFEST_DIR"));
+        lab.stdout(&format!(
+            "{compiler} -O2 -g -fopenmp -I {headers}/tests/programs generated.c -o generated"
+        ));
+    }
+
+    pub fn measure(&self, lab: &Lab) -> Finished {
+        self.library.measure(lab, self.ranks, "./generated")
+    }
+
     /// No more than two threads compute at a time, so that two cores are enough.
-    pub fn new(seed: u64, has_delay: bool) -> Program {
+    pub fn new(seed: u64, variant: Variant) -> Program {
         let random = &mut Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let pattern = pattern(random);
         let ranks = match pattern {
@@ -78,7 +105,18 @@ impl Program {
         let place = random.usize(..weights.len());
         // The delay is a function of its own, or more of one that all run.
         let is_own = is_hybrid || random.bool();
-        let late = format!("if ({} && rank == {rank} && thread == {thread})", u8::from(has_delay));
+        let function = if is_own { "extra".to_owned() } else { format!("phase_{place}") };
+        let peers = (ranks - idle).max(2);
+        let late = match variant.is_balanced {
+            true => String::new(),
+            false => format!(
+                "if ({} && rank == {rank} && thread == {thread})",
+                u8::from(variant.has_delay)
+            ),
+        };
+        let length = |name: &str, us: u64| if variant.faster == name { us / 2 } else { us };
+        let rival_us = delay_us * 8 / 10;
+        let delay_us = length(&function, delay_us) / if variant.is_balanced { peers } else { 1 };
 
         let mut source = "#include \"causes/patterns.h\"\n".to_owned();
         let mut define = |name: &str, body: &str| {
@@ -89,13 +127,26 @@ impl Program {
             "extra",
             &format!("PLANT({}({delay_us}));", if is_hybrid { "compute_us" } else { spend }),
         );
-        let extra = match random.bool() && ranks == 1 {
+        let is_locked = random.bool() && ranks == 1;
+        let extra = match is_locked {
             true => format!("LOCKED({late} extra());"),
             false => format!("{late} extra(); LOCKED(keep());"),
         };
         let mut step = String::new();
+        if variant.has_rival {
+            let (rank, thread) = (
+                idle + (rank + 1 - idle) % (ranks - idle),
+                if ranks == 1 { 1 - thread } else { 0 },
+            );
+            define("rival", &format!("{spend}({rival_us});"));
+            write!(step, "if (rank == {rank} && thread == {thread}) rival(); ").unwrap();
+        }
         for (index, weight) in weights.iter().enumerate() {
-            let mut body = format!("{spend}({});", step_us * weight / weights.iter().sum::<u64>());
+            let name = format!("phase_{index}");
+            let mut body = format!(
+                "{spend}({});",
+                length(&name, step_us * weight / weights.iter().sum::<u64>())
+            );
             match (index == place, is_own) {
                 (true, true) if is_hybrid => {
                     define("help", &extra);
@@ -105,8 +156,8 @@ impl Program {
                 (true, false) => write!(body, "{late} PLANT({spend}({delay_us}));").unwrap(),
                 _ => {}
             }
-            define(&format!("phase_{index}"), &body);
-            write!(step, "phase_{index}(); ").unwrap();
+            define(&name, &body);
+            write!(step, "{name}(); ").unwrap();
         }
         define("step", &step);
         let round = match pattern {
@@ -126,8 +177,15 @@ impl Program {
         let solve = if pattern == Pattern::Barrier { "in_two_threads(solve)" } else { "solve()" };
         writeln!(source, "int main(void) {{ start(); {solve}; finish(); }}").unwrap();
 
-        let function = if is_own { "extra".to_owned() } else { format!("phase_{place}") };
-        let victims = (ranks - 1 - idle).max(1);
-        Program { source, library, ranks, function, rank, victims }
+        let victims = peers - 1;
+        Program {
+            source,
+            library,
+            ranks,
+            function,
+            rank,
+            victims,
+            can_be_shared: !(is_hybrid || is_own && is_locked),
+        }
     }
 }

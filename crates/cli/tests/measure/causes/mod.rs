@@ -1,6 +1,6 @@
 //! The root causes of waits, in real programs.
 
-mod generator;
+pub mod generator;
 mod placement;
 mod planted;
 mod suspects;
@@ -9,10 +9,10 @@ use crate::mpi::library::Library;
 use crate::support::{Lab, Row};
 
 /// MPICH's compiler with either OpenMP runtime.
-const COMPILERS: [&str; 2] = ["-cc=gcc", "-cc=clang -Wno-unknown-warning-option"];
+pub const COMPILERS: [&str; 2] = ["-cc=gcc", "-cc=clang -Wno-unknown-warning-option"];
 
 /// A lab with `causes.c`, and with the cores to itself.
-fn lab(library: Library, flags: &str) -> Lab {
+pub fn lab(library: Library, flags: &str) -> Lab {
     let _alone = Lab::alone();
     library.lab("causes", &format!("-fopenmp {flags}"))
 }

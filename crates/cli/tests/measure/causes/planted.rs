@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::blames;
-use super::generator::Program;
+use super::generator::{Program, Variant};
 use crate::support::{Lab, Report, Row, in_one_of_three};
 
 struct Trial {
@@ -13,21 +13,17 @@ struct Trial {
 
 impl Trial {
     fn new(seed: u64, has_delay: bool) -> Trial {
-        let (program, lab) = (Program::new(seed, has_delay), Lab::alone());
-        lab.write("generated.c", &program.source);
-        let (compiler, headers) = (program.library.compiler("mpicc"), env!("CARGO_MANIFEST_DIR"));
-        lab.stdout(&format!(
-            "{compiler} -O2 -g -fopenmp -I {headers}/tests/programs generated.c -o generated"
-        ));
+        let (program, lab) =
+            (Program::new(seed, Variant { has_delay, ..Variant::default() }), Lab::alone());
+        program.build(&lab);
         Trial { program, lab }
     }
 
     /// The summary, and what the delay has cost by the program's own clock.
     fn run(&self) -> (Report, Duration) {
-        let Program { library, ranks, victims, .. } = self.program;
-        let output = library.measure(&self.lab, ranks, "./generated").stdout;
+        let output = self.program.measure(&self.lab).stdout;
         let planted_ns: u64 = output.lines().map(|line| line.parse::<u64>().unwrap()).sum();
-        (self.lab.report("summary"), Duration::from_nanos(planted_ns * victims))
+        (self.lab.report("summary"), Duration::from_nanos(planted_ns * self.program.victims))
     }
 
     fn is_named_by(&self, finding: &Row) -> bool {
@@ -74,7 +70,7 @@ fn without_a_delay_no_function_is_blamed() {
 }
 
 #[test]
-#[ignore = "takes ten minutes; it measures the figures of docs/causes.md"]
+#[ignore = "takes ten minutes; it measures the figures of docs/reference/causes.md"]
 fn accuracy_over_many_seeds() {
     let (mut named, mut priced, mut innocent) = (0, 0, 0);
     for seed in 0..250 {

@@ -77,7 +77,7 @@ fn times_ids_metrics_and_samples_are_mapped() {
     assert_eq!(lab.report("threads").column("host"), json!(["node7", "node7"]));
     assert_eq!(
         lab.report("messages").rows[0].0,
-        json!({"kind": "send", "from": 0, "to": 1, "count": 1, "bytes": 64})
+        json!({"kind": "send", "from": 0, "to": 1, "count": 1, "bytes": 64, "sites": []})
     );
     let waits = lab.report("waits");
     let wait = waits.row("main/MPI_Wait");

@@ -3,7 +3,7 @@
 mod damage;
 mod foreign;
 mod output;
-mod readers;
+pub(crate) mod readers;
 mod round_trip;
 
 pub(crate) use readers::query;

@@ -152,13 +152,17 @@ fn duckdb_reads_several_groups_of_rows() {
     assert_tables_have_the_tree(&lab);
 }
 
+pub(crate) fn pprof(lab: &Lab) -> Value {
+    export(lab, "pprof -o profile.pb.gz");
+    lab.stdout(&format!("protoc -I {PPROF_SCHEMA} -o schema profile.proto"));
+    read(lab, "perfetto", "pprof profile.pb.gz schema")
+}
+
 #[test]
 fn pprof_and_folded_stacks_have_the_tree() {
     let lab = Lab::with(TRACED, "faults.c");
     lab.measure("-q -e counter:page-faults -- ./faults");
-    export(&lab, "pprof -o profile.pb.gz");
-    lab.stdout(&format!("protoc -I {PPROF_SCHEMA} -o schema profile.proto"));
-    let (found, tree) = (read(&lab, "perfetto", "pprof profile.pb.gz schema"), lab.report("tree"));
+    let (found, tree) = (pprof(&lab), lab.report("tree"));
     for (kind, field) in [
         ("calls", "calls"),
         ("timed", "self_ns"),

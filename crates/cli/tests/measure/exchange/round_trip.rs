@@ -50,7 +50,10 @@ fn assert_same_communication(program: &str, ranks: u32) -> String {
     let lab = mpi_run(&format!("mpi/{program}.c"), "", ranks);
     let printed = there_and_back(&lab, "");
     assert_same_profile(&lab, "");
-    let (before, mut after) = (lab.report("messages"), report_of(&lab, "back", "messages"));
+    let (before, mut after) = (
+        lab.report("messages").without_sites(),
+        report_of(&lab, "back", "messages").without_sites(),
+    );
     after.gaps.retain(|gap| program != "threads" || !gap.text("message").contains(OPEN_REQUESTS));
     assert!(program != "messages" || after.gap("not-exported").contains(PROBES));
     after.gaps.retain(|gap| program != "messages" || !gap.text("message").contains(PROBES));
@@ -145,8 +148,8 @@ fn waits_and_parts_of_a_job() {
 
     there_and_back(&lab, "--rank 2");
     assert_same_profile(&lab, "--rank 2");
-    let messages = report_of(&lab, "back", "messages");
-    assert_eq!(messages.rows, lab.report("messages --rank 2").rows);
+    let messages = report_of(&lab, "back", "messages").without_sites();
+    assert_eq!(messages.rows, lab.report("messages --rank 2").without_sites().rows);
     assert!(messages.gap("unmeasured-mpi").contains("2 ranks"));
 
     // Wherever the cut falls, no receive is left without its send.

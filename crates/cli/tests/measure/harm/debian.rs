@@ -30,7 +30,7 @@ fn a_shell_pipeline() {
 fn python_with_multiprocessing() {
     let lab = Lab::new();
     lab.copy("harm/pools.py");
-    assert_job(&lab, "python3 ../pools.py", &["python3", "uname"]);
+    assert_job(&lab, "python3 ../pools.py", &["pools.py", "multiprocessing.spawn", "uname"]);
 }
 
 #[test]

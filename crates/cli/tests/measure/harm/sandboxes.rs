@@ -1,7 +1,5 @@
 //! Seccomp filters, a forbidden cycle counter, Valgrind, and an old C library.
 
-use std::path::Path;
-
 use super::{LATE, assert_unharmed, warnings_of};
 use crate::support::{Lab, Report, Row, TRACED};
 
@@ -169,22 +167,29 @@ fn valgrind() {
 #[test]
 fn a_child_on_an_old_glibc() {
     let lab = Lab::new();
-    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools");
-    let root = tools.join("sysroot_linux-64/x86_64-conda-linux-gnu/sysroot");
-    assert!(root.exists(), "run ./dev test, which installs the old glibc");
-    let root = root.display();
-    let gcc =
-        format!("gcc --sysroot {root} -B {root}/usr/lib64 -L {root}/lib64 -L {root}/usr/lib64");
-    // The tests' own flags would link with libpthread.
-    let program = format!(
-        "{gcc} -Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath={root}/lib64 -nodefaultlibs -lc"
-    );
-    lab.build_as(&program, "harm/old_libc.c", "plain");
-    lab.build_as(&format!("{program} -DLOADS -ldl"), "harm/old_libc.c", "loads");
-    lab.build_as(&format!("{gcc} -DLIBRARY -shared -fPIC"), "harm/old_libc.c", "threads.so");
+    crate::systems::build_on_glibc(&lab, "sysroot_linux-64");
     for run in ["$RUN", "${RUN:+${RUN% --} -e io -e memory --}"] {
         for command in ["./plain", "./loads ./threads.so"] {
             assert_unharmed(&lab, &format!("{run} env {command}")).gap("old-libc");
+        }
+    }
+}
+
+/// It has threads and `dlopen` only in libraries of their own, which these programs lack at first.
+#[test]
+fn a_child_on_the_oldest_glibc_is_measured() {
+    let lab = Lab::new();
+    crate::systems::build_on_glibc(&lab, "glibc-2.28-x86_64");
+    for run in ["$RUN", "${RUN:+${RUN% --} -e io -e memory --}"] {
+        for (command, threads) in [("plain", 1), ("loads ./threads.so", 2)] {
+            let flat = assert_unharmed(&lab, &format!("{run} env ./{command}"));
+            let main = flat
+                .assert_complete()
+                .only(|row| row["name"] == "main" && row["module"] == command[..5]);
+            assert_eq!(main["calls"], 1);
+            let is_own = |row: &&Row| row["program"] == command[..5];
+            let rows = lab.report("threads").rows;
+            assert_eq!(rows.iter().filter(is_own).count(), threads, "{rows:#?}");
         }
     }
 }

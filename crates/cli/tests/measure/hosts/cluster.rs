@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::mpi::library::tool;
+use crate::support::tool;
 use crate::support::{Finished, Job, Lab, Report, SKEWLINE, wait_until};
 
 /// These reach the other hosts by `ssh`. The hosts' networks lead nowhere else.
@@ -102,7 +102,7 @@ impl Cluster {
         assert_eq!(places, [(0, hosts[0]), (1, hosts[1])], "{threads:#?}\n{output}");
         assert_eq!(self.report(run, "flat").row("step")["calls"], 2 * STEPS);
 
-        let messages = self.report(run, "messages");
+        let messages = self.report(run, "messages").without_sites();
         let sent = |from: u64| json!({"kind": "send", "from": from, "to": 1 - from, "count": 2, "bytes": 44});
         assert_eq!(
             Vec::from_iter(messages.rows.iter().map(|row| row.0.clone())),

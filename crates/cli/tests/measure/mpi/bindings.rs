@@ -2,14 +2,15 @@
 
 use serde_json::json;
 
-use super::library::{ALL, DEBIAN, Library, tool};
+use super::library::{ALL, DEBIAN, Library, chosen};
 use super::truth::assert_agrees;
 use crate::support::Lab;
+use crate::support::tool;
 
 /// The messages of `ring` on two ranks, and its calls under their large-count names too.
 #[track_caller]
 pub fn assert_ring(lab: &Lab, launches: u64) {
-    let messages = lab.report("messages");
+    let messages = lab.report("messages").without_sites();
     let row = |from: u64| {
         let (count, bytes) = (3 * launches, 120 * launches);
         json!({"kind": "send", "from": from, "to": 1 - from, "count": count, "bytes": bytes})
@@ -38,7 +39,7 @@ fn paths_to(lab: &Lab, name: &str) -> Vec<String> {
 
 #[test]
 fn c() {
-    for library in ALL {
+    for library in chosen(ALL) {
         let lab = library.lab("ring", "");
         library.measure(&lab, 2, "./ring");
         assert_ring(&lab, 1);
@@ -48,7 +49,7 @@ fn c() {
 
 #[test]
 fn cpp_with_an_error_handler_that_throws() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let compiler = format!("{} -O1 -DOMPI_SKIP_MPICXX", library.compiler("mpicxx"));
         let lab = Lab::with(&compiler, "mpi/throwing.cpp");
         library.measure(&lab, 2, "./throwing");
@@ -59,7 +60,7 @@ fn cpp_with_an_error_handler_that_throws() {
 
 #[test]
 fn fortran_in_all_three_bindings() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         for binding in ["-DHEADER -Wno-unused-parameter", "-DMODULE", ""] {
             println!("{library:?} {binding}");
             let compiler = format!("{} -cpp {binding}", library.compiler("mpif90"));
@@ -126,7 +127,7 @@ fn an_unknown_library_runs_unmeasured_with_a_warning() {
 
 #[test]
 fn another_tool_keeps_working() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let (lab, compiler) = (Lab::new(), library.compiler("mpicc"));
         lab.build_as(&format!("{compiler} -shared -fPIC"), "mpi/other_tool.c", "libtool.so");
         lab.build_as(&format!("{compiler} -c"), "mpi/other_tool.c", "tool.o");

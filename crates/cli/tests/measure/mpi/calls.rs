@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::library::{ALL, DEBIAN, Library};
+use super::library::{ALL, DEBIAN, Library, chosen};
 use super::truth::assert_agrees;
 use crate::support::{Report, Row, Times, in_one_of_three, ms, wait_until};
 
 #[track_caller]
 fn assert_exact(program: &str, ranks: u64) {
-    for library in ALL {
+    for library in chosen(ALL) {
         let lab = library.lab(program, "");
         library.measure(&lab, ranks, &format!("./{program}"));
         assert_agrees(&lab);
@@ -50,7 +50,7 @@ fn files() {
 
 #[test]
 fn a_shared_file_pointer_that_passes_the_end_is_a_gap() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let lab = library.lab("ordered", "");
         library.measure(&lab, 2, "./ordered 80");
         assert_agrees(&lab);
@@ -88,7 +88,7 @@ fn waiting_for_a_status_a_partition_or_a_one_sided_request() {
 
 #[test]
 fn calls_inside_callbacks() {
-    for library in ALL {
+    for library in chosen(ALL) {
         let lab = library.lab("callbacks", "");
         in_one_of_three(|times| {
             library.measure(&lab, 2, "./callbacks");
@@ -122,7 +122,7 @@ fn sleeps_end_as_they_do_alone_and_leave_polls_folded() {
 
 #[test]
 fn ten_million_polls_take_kilobytes_even_after_a_kill() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let lab = library.lab("polls", "");
         for (ending, code) in [("", 0), ("kill", 128 + libc::SIGKILL)] {
             lab.start_run(&format!("-q -x cpu -- ./polls {ending}")).finish().exits(code);

@@ -1,7 +1,7 @@
 //! A deadlock is named however its ranks end.
 
 use super::hangs::{Hung, findings};
-use super::library::{DEBIAN, Library};
+use super::library::{DEBIAN, Library, chosen};
 use super::truth::entries;
 use crate::support::{Lab, wait_until};
 
@@ -44,8 +44,7 @@ fn assert_named(lab: &Lab, library: Library, arguments: &str, end: impl Fn(u64, 
 #[test]
 fn by_exit_in_a_signal_handler() {
     // Open MPI's launcher may itself hang or crash when a rank exits from within `MPI_Finalize`.
-    for (library, all) in DEBIAN
-        .into_iter()
+    for (library, all) in chosen(DEBIAN)
         .zip([["receives _exit", "receives exit"], ["receives exit", "finalize _exit"]])
     {
         let lab = library.lab("hangs", "");
@@ -63,7 +62,7 @@ fn by_exit_in_a_signal_handler() {
 
 #[test]
 fn by_mpi_abort() {
-    for (library, ending) in DEBIAN.into_iter().zip(["watchdog", "abort"]) {
+    for (library, ending) in chosen(DEBIAN).zip(["watchdog", "abort"]) {
         let end = |_, ranks: &[u64]| signal(ranks[0], libc::SIGUSR2);
         assert_named(&library.lab("hangs", ""), library, &format!("receives {ending}"), end);
     }
@@ -71,7 +70,7 @@ fn by_mpi_abort() {
 
 #[test]
 fn by_a_kill_of_the_launcher_alone() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let end = |launcher, _: &[u64]| signal(launcher, libc::SIGKILL);
         assert_named(&library.lab("hangs", ""), library, "receives", end);
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::library::{ALL, DEBIAN, Library};
+use super::library::{ALL, DEBIAN, Library, chosen};
 use super::truth::entries;
 use crate::support::{Job, Lab, Report, wait_until};
 
@@ -38,7 +38,8 @@ pub fn findings(summary: &Report, kind: &str) -> Vec<String> {
     findings
 }
 
-/// Returns the summary that is printed after the kill.
+/// Returns the summary that is printed after the kill. A `way` that is `late` comes after the size limit,
+/// and with one that is `later` even `MPI_Init` does.
 fn assert_hang(
     library: Library,
     ranks: usize,
@@ -48,7 +49,12 @@ fn assert_hang(
 ) -> String {
     let lab = library.lab("hangs", "");
     lab.write("truth", "");
-    let job = lab.start_run(&format!("-- {} -n {ranks} ./hangs {way}", library.launcher()));
+    let (options, way) = match way.split_once(' ') {
+        Some(("late", way)) => ("--max-size 200kB -- env CHATTER=1", way),
+        Some(("later", way)) => ("--max-size 1kB --", way),
+        _ => ("--", way),
+    };
+    let job = lab.start_run(&format!("{options} {} -n {ranks} ./hangs {way}", library.launcher()));
     let mut hung = Hung { lab: &lab, job: Some(job) };
     wait_until("all ranks have started", || entries(&lab, "pid").len() == ranks);
     let deadlock = (!cycle.is_empty())
@@ -73,6 +79,22 @@ fn assert_hang(
         last[0] == blocked && last[1] == deadlock
     });
 
+    if options.contains("--max-size") && way == "receives" {
+        // After a kill, only samples show that a call in the last moments had lasted. Three ranks
+        // that yield two cores to the reports may have none yet.
+        let samples = || {
+            let rows = lab.report("threads").rows.into_iter();
+            let firsts = rows.filter(|row| !row["rank"].is_null() && row["thread"] == 0);
+            Vec::from_iter(
+                firsts.filter(|row| row["program"] == "hangs").map(|row| row.number("samples")),
+            )
+        };
+        let before = samples();
+        wait_until("each rank is sampled in its call", || {
+            samples().iter().zip(&before).all(|(now, then)| now > then)
+        });
+    }
+
     let text = hung.kill().unwrap();
     let summary = lab.report("summary");
     summary.gap("killed");
@@ -91,7 +113,7 @@ fn assert_hang(
 
 #[test]
 fn two_ranks_that_both_send_first() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let blocked = [
             "Rank 0 is in MPI_Ssend under main, waiting for rank 1.",
             "Rank 1 is in MPI_Ssend under main, waiting for rank 0.",
@@ -101,12 +123,13 @@ fn two_ranks_that_both_send_first() {
             "rank 1 waits in MPI_Ssend under main for rank 0",
         ];
         assert_hang(library, 2, "sends", &blocked, &cycle);
+        assert!(assert_hang(library, 2, "late sends", &blocked, &cycle).contains("size limit"));
     }
 }
 
 #[test]
 fn three_ranks_that_all_receive_first() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let blocked = [
             "Rank 0 is in MPI_Recv under receive_from, waiting for rank 1.",
             "Rank 1 is in MPI_Recv under receive_from, waiting for rank 2.",
@@ -118,12 +141,14 @@ fn three_ranks_that_all_receive_first() {
             "rank 2 waits in MPI_Recv under receive_from for rank 0",
         ];
         assert_hang(library, 3, "receives", &blocked, &cycle);
+        assert_hang(library, 3, "late receives", &blocked, &cycle);
+        assert_hang(library, 3, "later receives", &blocked, &cycle);
     }
 }
 
 #[test]
 fn a_collective_against_a_receive() {
-    for library in ALL {
+    for library in chosen(ALL) {
         let blocked = [
             "Rank 0 is in MPI_Barrier under main, waiting for rank 1.",
             "Rank 1 is in MPI_Recv under receive_from, waiting for rank 0.",
@@ -133,12 +158,13 @@ fn a_collective_against_a_receive() {
             "rank 1 waits in MPI_Recv under receive_from for rank 0",
         ];
         assert_hang(library, 2, "collective", &blocked, &cycle);
+        assert_hang(library, 2, "late collective", &blocked, &cycle);
     }
 }
 
 #[test]
 fn a_rank_that_is_merely_slow_is_no_deadlock() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let blocked = [
             "Rank 0 is in MPI_Recv under receive_from, waiting for rank 1.",
             "Rank 1 is in MPI_Recv under receive_from, waiting for any of ranks 0, 2.",
@@ -194,11 +220,12 @@ fn two_different_collectives() {
         "rank 1 waits in MPI_Allreduce under main for rank 0",
     ];
     assert_hang(Library::OpenMpi, 2, "mismatch", &blocked, &cycle);
+    assert_hang(Library::OpenMpi, 2, "late mismatch", &blocked, &cycle);
 }
 
 #[test]
 fn polling_for_a_rank_that_has_finished() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let blocked = [
             "Rank 0 is in MPI_Finalize under finish, waiting for rank 1.",
             "Rank 1 is in MPI_Test under poll_for, waiting for rank 0.",
@@ -209,6 +236,7 @@ fn polling_for_a_rank_that_has_finished() {
             "rank 1 waits in MPI_Test under poll_for for rank 0",
         ];
         assert_hang(library, 2, "finalize", &blocked, &cycle);
+        assert_hang(library, 2, "late finalize", &blocked, &cycle);
     }
 }
 

@@ -3,16 +3,16 @@
 use serde_json::json;
 
 use super::bindings::assert_ring;
-use super::library::{ALL, DEBIAN, Library};
+use super::library::{ALL, DEBIAN, Library, chosen};
 use super::truth::assert_agrees;
 use crate::support::Lab;
 
 #[test]
 fn without_a_launcher() {
-    for library in ALL {
+    for library in chosen(ALL) {
         let lab = library.lab("ring", "");
         lab.measure("-- ./ring");
-        let messages = lab.report("messages");
+        let messages = lab.report("messages").without_sites();
         let row = json!({"kind": "send", "from": 0, "to": 0, "count": 3, "bytes": 120});
         assert_eq!(messages.assert_complete().only(|_| true).0, row);
         assert!(lab.report("threads").rows.iter().all(|row| row["program"] == "ring"));
@@ -21,7 +21,7 @@ fn without_a_launcher() {
 
 #[test]
 fn inside_the_launcher() {
-    for library in ALL {
+    for library in chosen(ALL) {
         let lab = library.lab("ring", "");
         let line = format!("{} -n 2 skewline run -o run -- ./ring", library.launcher());
         let summary = lab.start(&line).wait().exits(0).stderr;
@@ -32,7 +32,7 @@ fn inside_the_launcher() {
 
 #[test]
 fn with_only_one_rank_measured() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let (lab, launcher) = (library.lab("communicators", ""), library.launcher());
         let ranks = "-n 1 ./communicators : -n 1 skewline run -o run -- ./communicators : -n 2 ./communicators";
         lab.start(&format!("{launcher} {ranks}")).wait().exits(0);
@@ -47,7 +47,7 @@ fn with_only_one_rank_measured() {
 
 #[test]
 fn twice_in_one_run() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let (lab, launch) =
             (library.lab("ring", ""), format!("{} -n 2 ./ring", library.launcher()));
         lab.write("job.sh", &format!("{launch} && {launch}"));
@@ -63,10 +63,16 @@ fn twice_in_one_run() {
 fn the_critical_path_leads_through_every_launch() {
     let (lab, launcher) = (Library::Mpich.lab("requests", ""), Library::Mpich.launcher());
     lab.build("mpicc.mpich -Wno-stringop-overflow", "mpi/ring.c");
-    lab.write("job.sh", &format!("{launcher} -n 2 ./requests && {launcher} -n 2 ./ring"));
-    lab.measure("-- sh job.sh");
-    let path = lab.report("critical-path");
-    assert!(path.rows.iter().any(|row| row.names("path").contains(&"be_late")), "{path:#?}");
+    // A shell by that name stands for a launcher that takes a while to clean up.
+    lab.stdout("cp /bin/bash mpiexec");
+    lab.stdout("mkfifo silent");
+    let first = format!("{launcher} -n 2 ./requests");
+    for first in [format!("./mpiexec -c '{first}; read -t 0.3 <>silent'"), first] {
+        lab.write("job.sh", &format!("{first}; {launcher} -n 2 ./ring"));
+        lab.measure("-- sh job.sh");
+        let path = lab.report("critical-path");
+        assert!(path.rows.iter().any(|row| row.names("path").contains(&"be_late")), "{path:#?}");
+    }
 }
 
 #[test]

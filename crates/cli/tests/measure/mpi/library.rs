@@ -1,8 +1,6 @@
 //! The MPI libraries that the tests run under.
 
-use std::path::Path;
-
-use crate::support::{Finished, Lab, MPICH, OPEN_MPI};
+use crate::support::{Finished, Lab, MPICH, OPEN_MPI, tool};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Library {
@@ -15,11 +13,13 @@ pub enum Library {
 pub const DEBIAN: [Library; 2] = [Library::OpenMpi, Library::Mpich];
 pub const ALL: [Library; 3] = [Library::OpenMpi, Library::Mpich, Library::Standard];
 
-/// A program from one of the Python packages that `./dev test` installs.
-pub fn tool(package: &str, name: &str) -> String {
-    let path = format!("{}/../../target/tools/{package}/bin/{name}", env!("CARGO_MANIFEST_DIR"));
-    assert!(Path::new(&path).exists(), "{path} is missing; `./dev test` installs it");
-    path
+/// `./dev compat` puts another library in the place of one, and names that in `SKEWLINE_TEST_MPI`.
+pub fn chosen<const N: usize>(all: [Library; N]) -> impl Iterator<Item = Library> {
+    let only = std::env::var("SKEWLINE_TEST_MPI").ok();
+    let is_chosen = |it: &Library| only.as_ref().is_none_or(|only| *only == format!("{it:?}"));
+    let chosen = Vec::from_iter(all.into_iter().filter(is_chosen));
+    assert!(!chosen.is_empty(), "none is called {only:?}");
+    chosen.into_iter()
 }
 
 impl Library {

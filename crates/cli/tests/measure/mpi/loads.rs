@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::library::DEBIAN;
+use super::library::{DEBIAN, chosen};
 use super::truth::entries;
 use crate::support::{Lab, Row, Time, Times, in_one_of_three};
 use crate::tools::assert_fits_a_screen;
@@ -41,7 +41,7 @@ fn critical(lab: &Lab, function: &str, rank: u64) -> Time {
 
 #[test]
 fn an_overloaded_rank_is_the_first_finding_and_the_critical_path() {
-    for library in DEBIAN {
+    for library in chosen(DEBIAN) {
         let (_alone, lab) = (Lab::alone(), library.lab("loads", ""));
         in_one_of_three(|times| {
             let text = library.measure(&lab, 2, "./loads").stderr;

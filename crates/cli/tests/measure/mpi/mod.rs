@@ -10,5 +10,6 @@ mod launches;
 pub mod library;
 mod limits;
 mod loads;
+mod long_runs;
 mod spawns;
 mod truth;

@@ -110,6 +110,14 @@ fn a_forked_child_keeps_open_regions_and_counters() {
 }
 
 #[test]
+fn a_forked_child_keeps_the_pause_of_its_thread() {
+    let lab = Lab::new();
+    build(&lab, "gcc -DVTRACE", "paused_fork.c");
+    lab.measure("-- ./paused_fork");
+    assert_regions(&lab.report("tree"), &[("shown", 2)]);
+}
+
+#[test]
 fn a_pause_holds_for_all_threads_and_keeps_the_nesting() {
     let lab = lab_with(TRACED);
     in_one_of_three(|times| {

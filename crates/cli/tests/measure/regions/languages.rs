@@ -118,3 +118,30 @@ fn source_for_vampirtrace_works_unchanged() {
     assert_eq!(lab.measure("-- ./vampir").stdout, "1");
     assert_regions(&lab.report("tree"), &[]);
 }
+
+#[test]
+fn source_for_score_p_works_unchanged() {
+    let lab = Lab::new();
+    lab.copy("regions/scorep.c");
+    let flags = lab.stdout("skewline config --cflags api");
+    for compiler in ["gcc -std=c99 -pedantic", "g++"] {
+        let compile = |more| {
+            lab.stdout(&format!(
+                "{compiler} -Wall -Wextra -Werror {flags} {more} scorep.c -ldl -o scorep"
+            ))
+        };
+        compile("-DSCOREP_USER_ENABLE");
+        assert_eq!([lab.stdout("./scorep"), lab.measure("-- ./scorep").stdout], ["1", "0"]);
+        let regions = [("whole", 1), ("whole/step", 2), ("whole/step/loop", 2), ("whole/named", 1)];
+        assert_regions(&lab.report("tree"), &regions);
+        let counters = lab.report("counters");
+        assert_eq!(
+            [counters.column("name"), counters.column("last")],
+            [json!(["residual", "turn"]), json!([0.25, 1])]
+        );
+
+        compile("");
+        lab.measure("-- ./scorep");
+        assert_regions(&lab.report("tree"), &[]);
+    }
+}

@@ -1,6 +1,7 @@
 //! The program's own regions, markers and counters.
 
 mod hazards;
+mod kokkos;
 mod languages;
 mod nvtx;
 

@@ -55,6 +55,10 @@ fn any_number_of_workers() {
     for view in MPI_VIEWS {
         assert_same(&lab, (Library::Mpich, 2), &format!("--all --view {view}"));
     }
+    let command = "skewline what-if run --ideal-network --faster MPI_Waitall=2";
+    let shared =
+        lab.stdout(&format!("{} -n 3 {command} --distributed", Library::OpenMpi.launcher()));
+    assert_eq!(shared, lab.stdout(command));
     let alone = lab.stdout("skewline report run");
     assert_eq!(lab.stdout("skewline report run --distributed"), alone, "without a launcher");
 }

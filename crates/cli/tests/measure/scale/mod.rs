@@ -43,7 +43,9 @@ fn assert_same(lab: &Lab, workers: (Library, usize), options: &str) -> String {
 /// For the tests of other sources, whose runs have ended: two workers give the same views.
 #[track_caller]
 pub fn assert_distributes(lab: &Lab, views: &[&str]) {
+    let library =
+        crate::mpi::library::chosen([Library::Standard, Library::OpenMpi, Library::Mpich]).next();
     for view in views {
-        assert_same(lab, (Library::Standard, 2), &format!("--format json --view {view}"));
+        assert_same(lab, (library.unwrap(), 2), &format!("--format json --view {view}"));
     }
 }

@@ -41,6 +41,13 @@ pub fn line_of(source: &str, text: &str) -> u64 {
     source.lines().position(|line| line.contains(text)).expect(text) as u64 + 1
 }
 
+/// A program from one of the Python packages that `./dev test` installs.
+pub fn tool(package: &str, name: &str) -> String {
+    let path = format!("{}/../../target/tools/{package}/bin/{name}", env!("CARGO_MANIFEST_DIR"));
+    assert!(Path::new(&path).exists(), "{path} is missing; `./dev test` installs it");
+    path
+}
+
 pub struct Lab {
     directory: TempDir,
     _cores: Claim,
@@ -110,6 +117,8 @@ impl Lab {
         command.args(words).current_dir(&self.directory);
         // Open MPI's launchers race to create a session directory if they share a place for it.
         command.env("TMPDIR", self.directory.path()).envs(LOOPBACK);
+        // A busy machine must not decide which summary a test sees.
+        command.env("SKEWLINE_SUMMARY_TIME", "600s");
         // SAFETY: these calls are safe after a fork. Only root may make the first, and only root needs to.
         unsafe {
             command.pre_exec(|| {

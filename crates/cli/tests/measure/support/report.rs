@@ -80,6 +80,14 @@ impl Report {
         self.only(|row| row.key() == key)
     }
 
+    /// For tests of what was sent, and not of where.
+    pub fn without_sites(mut self) -> Report {
+        self.rows
+            .iter_mut()
+            .for_each(|row| _ = row.0.as_object_mut().unwrap().shift_remove("sites"));
+        self
+    }
+
     pub fn column(&self, field: &str) -> Value {
         self.rows.iter().map(|row| row[field].clone()).collect()
     }

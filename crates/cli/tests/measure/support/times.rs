@@ -30,10 +30,12 @@ impl Row {
 }
 
 impl Report {
-    /// The sum over the rows that are wanted.
+    /// The sum over the rows that are wanted. A difference, such as a loss, may be negative in some.
     pub fn time(&self, field: &str, is_wanted: impl Fn(&Row) -> bool) -> Time {
+        assert!(field.ends_with("_ns"), "{field} is no time");
         let rows = self.rows.iter().filter(|row| is_wanted(row) && !row[field].is_null());
-        rows.map(|row| row.time(field)).sum()
+        let sum_ns: i64 = rows.map(|row| row[field].as_i64().unwrap()).sum();
+        Time(Duration::from_nanos(sum_ns.max(0) as u64))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The limits of `docs/limits.md`: all is kept up to each, and beyond it there is a gap or a refusal.
+//! The limits of `docs/reference/limits.md`: all is kept up to each, and beyond it there is a gap or a refusal.
 
 use crate::errors::assert_refused;
 use crate::support::{Job, Lab, TRACED};

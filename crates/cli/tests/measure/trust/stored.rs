@@ -9,7 +9,7 @@ use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
-use skewline_format::chunk::{HEADER_BYTES, Header};
+use skewline_format::chunk::{Codec, HEADER_BYTES, Header};
 use skewline_format::live;
 use skewline_format::payload::{self, Decoder};
 
@@ -39,6 +39,8 @@ fn keeps(stored: &Value, now: &Value) -> bool {
     }
 }
 
+/// Until the machine that recorded an unfinished run restarts, its clocks refine that run's times by
+/// some nanoseconds. So the views of such a run must be stored from another machine, or after a restart.
 #[test]
 fn every_version_gives_the_reports_that_it_gave() {
     let mut new = Vec::new();
@@ -59,26 +61,38 @@ fn every_version_gives_the_reports_that_it_gave() {
             continue;
         };
         for (view, stored) in serde_json::from_slice::<Map<String, Value>>(&stored).unwrap() {
-            let now = report(&view);
+            let mut now = report(&view);
+            // A run that was never finished is named as it is read, and its libc may not be this machine's.
+            let is_for_libc = |gap: &Value| {
+                gap["kind"] == "missing-symbols"
+                    && gap["message"].to_string().contains("/libc.so.6 ")
+            };
+            now["gaps"].as_array_mut().unwrap().retain(|gap| !is_for_libc(gap));
             assert!(keeps(&stored, &now), "{view} of {run:?}\nwas {stored}\nis  {now}");
         }
     }
     assert!(new.is_empty(), "these had no views; read the new ones and commit them: {new:?}");
 }
 
-/// Those of the chunks that are not compressed, or of a live file's windows.
-fn payloads(file: &[u8]) -> Vec<&[u8]> {
+/// Those of the chunks, apart from compressed events, or of a live file's windows.
+fn payloads(file: &[u8]) -> Vec<Vec<u8>> {
     let word = |at: usize| Some(u32::from_le_bytes(*file.get(at..)?.first_chunk()?) as usize);
     if file.starts_with(&live::MAGIC.to_le_bytes()) {
         let next = |at: &usize| Some(at + live::WINDOW_HEADER_BYTES + word(at + 4)?);
         let windows = std::iter::successors(Some(live::HEADER_BYTES), next);
         return windows
             .filter_map(|at| file.get(at + live::WINDOW_HEADER_BYTES..)?.get(..word(at)?))
+            .map(<[u8]>::to_vec)
             .collect();
     }
     let plain = |at: usize| {
-        let header = Header::decode(&file[at..]).filter(|it| it.stored_bytes == it.plain_bytes)?;
-        file[at + HEADER_BYTES..].get(..header.stored_bytes as usize)
+        let header = Header::decode(&file[at..])?;
+        let stored = file[at + HEADER_BYTES..].get(..header.stored_bytes as usize)?;
+        match header.codec {
+            Codec::PLAIN => Some(stored.to_vec()),
+            Codec::LZ4 => lz4_flex::decompress(stored, header.plain_bytes as usize).ok(),
+            _ => None,
+        }
     };
     (0..file.len()).filter_map(plain).collect()
 }
@@ -86,12 +100,11 @@ fn payloads(file: &[u8]) -> Vec<&[u8]> {
 #[test]
 fn the_present_version_has_every_kind_of_record() {
     let paths = runs(skewline_format::VERSION).into_iter().flat_map(|run| entries(&run));
-    let files = Vec::from_iter(paths.map(|path| fs::read(path).unwrap()));
+    let payloads = Vec::from_iter(paths.flat_map(|path| payloads(&fs::read(path).unwrap())));
     let empty = Vec::from_iter(
         (0xff00..=0xffff).map(|kind| [payload::word(kind, 1), 0].map(u32::to_le_bytes).concat()),
     );
-    let records =
-        files.iter().flat_map(|file| payloads(file)).flat_map(|it| Decoder::new(it).records());
+    let records = payloads.iter().flat_map(|it| Decoder::new(it).records());
     let stored: HashSet<_> = records.map(|record| discriminant(&record)).collect();
     let mut known = Vec::from_iter(empty.iter().flat_map(|bytes| Decoder::new(bytes).records()));
     // All but `Enter`, which is read as the word that it stands for.

@@ -1,5 +1,6 @@
-//! `skewline view`: its server, the numbers behind its pictures, and its page in Chromium.
+//! `skewline view`: its server, the numbers behind its pictures, and its page in Chromium and Firefox.
 
+mod answers;
 mod page;
 mod pictures;
 mod server;
@@ -9,6 +10,7 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
 use serde_json::Value;
+use skewline_synthetic::{Delay, Ring};
 
 use crate::support::{Lab, wait_until};
 
@@ -22,7 +24,11 @@ pub struct Viewer {
 
 impl Viewer {
     fn start(lab: &Lab) -> Viewer {
-        let mut command = lab.command("skewline view run --no-open");
+        Viewer::of(lab, "run")
+    }
+
+    fn of(lab: &Lab, runs: &str) -> Viewer {
+        let mut command = lab.command(&format!("skewline view {runs} --no-open"));
         let stderr = std::fs::File::create(lab.path("stderr")).unwrap();
         let mut child = command.stdout(Stdio::piped()).stderr(stderr).spawn().unwrap();
         let mut address = String::new();
@@ -46,7 +52,7 @@ impl Viewer {
         let mut reader = BufReader::new(stream);
         let lines = reader.by_ref().lines().map(Result::unwrap);
         let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
-        let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")).unwrap();
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
         let mut body = String::new();
         reader.take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
         (head[0][9..12].parse().unwrap(), body)
@@ -73,6 +79,13 @@ impl Drop for Viewer {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
     }
+}
+
+/// Of 512 ranks in a ring, rank 77 is late once.
+fn delayed_ring(lab: &Lab, name: &str, ns: u64) {
+    let delays = vec![Delay { rank: 77, step: 10, ns, is_before_barrier: false }];
+    std::fs::create_dir(lab.path(name)).unwrap();
+    Ring { delays, barrier_period: 20, ..Ring::new(512, 20) }.write(&lab.path(name)).unwrap();
 }
 
 pub fn list(value: &Value) -> &[Value] {

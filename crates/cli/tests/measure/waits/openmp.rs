@@ -184,3 +184,11 @@ fn runtimes_that_are_loaded_privately_are_kept_apart() {
         "{regions:#?}"
     );
 }
+
+#[test]
+fn the_gap_names_a_tool_that_the_program_has_itself() {
+    let lab = Lab::with(CLANG, "threads/own_tool.c");
+    assert_eq!(lab.measure("-- ./own_tool").stdout, "the tool has started\n");
+    let gaps = lab.report("flat").gaps;
+    assert!(gaps.len() == 1 && gaps[0].text("message").starts_with("another tool has"), "{gaps:?}");
+}

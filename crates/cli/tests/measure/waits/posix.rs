@@ -82,8 +82,9 @@ fn a_deadlock_is_named_after_an_exit_in_a_handler_and_every_thread_is_last_seen(
         let section = text.split_once("Last seen\n").expect(&text).1.split("\n\n").next().unwrap();
         let section = section.replace("\n    ", " ");
         assert!(
-            section
-                .contains("thread 1, waiting for thread 0: take_both > pthread_mutex_lock (for "),
+            section.contains(
+                "thread 1, waiting for thread 0: take_both > pthread_mutex_lock at standstill.c:"
+            ),
             "{text}"
         );
         assert!(

@@ -125,6 +125,9 @@ int main(int count, char **words) {
 #define SCENARIO(name) (strcmp(words[1], name) == 0)
     if (SCENARIO("loop")) {
         loop(size);
+    } else if (SCENARIO("burn")) {
+        loop(size);
+        burn_ms(200);
     } else if (SCENARIO("slow")) {
         for (int call = 0; call < 2000; call++) {
             slow();

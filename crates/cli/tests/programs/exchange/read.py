@@ -103,7 +103,12 @@ def pprof(path: str, descriptors: str) -> dict[str, Any]:
             found[kind]["/".join(names[id] for id in reversed(sample.location_id))] += (
                 value
             )
-    return {**found, "default": strings[profile.default_sample_type]}
+    lines = {place.id: place.line[0].line for place in profile.location}
+    by_line: Counter[str] = Counter()
+    for sample in profile.sample:
+        for place in {f"{names[id]}:{lines[id]}" for id in sample.location_id}:
+            by_line[place] += sample.value[kinds.index("cpu")]
+    return {**found, "lines": by_line, "default": strings[profile.default_sample_type]}
 
 
 def sql(path: str) -> list[Any]:

@@ -11,7 +11,8 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { ROOM_BYTES = 1536, PAGE_BYTES = 4096 };
+// No page is larger.
+enum { ROOM_BYTES = 1536, PAGE_BYTES = 65536 };
 
 NOINLINE void work(void) { keep(); }
 

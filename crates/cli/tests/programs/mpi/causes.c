@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <omp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <string.h>
 
 static int rank, ranks;
@@ -98,6 +99,75 @@ static void even(void) {
     }
 }
 
+// Three parts are serial, and each of two threads has one: 5 of 8 are useful.
+static void serial(void) {
+    for (int step = 0; step < 3; step++) {
+        balanced();
+#pragma omp parallel num_threads(2)
+        only_first();
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+// The same, once its serial part is parallel too.
+static void parallel(void) {
+    for (int step = 0; step < 3; step++) {
+#pragma omp parallel num_threads(2)
+        burn_ms(45);
+#pragma omp parallel num_threads(2)
+        only_first();
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+static void *helper(void *nothing) {
+    only_first();
+    return nothing;
+}
+
+// The helper has long ended when it is joined.
+static void join(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, helper, NULL);
+    balanced();
+    pthread_join(thread, NULL);
+}
+
+NOINLINE static void solver(void) {
+    for (int step = 0; step < 30; step++) {
+        stencil();
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    keep();
+}
+
+// Only the set-up is uneven.
+static void phases(void) {
+    MPI_Pcontrol(0);
+    usleep(rank == 0 ? 400000 : 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Pcontrol(1);
+    MPI_Pcontrol(1);
+    solver();
+    MPI_Pcontrol(0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+NOINLINE static void replicated(void) {
+    usleep(50000);
+    keep();
+}
+
+NOINLINE static void divided(void) {
+    usleep(600000 / ranks);
+    keep();
+}
+
+static void sizes(void) {
+    replicated();
+    divided();
+}
+
 static void ordered(void) {
 #pragma omp parallel for ordered num_threads(2)
     for (int step = 0; step < 6; step++) {
@@ -107,8 +177,10 @@ static void ordered(void) {
 }
 
 int main(int count, char **arguments) {
-    const char *names[] = {"rank", "thread", "chain", "overlap", "even", "ordered", "input"};
-    void (*programs[])(void) = {first_rank, first_thread, chain, overlap, even, ordered, input};
+    const char *names[] = {"rank", "thread", "chain", "overlap", "even", "ordered", "input",
+                           "serial", "parallel", "join", "phases", "sizes"};
+    void (*programs[])(void) = {first_rank, first_thread, chain, overlap, even, ordered, input,
+                                serial, parallel, join, phases, sizes};
     int level;
     MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -77,6 +77,10 @@ int main(int count, char **words) {
     }
     CHECK(signal(SIGUSR2, end) != SIG_ERR);
     int next = (rank + 1) % ranks;
+    // Enough to pass a small size limit.
+    for (int turn = getenv("CHATTER") ? 20000 : 0; turn > 0; turn--) {
+        MPI_Sendrecv_replace(&data, 1, MPI_INT, rank, 5, rank, 5, WORLD, MPI_STATUS_IGNORE);
+    }
     MPI_Barrier(WORLD);
     note("{\"rank\": %d, \"pid\": %d}", rank, getpid());
     if (strcmp(way, "receives") == 0) {

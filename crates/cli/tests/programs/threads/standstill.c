@@ -35,7 +35,7 @@ int main(int count, char **words) {
     ending = words[1];
     CHECK(signal(SIGTERM, end) != SIG_ERR && pthread_barrier_init(&both, NULL, 2) == 0);
     CHECK(pthread_create(&thread, NULL, take_both, &both) == 0);
-    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 1 << 16) == 0);
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 1 << 17) == 0);
     for (long left = strtol(words[2], NULL, 10); left > 0; left--) {
         CHECK(pthread_create(&thread, &small, idle, NULL) == 0);
     }

@@ -47,7 +47,7 @@ impl Values {
                 spin_ticks: Wide(wide[3]), span_ticks: Wide(wide[4]),
             },
             Count { counter: narrow[0], change: signed[1] },
-            Counted { region: narrow[0], is_hot: narrow[1], padding: text[0], calls: Wide(wide[3]) },
+            Counted { region: narrow[0], is_hot: narrow[1], padding: text[0], calls: Wide(wide[3]), ticks: Wide(wide[4]) },
             CountedTransfers {
                 region: narrow[0], kind: narrow[1], communicator: narrow[2], peer: narrow[3],
                 padding: text[0], count: Wide(wide[5]), bytes: Wide(wide[6]),
@@ -108,6 +108,14 @@ impl Values {
             },
             SiteFrames { site: narrow[0], frames: ids },
             RegionSymbol { region: narrow[0], symbol: narrow[1] },
+            Loop {
+                id: narrow[0], outer: narrow[1], symbol: narrow[2], file: narrow[3], line: narrow[4],
+                address: wide[5],
+            },
+            SiteCode { site: narrow[0], in_loop: narrow[1], flags: narrow[2], vector_bits: narrow[3] },
+            TailCalls { site: narrow[0], callee: text[0], frames: ids },
+            SourceFile { file: narrow[0], built_ns: wide[1], checksum: narrow[2] },
+            Processor { vector_bits: narrow[0] },
             MpiWorld { rank: narrow[0], ranks: narrow[1], job: text[0] },
             Communicator {
                 id: narrow[0], parent: narrow[1], tag: signed[2], flags: narrow[3],
@@ -135,6 +143,8 @@ impl Values {
             Wait { kind: narrow[0], object: wide[1], holder: narrow[2] },
             Release { object: wide[0] },
             Share { team: narrow[0], member: narrow[1] },
+            PipeRead { pipe: wide[0], is_closed: narrow[1] },
+            PipeWrite { pipe: wide[0] },
             Aggregate { family: narrow[0], region: narrow[1], subject: narrow[2], values: text[0] },
             Subject { family: narrow[0], id: narrow[1], class: narrow[2], name: text[0] },
             JavaMethod {
@@ -144,6 +154,8 @@ impl Values {
             JavaSite { id: narrow[0], frames: ids },
             JavaRegion { id: narrow[0], method: narrow[1] },
             JavaThread { tid: narrow[0], name: text[0] },
+            PythonSite { id: narrow[0], name: text[0], file: text[1], first_line: narrow[3], line: narrow[4] },
+            GeneratedFunction { address: wide[0], bytes: wide[1], symbol: text[0] },
             Marker { id: narrow[0], name: text[0] },
             Series {
                 id: narrow[0], name: text[0], unit: text[1], group: text[2], flags: narrow[4],
@@ -175,11 +187,12 @@ impl Values {
             GpuCounter { id: narrow[0], name: text[0] },
             KernelCount { name: narrow[0], counter: narrow[1], bits: Wide(wide[2]) },
             Directive { region: narrow[0], line: narrow[1], file: text[0] },
-            TimelineEnd { ticks: wide[0], limit_bytes: wide[1], is_own: narrow[2] },
+            TimelineEnd { ticks: wide[0], limit_bytes: wide[1], is_own: narrow[2], goes_on: narrow[3] },
             Costs {
                 event_ticks: wide[0], count_ticks: wide[1], file_ticks: wide[2],
-                sample_ticks: wide[3],
+                sample_ticks: wide[3], skipped_samples: wide[4],
             },
+            Estimated { region: narrow[0] },
         ]
     }
 }

@@ -44,6 +44,23 @@ impl DebugFile {
         DebugFile::with_names(image, SectionId::dwo_name)
     }
 
+    /// What a `.dwp` package has of the `.dwo` file with that id.
+    pub(super) fn in_package(image: &Arc<Image>, id: gimli::DwoId) -> Option<DebugFile> {
+        let mut index = Section::find(image, SectionId::DebugCuIndex.dwo_name()?)?;
+        index.load(usize::MAX);
+        let index = gimli::DebugCuIndex::new(index.bytes(), NativeEndian).index().ok()?;
+        let shares = Vec::from_iter(index.sections(index.find(id.0)?).ok()?);
+        let own = |(id, section): (SectionId, Section)| {
+            let Some(share) = shares.iter().find(|share| share.section.section_id() == id) else {
+                return (id == SectionId::DebugStr).then_some((id, section));
+            };
+            let start = share.offset as usize;
+            Some((id, section.narrowed(start..start + share.size as usize)?))
+        };
+        let sections = DebugFile::split(image).sections.into_iter().filter_map(own).collect();
+        Some(DebugFile { sections, ..DebugFile::default() })
+    }
+
     fn with_names(image: &Arc<Image>, name: fn(SectionId) -> Option<&'static str>) -> DebugFile {
         let sections = (LOADED_WHOLE.into_iter().chain(LOADED_ON_DEMAND))
             .filter_map(|id| Some((id, Section::find(image, name(id)?)?)))

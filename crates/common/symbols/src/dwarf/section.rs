@@ -70,6 +70,18 @@ impl Section {
         })
     }
 
+    /// One unit's share of a section in a package.
+    pub(super) fn narrowed(mut self, range: Range<usize>) -> Option<Section> {
+        self.load(range.end);
+        let part = self.bytes().get(range.clone())?;
+        let decompressed = self.decompressed.is_some().then(|| part.to_vec());
+        let stored = match decompressed {
+            Some(_) => self.stored,
+            None => self.stored.start + range.start..self.stored.start + range.end,
+        };
+        Some(Section { image: self.image, stored, size: range.len(), decompressed, pending: None })
+    }
+
     /// As much of the section as has been loaded.
     pub(super) fn bytes(&self) -> &[u8] {
         self.decompressed.as_deref().unwrap_or_else(|| &self.image.bytes()[self.stored.clone()])

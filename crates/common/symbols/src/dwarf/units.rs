@@ -1,5 +1,6 @@
 //! Parses units on first use, in the module's debug file and in those it refers to.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,9 +31,11 @@ pub(super) struct Unit {
 pub(super) struct Units {
     pub files: Vec<DebugFile>,
     pub code_start: u64,
-    /// A unit has been met whose `.dwo` file was not found.
+    /// A unit has been met whose `.dwo` file was not found, not even in a package.
     pub lacks_split_files: bool,
-    directory: PathBuf,
+    /// The `.dwp` file beside the module.
+    package: OnceCell<Option<Arc<Image>>>,
+    module_path: PathBuf,
     parsed: FxHashMap<UnitId, Option<Arc<Unit>>>,
 }
 
@@ -45,7 +48,8 @@ impl Units {
             files: vec![DebugFile::new(main), supplement],
             code_start: code.map(|section| section.addresses.start).min().unwrap_or(1),
             lacks_split_files: false,
-            directory: files.code.path.parent().map(Path::to_owned).unwrap_or_default(),
+            package: OnceCell::new(),
+            module_path: files.code.path.clone(),
             parsed: FxHashMap::default(),
         }
     }
@@ -145,8 +149,13 @@ impl Units {
         let as_path = |text: Slice| PathBuf::from(&*text.to_string_lossy());
         let name = as_path(dwarf.attr_string(skeleton, skeleton.dwo_name().ok()??).ok()?);
         let as_built = skeleton.comp_dir.map(as_path).unwrap_or_default().join(&name);
-        [as_built, self.directory.join(name.file_name()?)].iter().find_map(|path| {
-            let mut file = DebugFile::split(&Arc::new(Image::open(path).ok()?.0));
+        let open = |path: &Path| Some(Arc::new(Image::open(path).ok()?.0));
+        let package =
+            self.package.get_or_init(|| open(&self.module_path.with_added_extension("dwp")));
+        let packed = package.iter().filter_map(|image| DebugFile::in_package(image, dwo_id));
+        let paths = [as_built, self.module_path.with_file_name(name.file_name()?)];
+        let loose = paths.iter().filter_map(|path| Some(DebugFile::split(&open(path)?)));
+        packed.chain(loose).find_map(|mut file| {
             let offset = file.unit_offsets().into_iter().find(|&offset| {
                 file.load_unit(offset);
                 let mut split_dwarf = file.dwarf();

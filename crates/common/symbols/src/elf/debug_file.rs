@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use super::{Image, string_at};
@@ -17,9 +18,33 @@ pub(super) fn roots() -> Vec<PathBuf> {
 
 pub(super) fn by_build_id(build_id: &[u8], roots: &[PathBuf]) -> Option<Image> {
     let (first, rest) = build_id.split_first()?;
-    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-    let relative = format!(".build-id/{first:02x}/{rest}.debug");
+    let relative = format!(".build-id/{first:02x}/{}.debug", hexadecimal(rest));
     images(roots.iter().map(|root| root.join(&relative))).find(|image| image.build_id() == build_id)
+}
+
+fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Distributions set `DEBUGINFOD_URLS` for everyone, so only a variable of our own says that the user
+/// wants downloads. elfutils' client makes them, and keeps them in its cache.
+pub(super) fn from_server(build_id: &[u8]) -> Result<Option<Image>, String> {
+    let urls = env::var_os("SKEWLINE_DEBUGINFOD").unwrap_or_default();
+    if urls.is_empty() || build_id.is_empty() {
+        return Ok(None);
+    }
+    let mut client = Command::new("debuginfod-find");
+    client.args(["debuginfo", &hexadecimal(build_id)]).env("DEBUGINFOD_URLS", urls);
+    let output = client.stdin(Stdio::null()).output().map_err(|error| {
+        format!("debuginfod-find, which comes with elfutils, cannot be run: {error}")
+    })?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    // A server has few of a program's modules.
+    if !output.status.success() && !complaint.contains("No such file") {
+        return Err(complaint.trim().to_owned());
+    }
+    let path = as_path(output.stdout.trim_ascii_end()).to_owned();
+    Ok(images([path]).find(|image| image.build_id() == build_id))
 }
 
 /// Follows `.gnu_debuglink`, which holds a file name, padding and that file's CRC-32.

@@ -12,10 +12,13 @@ use object::{NativeEndian, Pod, pod};
 
 use super::mapping::Mapping;
 use crate::OpenError;
+use crate::arch::{self, Processor};
 
 pub(crate) struct Image {
     pub path: PathBuf,
-    pub is_x86_64: bool,
+    /// `None` if its code cannot be decoded.
+    pub processor: Option<&'static dyn Processor>,
+    pub entry: Option<u64>,
     mapping: Mapping,
     sections: Vec<Section>,
     build_id: Vec<u8>,
@@ -49,6 +52,13 @@ impl Image {
         Image::parse(Path::new("[vdso]"), Mapping::of_own_vdso()?).ok()
     }
 
+    /// The file in `.gnu_debugdata`, where some distributions leave a stripped file's local symbols.
+    pub(super) fn packed(&self) -> Option<Image> {
+        let mut bytes = Vec::new();
+        lzma_rs::xz_decompress(&mut self.contents(".gnu_debugdata"), &mut bytes).ok()?;
+        Image::parse(&self.path, Mapping::Unpacked(bytes)).ok()
+    }
+
     fn parse(path: &Path, mapping: Mapping) -> Result<Image, OpenError> {
         let header = FileHeader64::<NativeEndian>::parse(&*mapping)
             .ok()
@@ -58,7 +68,8 @@ impl Image {
             read_sections(header, &mapping).ok_or_else(|| OpenError::Damaged(path.into()))?;
         Ok(Image {
             path: path.into(),
-            is_x86_64: header.e_machine(NativeEndian) == elf::EM_X86_64,
+            processor: arch::processor(header.e_machine(NativeEndian)),
+            entry: Some(header.e_entry(NativeEndian)).filter(|&entry| entry != 0),
             build_id: read_build_id(header, &mapping).unwrap_or_default().to_vec(),
             sections,
             mapping,
@@ -90,6 +101,22 @@ impl Image {
     /// A section's contents as an array; empty if it is absent or not a whole number of entries.
     pub(crate) fn table<T: Pod>(&self, name: &str) -> &[T] {
         pod::slice_from_all_bytes(self.contents(name)).unwrap_or_default()
+    }
+
+    /// As much of the code at these addresses as one section has.
+    pub(crate) fn code_in(&self, Range { start, end }: Range<u64>) -> &[u8] {
+        let rest = self.bytes_from(start, |section| section.is_code);
+        &rest[..rest.len().min(end.saturating_sub(start) as usize)]
+    }
+
+    /// The rest of the section that is loaded at an address, if that is wanted.
+    pub(crate) fn bytes_from(&self, address: u64, is_wanted: impl Fn(&Section) -> bool) -> &[u8] {
+        let holds = |it: &&Section| {
+            it.addresses.start > 0 && it.addresses.contains(&address) && is_wanted(it)
+        };
+        let Some(section) = self.sections.iter().find(holds) else { return &[] };
+        let bytes = &self.mapping[section.stored.clone()];
+        bytes.get((address - section.addresses.start) as usize..).unwrap_or_default()
     }
 
     pub(crate) fn has_dwarf(&self) -> bool {

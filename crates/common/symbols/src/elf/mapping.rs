@@ -1,4 +1,4 @@
-//! The bytes of an ELF image, without copying them. All of the crate's `unsafe` is here.
+//! The bytes of an ELF image, without copying them.
 
 use std::fs::File;
 use std::io;
@@ -11,6 +11,7 @@ use object::elf::FileHeader64;
 pub(super) enum Mapping {
     File(Mmap),
     Vdso(&'static [u8]),
+    Unpacked(Vec<u8>),
 }
 
 impl Mapping {
@@ -42,6 +43,7 @@ impl Deref for Mapping {
         match self {
             Mapping::File(mapped) => mapped,
             Mapping::Vdso(bytes) => bytes,
+            Mapping::Unpacked(bytes) => bytes,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Divides a module's addresses among their owners.
 //!
 //! A symbol with a size comes first, then a PLT stub, then the unwind entry (FDE), which may
-//! lend its bounds to a symbol without a size. Nothing extends over its neighbour.
+//! lend its bounds to a symbol without a size. Without one, such a symbol reaches up to the next, but only
+//! in a table that lists all functions. Nothing extends over its neighbour.
 
 mod aliases;
 mod fortran;
@@ -32,6 +33,8 @@ pub(crate) enum Owner {
 
 pub(crate) struct Layout {
     pub symbols: Symbols,
+    /// The address of a program's `main`, which is known without any symbol.
+    pub main: Option<u64>,
     code: Arc<Image>,
     sized: Spans<()>,
     stubs: OnceCell<Spans<Stub>>,
@@ -42,7 +45,14 @@ pub(crate) struct Layout {
 impl Layout {
     pub(crate) fn new(files: &Files) -> Layout {
         let symbols = Symbols::read(files);
+        let entry = files.code.entry.filter(|_| files.code.section(".interp").is_some());
+        let word_at =
+            |at| files.code.bytes_from(at, |_| true).first_chunk().copied().map(u64::from_le_bytes);
+        let main_from = |at: u64| {
+            files.code.processor?.main_from(files.code.code_in(at..u64::MAX), at, &word_at)
+        };
         Layout {
+            main: entry.and_then(main_from),
             sized: Spans::new(symbols.ranges().map(|range| (range, ())).collect()),
             symbols,
             code: files.code.clone(),
@@ -61,11 +71,11 @@ impl Layout {
         }
         let described_until = self.sized.end_before(address).max(self.stubs().end_before(address));
         let Some(entry) = self.unwind_entries().find(address) else {
-            let section_edges = (self.code.sections().iter().filter(|section| section.is_code))
-                .flat_map(|section| [section.addresses.start, section.addresses.end]);
-            let start = (section_edges.filter(|&edge| edge <= address))
+            let start = (self.section_edges().filter(|&edge| edge <= address))
                 .fold(described_until.max(self.unwind_entries().end_before(address)), u64::max);
-            return Owner::Uncovered(start);
+            let symbol = self.symbols.last_start_in(start..address.saturating_add(1));
+            let symbol = symbol.filter(|_| self.symbols.is_complete);
+            return symbol.map_or(Owner::Uncovered(start), Owner::Symbol);
         };
         // A signal trampoline's entry starts a byte early, for the sake of return addresses.
         let reach = if address == entry.origin { address.saturating_add(1) } else { address };
@@ -77,10 +87,28 @@ impl Layout {
         }
     }
 
+    /// The code around `address` that can be decoded in one go: a function, or several in a row that
+    /// nothing describes.
+    pub(crate) fn extent(&self, address: u64) -> Option<Range<u64>> {
+        let start = match self.owner(address) {
+            Owner::Symbol(start) | Owner::Unnamed(start) | Owner::Uncovered(start) => start,
+            Owner::Stub(_) => return None,
+        };
+        let entries = self.unwind_entries();
+        let end = match self.sized.find(address).or_else(|| entries.find(address)) {
+            Some(span) => span.range.end,
+            None => self.symbols.start_after(address).min(entries.start_after(address)),
+        };
+        let code = self.code.sections().iter().filter(|section| section.is_code);
+        let section = code.map(|it| &it.addresses).find(|it| it.contains(&address))?;
+        Some(start..end.min(section.end))
+    }
+
     /// Every stretch of addresses that belongs to a function, in order.
     pub(crate) fn pieces(&self) -> Vec<(Range<u64>, Owner)> {
         let mut edges: Vec<u64> = (self.sized.edges().chain(self.stubs().edges()))
             .chain(self.unwind_entries().edges())
+            .chain(self.section_edges())
             .chain(self.symbols.ranges().map(|range| range.start))
             .collect();
         edges.sort_unstable();
@@ -112,6 +140,11 @@ impl Layout {
     pub(crate) fn has_fortran(&self) -> bool {
         self.symbols.has_fortran_source
             || *self.links_fortran.get_or_init(|| fortran::is_linked(&self.code))
+    }
+
+    fn section_edges(&self) -> impl Iterator<Item = u64> {
+        let code = self.code.sections().iter().filter(|section| section.is_code);
+        code.flat_map(|section| [section.addresses.start, section.addresses.end])
     }
 
     fn stubs(&self) -> &Spans<Stub> {

@@ -15,6 +15,8 @@ use crate::names::is_encoded;
 
 pub(crate) struct Symbols {
     pub(super) has_fortran_source: bool,
+    /// Local functions are listed too.
+    pub(super) is_complete: bool,
     string_tables: Vec<(Arc<Image>, Range<usize>)>,
     by_address: Vec<Symbol>,
     /// The address of each C name; `None` where functions of several files share it.
@@ -35,13 +37,14 @@ impl Symbols {
     pub(super) fn read(files: &Files) -> Symbols {
         let mut symbols = Symbols {
             has_fortran_source: false,
+            is_complete: false,
             string_tables: Vec::new(),
             by_address: Vec::new(),
             by_name: OnceCell::new(),
         };
         symbols.add_table(&files.code, true);
         let full = files.debug.as_ref().filter(|debug| !debug.contents(".symtab").is_empty());
-        symbols.add_table(full.unwrap_or(&files.code), false);
+        symbols.add_table(full.or(files.packed.as_ref()).unwrap_or(&files.code), false);
         symbols.by_address.sort_unstable_by_key(|symbol| symbol.address);
         symbols
     }
@@ -67,6 +70,7 @@ impl Symbols {
                 continue;
             }
             let is_local = entry.st_bind() == elf::STB_LOCAL;
+            self.is_complete |= is_local && !is_dynamic;
             // Hidden symbols become local when linked, and may be listed under any file.
             let is_static = is_local && entry.st_visibility() == elf::STV_DEFAULT;
             let version = versions.get(index).map(|version| version.0.get(NativeEndian));
@@ -100,6 +104,11 @@ impl Symbols {
         let before_end = self.by_address.partition_point(|symbol| symbol.address < range.end);
         let start = self.by_address[..before_end].last()?.address;
         range.contains(&start).then_some(start)
+    }
+
+    pub(super) fn start_after(&self, address: u64) -> u64 {
+        let after = self.by_address.partition_point(|symbol| symbol.address <= address);
+        self.by_address.get(after).map_or(u64::MAX, |symbol| symbol.address)
     }
 
     pub(super) fn has_size_at(&self, address: u64) -> bool {

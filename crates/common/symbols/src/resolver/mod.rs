@@ -3,19 +3,22 @@
 //! Names come from symbols, which stripped files have too, and positions come from DWARF. An
 //! inlined function takes both from its out-of-line copy where it has one.
 
+mod flow;
 mod inlined;
 mod physical;
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::code::Graph;
 use crate::dwarf::{DebugInfo, EntryId, Position};
 use crate::elf::Files;
 use crate::layout::{Layout, Owner};
 use crate::names::Name;
-use crate::{Frame, Function};
+use crate::{Frame, Function, Loop, TailCalls};
 
 pub(crate) struct Resolver {
     module_name: String,
@@ -23,8 +26,10 @@ pub(crate) struct Resolver {
     layout: OnceCell<Layout>,
     debug: DebugInfo,
     inlined: FxHashMap<EntryId, Function>,
-    /// An address has been asked for that no symbol covers.
-    has_unnamed: bool,
+    /// These three are by the address at which a function or a loop starts.
+    graphs: FxHashMap<u64, Arc<Graph>>,
+    loops: FxHashMap<u64, Loop>,
+    tail_calls: FxHashMap<u64, Vec<TailCalls>>,
 }
 
 /// The parts of a [`Resolver`] that naming a function draws on.
@@ -33,7 +38,6 @@ struct Namer<'a> {
     layout: &'a Layout,
     debug: &'a mut DebugInfo,
     inlined: &'a mut FxHashMap<EntryId, Function>,
-    has_unnamed: &'a mut bool,
 }
 
 impl Resolver {
@@ -45,7 +49,9 @@ impl Resolver {
             layout: OnceCell::new(),
             debug,
             inlined: FxHashMap::default(),
-            has_unnamed: false,
+            graphs: FxHashMap::default(),
+            loops: FxHashMap::default(),
+            tail_calls: FxHashMap::default(),
         }
     }
 
@@ -82,25 +88,27 @@ impl Resolver {
         pieces.map(|(range, owner)| (range, namer.physical(owner, with_files))).collect()
     }
 
-    pub(crate) fn omissions(&self) -> Vec<&'static str> {
+    pub(crate) fn omissions(&self) -> Vec<String> {
         const SPLIT: &str =
-            "has no inlined frames: its .dwo files were not found, and a .dwp package is not read";
-        const PACKED: &str =
-            "has names in .gnu_debugdata, which is not read; install its debug file";
-        let is_packed = self.has_unnamed
-            && self.files.debug.is_none()
-            && self.files.code.section(".gnu_debugdata").is_some();
-        let all = [(self.debug.lacks_split_files(), SPLIT), (is_packed, PACKED)];
-        all.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+            "has no inlined frames: neither its .dwo files nor a .dwp package were found";
+        let split = self.debug.lacks_split_files().then(|| SPLIT.to_owned());
+        split.into_iter().chain(self.files.problem.clone()).collect()
+    }
+
+    pub(crate) fn files(&self) -> &Files {
+        &self.files
+    }
+
+    fn layout<'a>(cell: &'a OnceCell<Layout>, files: &Files) -> &'a Layout {
+        cell.get_or_init(|| Layout::new(files))
     }
 
     fn namer(&mut self) -> Namer<'_> {
         Namer {
             module_name: &self.module_name,
-            layout: self.layout.get_or_init(|| Layout::new(&self.files)),
+            layout: Resolver::layout(&self.layout, &self.files),
             debug: &mut self.debug,
             inlined: &mut self.inlined,
-            has_unnamed: &mut self.has_unnamed,
         }
     }
 }

@@ -27,9 +27,11 @@ impl Namer<'_> {
         function(name.with_suffix(suffix), format!("{symbol}{suffix}"), Position::default())
     }
 
-    fn address_name(&mut self, start: u64) -> (Name, String) {
-        *self.has_unnamed = true;
-        let name = format!("{}+{start:#x}", self.module_name);
+    fn address_name(&self, start: u64) -> (Name, String) {
+        let name = match self.layout.main {
+            Some(main) if main == start => "main".to_owned(),
+            _ => format!("{}+{start:#x}", self.module_name),
+        };
         (Name::plain(name.clone()), name)
     }
 

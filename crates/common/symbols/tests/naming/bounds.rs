@@ -23,9 +23,13 @@ fn no_symbol_extends_over_its_neighbour() {
     let shop = Workshop::with("gcc -shared bounds.s -o lib.so");
     let module = shop.open("lib.so");
     let start = shop.symbol("lib.so", "sized").start;
-    for (offset, name) in
-        [(0, Some("sized")), (8, None), (16, Some("unsized")), (24, None), (32, None)]
-    {
+    for (offset, name) in [
+        (0, Some("sized")),
+        (8, None),
+        (16, Some("unsized")),
+        (24, None),
+        (32, Some("undescribed")),
+    ] {
         let first = start + offset;
         let expected = name.map_or(format!("lib.so+{first:#x}"), str::to_owned);
         for address in first..first + 8 {
@@ -33,6 +37,12 @@ fn no_symbol_extends_over_its_neighbour() {
         }
     }
     check_listing(&module);
+    // Now a function that is not listed could follow it.
+    shop.run("strip lib.so");
+    assert_eq!(
+        shop.open("lib.so").function_at(start + 32).name,
+        format!("lib.so+{:#x}", start + 32)
+    );
 }
 
 #[test]

@@ -15,8 +15,8 @@ use crate::{Errno, syscall};
 /// As a descriptor, a process or a clock.
 const NONE: usize = usize::MAX;
 const HERE: usize = AT_FDCWD as usize;
-const F_SETSIG: usize = 10;
-const F_SETOWN_EX: usize = 15;
+const F_SETSIG: usize = crate::perf::F_SETSIG as usize;
+const F_SETOWN_EX: usize = crate::perf::F_SETOWN_EX as usize;
 
 /// Sandboxes forbid these first, and measuring can do without them.
 const DISPENSABLE: [c_long; 2] = [SYS_perf_event_open, SYS_process_vm_readv];
@@ -45,6 +45,7 @@ const TRIALS: &[(c_long, &[usize])] = &[
     (SYS_rt_sigprocmask, &[SIG_SETMASK as usize, 0, 0, 8]),
     (SYS_rt_sigprocmask, &[NONE, 0, 0, 8]),
     (SYS_rt_sigaction, &[SIGURG as usize, 0, 0, 8]),
+    (SYS_rt_sigpending, &[]),
     (SYS_rt_sigtimedwait, &[]),
     (SYS_rt_sigqueueinfo, &[NONE]),
     (SYS_rt_tgsigqueueinfo, &[NONE, NONE]),
@@ -73,6 +74,7 @@ const TRIALS: &[(c_long, &[usize])] = &[
     (SYS_close, &[NONE]),
     (SYS_read, &[NONE]),
     (SYS_pread64, &[NONE]),
+    (SYS_ppoll, &[NONE, 1, NONE]),
     (SYS_write, &[NONE]),
     (SYS_writev, &[NONE]),
     (SYS_pwrite64, &[NONE]),
@@ -80,7 +82,8 @@ const TRIALS: &[(c_long, &[usize])] = &[
     (SYS_lseek, &[NONE]),
     (SYS_fallocate, &[NONE]),
     (SYS_ftruncate, &[NONE]),
-    (SYS_ioctl, &[NONE, 0x2400]),
+    (SYS_ioctl, &[NONE, crate::perf::ENABLE]),
+    (SYS_ioctl, &[NONE, 0xc068_6611]),
     (SYS_fcntl, &[NONE, F_DUPFD_CLOEXEC as usize]),
     (SYS_fcntl, &[NONE, F_SETFL as usize, O_ASYNC as usize]),
     (SYS_fcntl, &[NONE, F_SETSIG]),

@@ -1,5 +1,6 @@
 //! Running the command with the runtime preloaded, and otherwise as it would have run alone.
 
+mod primer;
 mod sentinel;
 pub(super) mod signals;
 
@@ -19,8 +20,18 @@ use super::plugins::printing_warnings;
 use super::program::Unfit;
 use signals::{Ended, Relay};
 
+/// An old glibc can load and run a plugin only with these.
+pub(super) const FOR_PLUGINS: [&str; 2] = ["libdl.so.2", "libpthread.so.0"];
+
 fn is_runtime(path: &[u8]) -> bool {
     path.ends_with(RUNTIME_LIBRARY.as_bytes())
+}
+
+pub(super) struct Extras {
+    pub has_plugins: bool,
+    pub prints_warnings: bool,
+    pub traces_cuda: bool,
+    pub is_sampled: bool,
 }
 
 pub(super) fn run_to_end(
@@ -29,15 +40,14 @@ pub(super) fn run_to_end(
     wrappers: &[PathBuf],
     variables: impl IntoIterator<Item = (&'static str, OsString)>,
     directory: &Path,
-    prints_warnings: bool,
-    traces_cuda: bool,
+    Extras { has_plugins, prints_warnings, traces_cuda, is_sampled }: Extras,
 ) -> Result<Ended> {
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
         .envs(variables)
         .env(DIRECTORY_VARIABLE, directory)
-        .env("LD_PRELOAD", preload(library, wrappers));
+        .env("LD_PRELOAD", preload(library, wrappers, has_plugins));
     let mut options = OsString::from(asan::OPTION);
     options.extend(env::var_os(asan::VARIABLE).into_iter().flat_map(|theirs| [":".into(), theirs]));
     command.env(asan::VARIABLE, options);
@@ -61,14 +71,17 @@ pub(super) fn run_to_end(
         };
         Unfit::Refused(words[0].clone().into(), reason)
     })?;
+    let _primer = is_sampled.then(primer::hold_perf_event);
     let mut wait = move || relay.until_end(&mut child);
     Ok(if prints_warnings { printing_warnings(directory, wait) } else { wait() }?)
 }
 
 /// The user's libraries keep their place; the runtime of an outer `skewline run` gives way. Wrappers
 /// go first, so that they stand in front of a preloaded allocator.
-fn preload(library: &Path, wrappers: &[PathBuf]) -> OsString {
+fn preload(library: &Path, wrappers: &[PathBuf], has_plugins: bool) -> OsString {
     let theirs = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let needed = FOR_PLUGINS.map(OsStr::new).into_iter();
+    let needed = needed.filter(|_| has_plugins && !skewline_sys::glibc::is_merged());
     let kept = theirs
         .as_bytes()
         .split(|byte| b": ".contains(byte))
@@ -79,6 +92,7 @@ fn preload(library: &Path, wrappers: &[PathBuf]) -> OsString {
         .map(|path| path.as_os_str())
         .chain(kept.map(OsStr::from_bytes))
         .chain([library.as_os_str()])
+        .chain(needed)
         .collect::<Vec<_>>()
         .join(OsStr::new(":"))
 }

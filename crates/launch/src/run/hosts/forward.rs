@@ -51,8 +51,11 @@ pub(super) fn own_words(arguments: &[OsString]) -> Vec<Range<usize>> {
 /// The user's own list of libraries for the ranks, with ours in their usual places around it.
 fn merged_preload(theirs: &[u8], variables: &Variables) -> Vec<u8> {
     let paths = |list| <[u8]>::split(list, |byte| b": ".contains(byte));
-    let ours = paths(variables.get(PRELOAD).map_or(&[][..], |list| list.as_bytes()))
-        .filter(|path| is_our_library(path));
+    let ours =
+        paths(variables.get(PRELOAD).map_or(&[][..], |list| list.as_bytes())).filter(|&path| {
+            is_our_library(path)
+                || crate::run::child::FOR_PLUGINS.map(str::as_bytes).contains(&path)
+        });
     let (wrappers, runtime): (Vec<_>, Vec<_>) = ours.partition(|path| is_wrapper_library(path));
     let kept = paths(theirs).filter(|path| !path.is_empty() && !is_our_library(path));
     [wrappers, kept.collect(), runtime].concat().join(&b':')

@@ -9,9 +9,9 @@ use std::process::{self, ExitCode};
 
 use anyhow::{Context, Result};
 use skewline_format::annotation::NVTX_VARIABLE;
+use skewline_format::files::RANKS_PREFIX;
 use skewline_format::files::{ACC_VARIABLE, LAUNCHER_VARIABLE};
 use skewline_format::gpu::INJECTION_VARIABLE;
-use skewline_format::programs::RANKS_PREFIX;
 
 use super::forward::{self, PRELOAD, Variables};
 use super::handed::{Handed, the_run};

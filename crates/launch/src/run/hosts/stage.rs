@@ -81,8 +81,9 @@ impl Stage<'_> {
             if !self.has_room_for(original.metadata()?.len()) {
                 return Err(io::ErrorKind::StorageFull.into());
             }
-            let mut file =
-                tempfile::Builder::new().prefix(".partial-").tempfile_in(&self.directory.path)?;
+            let mut file = tempfile::Builder::new()
+                .prefix(skewline_format::files::PARTIAL_PREFIX)
+                .tempfile_in(&self.directory.path)?;
             io::copy(&mut File::open(original)?, file.as_file_mut())?;
             file.as_file().set_permissions(fs::Permissions::from_mode(0o700))?;
             // Closed first, or it could not be run. Another launcher's copy may be in use already.

@@ -6,39 +6,14 @@ mod refusal;
 pub mod watchdog;
 
 use std::io;
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
+use skewline_sys::perf::{self, Attributes, Subject, flags};
 use skewline_sys::syscall;
 
 use crate::{Encoding, Error, ErrorKind, Options, Result, Target};
 pub use page::Page;
-
-/// The start of `perf_event_attr`, which every kernel since 3.0 accepts.
-#[derive(Default)]
-#[repr(C)]
-pub struct Attributes {
-    pub kind: u32,
-    pub size: u32,
-    pub config: u64,
-    sample_period: u64,
-    sample_type: u64,
-    read_format: u64,
-    flags: u64,
-    wakeup_events: u32,
-    pub bp_type: u32,
-    pub config1: u64,
-    pub config2: u64,
-}
-
-const _: () = assert!(size_of::<Attributes>() == 72);
-
-const FORMAT_TIMES: u64 = 1 | 2;
-const FORMAT_GROUP: u64 = 8;
-const FLAG_CLOSE_ON_EXEC: libc::c_long = 8;
-const IOCTL_ENABLE: usize = 0x2400;
-const IOCTL_DISABLE: usize = 0x2401;
-const IOCTL_PERIOD: usize = 0x4008_2404;
 
 /// What to open.
 #[derive(Clone, Copy)]
@@ -56,64 +31,38 @@ impl Request<'_> {
     fn attributes(&self) -> Attributes {
         let Encoding { kind, config, config1, config2, bp_type, exclude_user, exclude_kernel } =
             self.encoding;
-        // In the order of their bits. A pinned group counts all the time or reports that it cannot.
-        let (disabled, pinned) =
-            (self.leader.is_none(), self.leader.is_none() && !self.options.multiplex);
-        let (exclusive, exclude_hv) = (false, exclude_user || exclude_kernel);
-        let flags = [
-            disabled,
-            self.options.inherit,
-            pinned,
-            exclusive,
-            exclude_user,
-            exclude_kernel,
-            exclude_hv,
-        ];
-        let first_bit = |bit: usize| if cfg!(target_endian = "big") { 63 - bit } else { bit };
+        let is_leader = self.leader.is_none();
         Attributes {
-            size: size_of::<Attributes>() as u32,
             sample_period: self.period,
-            read_format: FORMAT_TIMES | if self.reads_group { FORMAT_GROUP } else { 0 },
-            flags: flags
-                .iter()
-                .enumerate()
-                .map(|(bit, &is_set)| u64::from(is_set) << first_bit(bit))
-                .sum(),
+            read_format: perf::READ_TIMES | if self.reads_group { perf::READ_GROUP } else { 0 },
+            flags: flags::chosen([
+                (is_leader, flags::DISABLED),
+                (self.options.inherit, flags::INHERIT),
+                (is_leader && !self.options.multiplex, flags::PINNED),
+                (exclude_user, flags::EXCLUDE_USER | flags::EXCLUDE_HYPERVISOR),
+                (exclude_kernel, flags::EXCLUDE_KERNEL | flags::EXCLUDE_HYPERVISOR),
+            ]),
             ..Attributes { kind, config, config1, config2, bp_type, ..Attributes::default() }
         }
     }
 
     fn open(&self) -> io::Result<Counter> {
-        let (thread, cpu): (libc::c_long, libc::c_long) = match self.options.target {
+        let (thread, cpu) = match self.options.target {
             Target::Caller => (0, -1),
-            Target::CallerOnCpu(cpu) => (0, cpu.into()),
+            Target::CallerOnCpu(cpu) => (0, cpu as i32),
             // Such an id would pass for the caller, or for "any".
             Target::Thread(id) if id as i32 <= 0 => {
                 return Err(io::Error::from_raw_os_error(libc::ESRCH));
             }
-            Target::Thread(id) => (id.into(), -1),
-            Target::Cpu(cpu) => (-1, cpu.into()),
+            Target::Thread(id) => (id as i32, -1),
+            Target::Cpu(cpu) => (-1, cpu as i32),
         };
-        let leader = libc::c_long::from(self.leader.map_or(-1, Counter::descriptor));
-        let mut attributes = self.attributes();
-        skewline_sys::seccomp::check(libc::SYS_perf_event_open, &[])
-            .map_err(|errno| io::Error::from_raw_os_error(errno.0))?;
-        // SAFETY: the attributes are as long as they say. Going through libc lets a test preload a
-        // stand-in for the PMU.
-        match unsafe {
-            libc::syscall(
-                libc::SYS_perf_event_open,
-                &raw mut attributes,
-                thread,
-                cpu,
-                leader,
-                FLAG_CLOSE_ON_EXEC,
-            )
-        } {
-            -1 => Err(io::Error::last_os_error()),
-            // SAFETY: the descriptor is new.
-            descriptor => Ok(Counter(unsafe { OwnedFd::from_raw_fd(descriptor as RawFd) })),
-        }
+        let event =
+            self.attributes().open(Subject { thread, cpu }, self.leader.map(Counter::descriptor));
+        let event =
+            ManuallyDrop::new(event.map_err(|errno| io::Error::from_raw_os_error(errno.0))?);
+        // SAFETY: the descriptor is new, and nothing else closes it.
+        Ok(Counter(unsafe { OwnedFd::from_raw_fd(event.0) }))
     }
 }
 
@@ -131,12 +80,12 @@ impl Counter {
 
     /// For a leader, this switches its whole group.
     pub fn switch(&self, is_on: bool) -> Result<()> {
-        self.control(if is_on { IOCTL_ENABLE } else { IOCTL_DISABLE }, 0)
+        self.control(if is_on { perf::ENABLE } else { perf::DISABLE }, 0)
     }
 
     /// Begins a whole period, whatever was left of the last.
     pub fn restart_period(&self, period: u64) -> Result<()> {
-        self.control(IOCTL_PERIOD, &raw const period as usize)
+        self.control(perf::SET_PERIOD, &raw const period as usize)
     }
 
     fn control(&self, request: usize, argument: usize) -> Result<()> {
@@ -165,9 +114,4 @@ impl Counter {
 
 fn closed() -> Error {
     Error::new(ErrorKind::Lost, "the counter's file descriptor has been closed")
-}
-
-pub fn thread_id() -> u32 {
-    // SAFETY: the call takes nothing, and cannot fail.
-    unsafe { syscall!(libc::SYS_gettid) }.unwrap_or(0) as u32
 }

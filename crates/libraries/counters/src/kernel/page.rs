@@ -27,6 +27,8 @@ struct Header {
 
 const _: () = assert!(std::mem::offset_of!(Header, width_bits) == 48);
 const MAY_READ_COUNTER: u64 = 1 << 2;
+/// In the index of Intel's top-down events, whose register holds packed fractions and no count.
+const TOP_DOWN: u32 = 1 << 29;
 
 impl Header {
     /// `None` where only the kernel knows the answer. That includes a counter that has ever had to
@@ -37,6 +39,7 @@ impl Header {
             let sequence = self.sequence.load(Acquire);
             let (index, enabled_ns) = (self.index.load(Relaxed), self.enabled_ns.load(Relaxed));
             if self.capabilities.load(Relaxed) & MAY_READ_COUNTER == 0
+                || index.wrapping_sub(1) & TOP_DOWN != 0
                 || enabled_ns != self.running_ns.load(Relaxed)
             {
                 return None;
@@ -147,6 +150,7 @@ mod tests {
     fn leaves_the_counter_alone_where_the_kernel_must_answer() {
         let cases = [
             Header { index: 0.into(), ..header(0) },
+            Header { index: (TOP_DOWN + 1).into(), ..header(0) },
             Header { capabilities: 0.into(), ..header(0) },
             Header { enabled_ns: 9.into(), running_ns: 5.into(), ..header(0) },
         ];

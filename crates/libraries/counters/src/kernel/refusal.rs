@@ -59,10 +59,22 @@ fn denial(request: Request) -> String {
     };
     let setting = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap_or_default();
     match (setting.trim().parse::<i32>(), request.options.target) {
-        (Ok(level), _) if level > highest_level => format!(
-            "perf_event_paranoid is {level}; {what} needs {highest_level} or less, or CAP_PERFMON"
-        ),
+        (Ok(level), _) if level > highest_level => too_paranoid(level, what, highest_level),
         (_, Target::Thread(_)) => "counting another thread needs the right to trace it".into(),
         _ => "a security policy, such as a container's seccomp filter, forbids it".into(),
     }
+}
+
+/// The levels above 2 are Debian's and Ubuntu's own, and CAP_PERFMON does not lift them.
+fn too_paranoid(level: i32, what: &str, highest_level: i32) -> String {
+    let capability = if level > 2 { "CAP_SYS_ADMIN" } else { "CAP_PERFMON" };
+    format!("perf_event_paranoid is {level}; {what} needs {highest_level} or less, or {capability}")
+}
+
+#[test]
+fn the_capability_depends_on_the_level() {
+    assert!(
+        too_paranoid(2, "counting in the kernel", 1).ends_with("needs 1 or less, or CAP_PERFMON")
+    );
+    assert!(too_paranoid(3, "counting", 2).ends_with("needs 2 or less, or CAP_SYS_ADMIN"));
 }

@@ -5,7 +5,8 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{iter, mem};
 
 use super::malformed;
-use crate::kernel::Attributes;
+use skewline_sys::perf::Attributes;
+
 use crate::{Domain, Encoding, Event, Result};
 
 const FOR_PERF_EVENT: c_int = 1;
@@ -112,6 +113,8 @@ impl Library {
             if handle.is_null()
                 || function::<unsafe extern "C" fn() -> c_int>(handle, c"pfm_initialize")?() != 0
             {
+                // The program's next `dlerror` must not tell of this.
+                libc::dlerror();
                 return None;
             }
             Some(Library {

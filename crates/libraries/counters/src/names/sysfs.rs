@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::{malformed, number};
+use skewline_sys::text::listed;
+
 use crate::{Domain, Encoding, Event, Result};
 
 const DEVICES: &str = "/sys/bus/event_source/devices";
@@ -85,15 +87,6 @@ impl Pmu {
     }
 }
 
-/// The numbers in a list such as `0-7,32`.
-fn listed(ranges: &str) -> impl Iterator<Item = u32> {
-    let range = |text: &str| {
-        let (first, last) = text.split_once('-').unwrap_or((text, text));
-        Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
-    };
-    ranges.trim().split(',').filter_map(range).flatten()
-}
-
 pub fn find(name: &str) -> Result<Option<Event>> {
     let Some((pmu, terms)) = name.strip_suffix('/').and_then(|name| name.split_once('/')) else {
         return Ok(None);
@@ -118,6 +111,28 @@ pub fn has_core_pmu() -> bool {
     *ANSWER.get_or_init(|| pmus().any(|(_, pmu)| pmu.is_core()))
 }
 
+/// On a processor with several kinds of core, the PMUs of those that are in the cpuset. It is empty
+/// on any other, and where they are all the big cores of Intel, which generic events then mean.
+pub fn core_kinds() -> &'static [u32] {
+    static KINDS: OnceLock<Vec<u32>> = OnceLock::new();
+    KINDS.get_or_init(|| {
+        // A thread's own affinity says nothing of the others': OpenMP pins the first before `main`.
+        let cpuset = fs::read_to_string("/proc/self/cpuset").unwrap_or_default();
+        let allowed =
+            fs::read_to_string(format!("/sys/fs/cgroup{}/cpuset.cpus.effective", cpuset.trim()));
+        let all = pmus().filter_map(|(_, pmu)| Some((pmu.kind()?, pmu.text("cpus")?)));
+        usable_kinds(&Vec::from_iter(all), allowed.as_deref().unwrap_or("0-65535"))
+    })
+}
+
+/// Each PMU comes with the list of its CPUs.
+fn usable_kinds(all: &[(u32, String)], allowed: &str) -> Vec<u32> {
+    let is_usable =
+        |it: &&(u32, String)| listed(&it.1).any(|cpu| listed(allowed).any(|it| it == cpu));
+    let kinds = Vec::from_iter(all.iter().filter(is_usable).map(|it| it.0));
+    if all.len() < 2 || kinds == [Encoding::RAW] { Vec::new() } else { kinds }
+}
+
 pub fn counts_whole_cpus(kind: u32) -> bool {
     // A listing asks for each event that is refused, and a server has hundreds of PMUs.
     static KINDS: OnceLock<Vec<u32>> = OnceLock::new();
@@ -134,6 +149,16 @@ pub fn is_online(cpu: u32) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_kinds_of_core_that_can_be_reached_matter() {
+        let all = [(10, "4-7".to_owned()), (4, "0-3".to_owned())];
+        assert_eq!(
+            ["0-7", "0,5", "1-2", "6"].map(|it| usable_kinds(&all, it)),
+            [&[10, 4][..], &[10, 4], &[], &[10]]
+        );
+        assert_eq!(usable_kinds(&all[..1], "0-7"), []);
+    }
 
     #[test]
     fn scatters_terms_over_their_bits() {

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::layout::Layout;
 use crate::count::Totals;
-use crate::kernel::{self, Counter, Page, Request, fork::Generation, watchdog};
+use crate::kernel::{Counter, Page, Request, fork::Generation, watchdog};
+use crate::names::sysfs;
 use crate::{Count, Encoding, Error, ErrorKind, Options, Part, Result, Target};
 
 /// Bounds the buffer of a group's `read`, which is on the stack.
@@ -16,15 +17,28 @@ const GROUP_HEADER: usize = 3;
 
 struct Member {
     counter: Counter,
+    /// On a processor with several kinds of core, its counters for the other kinds.
+    others: Vec<Counter>,
     page: Option<Page>,
+    /// The kernel books the time on other CPUs as waiting, but nothing was missed in it.
+    ignores_waiting: bool,
 }
 
 impl Member {
     #[inline(always)]
     fn read_alone(&self) -> Result<Totals> {
-        let mut buffer = [MaybeUninit::uninit(); 3];
-        let words = self.counter.read(&mut buffer)?;
-        Ok(totals(words[0], words))
+        let read = |counter: &Counter| {
+            let mut buffer = [MaybeUninit::uninit(); 3];
+            counter.read(&mut buffer).map(|words| totals(words[0], words))
+        };
+        self.others
+            .iter()
+            .try_fold(read(&self.counter)?, |sum, other| Ok(sum.by_turns_with(read(other)?)))
+    }
+
+    /// The first is its own.
+    fn counter(&self, copy: usize) -> &Counter {
+        copy.checked_sub(1).map_or(&self.counter, |other| &self.others[other])
     }
 }
 
@@ -32,7 +46,7 @@ impl Member {
 struct Term {
     member: usize,
     coefficient: i64,
-    /// The kernel books the time on other CPUs as waiting, but nothing was missed in it.
+    /// As in the member.
     ignores_waiting: bool,
     /// The totals from which counts are measured. Keeping them here saves a system call at each
     /// start, and unlike the kernel's reset, it covers the times and the children that have ended.
@@ -79,8 +93,9 @@ pub struct Counters {
     terms: Vec<Term>,
     /// The terms of each event.
     events: Vec<Range<usize>>,
-    /// Under multiplexing each member leads a group of its own, and otherwise the first leads all.
-    leader_count: usize,
+    /// Each is a member and one of its counters. Under multiplexing every counter leads a group of its
+    /// own, and otherwise the first for each kind of core leads the others.
+    leaders: Vec<(usize, usize)>,
     reads_group: bool,
     has_pages: bool,
     /// Each event is one member, counted once.
@@ -101,35 +116,70 @@ impl Counters {
                 "too many events for a set without multiplexing",
             ));
         }
-        let ignores_waiting = matches!(options.target, Target::CallerOnCpu(_));
-        if ignores_waiting && options.multiplex {
+        let is_on_one_cpu = matches!(options.target, Target::CallerOnCpu(_));
+        if is_on_one_cpu && options.multiplex {
             return Err(Error::new(
                 ErrorKind::Invalid,
                 "a thread's events on one CPU cannot be multiplexed",
             ));
         }
+        // A CPU's own PMU takes its generic events.
+        let is_roaming = matches!(options.target, Target::Caller | Target::Thread(_));
+        let kinds = if is_roaming && wanted.iter().any(|it| it.0.kind != Encoding::SOFTWARE) {
+            sysfs::core_kinds()
+        } else {
+            &[]
+        };
         // The kernel allocates for a group's read, and refuses it while an heir is half made.
-        let reads_group = size > 1 && !options.multiplex && !options.inherit;
+        let reads_group = size > 1 && !options.multiplex && !options.inherit && kinds.is_empty();
         let is_own = options.target == Target::Caller && !options.inherit && !options.multiplex;
-        let mut members = Vec::<Member>::new();
+        let (mut members, mut groups) = (Vec::<Member>::new(), Vec::<(u32, (usize, usize))>::new());
         for &(encoding, period) in &wanted {
-            let leader = members.first().filter(|_| !options.multiplex).map(|first| &first.counter);
-            let counter =
-                Counter::open(Request { encoding, options, leader, reads_group, period })?;
+            let (copies, mut counters) = (encoding.on_cores(kinds), Vec::new());
+            if period != 0 && copies.len() > 1 {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "the event has a counter for each kind of core, so it cannot interrupt",
+                ));
+            }
+            for (copy, &(cores, encoding)) in copies.iter().enumerate() {
+                let group = groups.iter().find(|it| it.0 == cores && !options.multiplex);
+                let leader = group.map(|&(_, (member, copy))| members[member].counter(copy));
+                counters.push(Counter::open(Request {
+                    encoding,
+                    options,
+                    leader,
+                    reads_group,
+                    period,
+                })?);
+                if leader.is_none() {
+                    groups.push((cores, (members.len(), copy)));
+                }
+            }
             let is_in_kernel = matches!(
                 encoding.kind,
                 Encoding::SOFTWARE | Encoding::TRACEPOINT | Encoding::BREAKPOINT
             );
-            let page = (is_own && !is_in_kernel).then(|| Page::map(&counter)).flatten();
-            members.push(Member { counter, page });
+            let counter = counters.remove(0);
+            let page = (is_own && !is_in_kernel && kinds.is_empty())
+                .then(|| Page::map(&counter))
+                .flatten();
+            // A pinned counter waits only for its kind of core. One kind's count must not stand for another's.
+            let ignores_waiting = is_on_one_cpu
+                || copies[0].0 != 0 && (!options.multiplex || copies.len() < kinds.len());
+            members.push(Member { counter, others: counters, page, ignores_waiting });
         }
         if !options.multiplex && wanted.iter().filter(|wanted| wanted.0.needs_pmu()).count() > 1 {
-            watchdog::check_room(&members[0].counter, options)?;
+            for &(cores, (member, copy)) in groups.iter().filter(|it| it.0 != 0 || kinds.is_empty())
+            {
+                watchdog::check_room(members[member].counter(copy), cores, options)?;
+            }
         }
         let (mut terms, mut ranges) = (Vec::new(), Vec::new());
         for ((parts, _), places) in events.iter().zip(places) {
             ranges.push(terms.len()..terms.len() + parts.len());
             terms.extend(parts.iter().zip(places).map(|(&Part { coefficient, .. }, member)| {
+                let ignores_waiting = members[member].ignores_waiting;
                 Term { member, coefficient, ignores_waiting, base: Default::default() }
             }));
         }
@@ -140,13 +190,13 @@ impl Counters {
                     .iter()
                     .enumerate()
                     .all(|(at, term)| (term.member, term.coefficient) == (at, 1)),
-            leader_count: if options.multiplex { size } else { size.min(1) },
+            leaders: groups.into_iter().map(|it| it.1).collect(),
             members,
             terms,
             events: ranges,
             reads_group,
             is_running: false.into(),
-            thread_id: kernel::thread_id(),
+            thread_id: skewline_sys::process::tid(),
             generation: Generation::current(),
         })
     }
@@ -156,7 +206,9 @@ impl Counters {
     }
 
     pub fn switch(&self, is_on: bool) -> Result<()> {
-        self.members[..self.leader_count].iter().try_for_each(|member| member.counter.switch(is_on))
+        self.leaders
+            .iter()
+            .try_for_each(|&(member, copy)| self.members[member].counter(copy).switch(is_on))
     }
 
     /// Gives each event's count to `each`, without allocating.
@@ -171,7 +223,7 @@ impl Counters {
             return self.sum_together(origin, values, Totals::default(), each);
         }
         let (words, values) = match &self.members[..] {
-            [only] => (only.counter.read(&mut buffer[..3])?, 0..1),
+            [only] if only.others.is_empty() => (only.counter.read(&mut buffer[..3])?, 0..1),
             all @ [leader, ..] if self.reads_group => {
                 let length = GROUP_HEADER + all.len();
                 (leader.counter.read(&mut buffer[..length])?, GROUP_HEADER..length)

@@ -8,8 +8,9 @@ mod signal;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::{Count, Error, ErrorKind, Event, Histogram, Options, Part, Result, Target, kernel};
+use crate::{Count, Error, ErrorKind, Event, Histogram, Options, Part, Result, Target};
 use counters::{Counters, Origin};
+pub use layout::Placed;
 pub use overflow::Overflow;
 use overflow::{Callback, Trigger};
 pub use signal::overflow_signal;
@@ -154,7 +155,7 @@ impl EventSet {
     pub fn start(&mut self) -> Result<()> {
         let is_bound = |open: &Open| {
             matches!(self.plan.options.target, Target::Thread(_) | Target::Cpu(_))
-                || open.counters.thread_id == kernel::thread_id()
+                || open.counters.thread_id == skewline_sys::process::tid()
         };
         if self.is_running() || !self.opened().is_ok_and(is_bound) {
             self.change(|_| ())?;

@@ -7,15 +7,12 @@ use std::{iter, mem, ptr};
 
 use skewline_sys::{arch, keeping_errno};
 
-use crate::kernel::{self, Counter};
+use crate::kernel::Counter;
 use crate::{Error, ErrorKind, Result};
 
 /// Takes the interrupted address and context.
 pub type Action = Box<dyn Fn(usize, *mut c_void) + Send + Sync>;
 
-const F_SETSIG: c_int = 10;
-const F_SETOWN_EX: c_int = 15;
-const F_OWNER_TID: c_int = 0;
 const FREE: RawFd = -1;
 const TAKEN: RawFd = -2;
 
@@ -52,16 +49,12 @@ impl Watch {
         let descriptor = counter.descriptor();
         watch.0.action.store(Box::into_raw(Box::new(action)), SeqCst);
         watch.0.descriptor.store(descriptor, SeqCst);
-        let owner = [F_OWNER_TID, kernel::thread_id() as c_int];
-        // SAFETY: the descriptor is open, and `owner` is a `struct f_owner_ex`.
-        let is_routed = unsafe {
-            libc::fcntl(descriptor, F_SETOWN_EX, &raw const owner) == 0
-                && libc::fcntl(descriptor, F_SETSIG, overflow_signal()) == 0
-                && libc::fcntl(descriptor, libc::F_SETFL, libc::O_ASYNC) == 0
-        };
-        is_routed
-            .then_some(watch)
-            .ok_or(Error::new(ErrorKind::System, "the counter cannot send signals"))
+        skewline_sys::perf::route_to_thread(
+            &skewline_sys::file::File::borrow(descriptor),
+            overflow_signal(),
+        )
+        .map(|()| watch)
+        .map_err(|_| Error::new(ErrorKind::System, "the counter cannot send signals"))
     }
 }
 

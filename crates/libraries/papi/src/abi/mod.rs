@@ -1,6 +1,7 @@
 //! What `include/papi.h` declares, for Rust. Constants lack their `PAPI_`.
 
 mod pointers;
+pub mod release;
 mod types;
 
 pub use constants::*;

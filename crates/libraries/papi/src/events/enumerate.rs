@@ -54,7 +54,9 @@ pub extern "C" fn PAPI_enum_cmp_event(code: Option<&mut i32>, step: i32, compone
     number(|| {
         let code = code.ok_or(EINVAL)?;
         // The end of the list is not a failure to report.
-        Ok(next(*code, step, component)?.map(|next| *code = next).map_or(ENOEVNT, |()| OK))
+        Ok(next(*code, release::enumeration_step(step), component)?
+            .map(|next| *code = next)
+            .map_or(ENOEVNT, |()| OK))
     })
 }
 

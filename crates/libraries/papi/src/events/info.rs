@@ -4,7 +4,7 @@ use skewline_counters::Preset;
 
 use super::{is_preset, natives, preset, probe};
 use crate::abi::*;
-use crate::status::{Result, status};
+use crate::status::{Result, require, status};
 
 /// A category, and the parts of a preset's name that put it there.
 const CATEGORIES: [(i32, &str); 11] = [
@@ -88,7 +88,17 @@ fn of_native(code: i32) -> Result<EventInfo> {
     })
 }
 
+pub fn describe(code: i32) -> Result<EventInfo> {
+    if is_preset(code) { of_preset(code) } else { of_native(code) }
+}
+
 #[unsafe(no_mangle)]
-pub extern "C" fn PAPI_get_event_info(code: i32, info: Out<EventInfo>) -> i32 {
-    status(|| info.set(if is_preset(code) { of_preset(code)? } else { of_native(code)? }))
+unsafe extern "C" fn PAPI_get_event_info(code: i32, place: *mut EventInfo) -> i32 {
+    status(|| {
+        let info = describe(code)?;
+        require(!place.is_null(), EINVAL)?;
+        // SAFETY: the program passes the structure of its release.
+        unsafe { release::write_event_info(place, info) };
+        Ok(())
+    })
 }

@@ -11,7 +11,7 @@ use crate::status::{Result, status};
 use crate::{components, library};
 
 pub use enumerate::{PAPI_enum_event, available_presets};
-pub use info::PAPI_get_event_info;
+pub use info::describe;
 
 fn is_preset(code: i32) -> bool {
     code & UE_MASK == PRESET_MASK

@@ -2,7 +2,7 @@
 
 use super::strings::{Length, assign};
 use crate::abi::*;
-use crate::events::PAPI_get_event_info;
+use crate::events;
 use crate::library;
 use crate::machine::devices::{PAPI_enum_dev_type, Value};
 use crate::machine::{hardware, modules};
@@ -18,7 +18,7 @@ fn assign_all<const N: usize>(strings: [(Array<u8>, Length); N], texts: [&[u8]; 
 
 pub fn event(code: i32, terms: &mut i32, strings: [(Array<u8>, Length); 4]) -> i32 {
     let mut info = EventInfo::default();
-    let result = PAPI_get_event_info(code, (&mut info).into());
+    let result = status(|| events::describe(code).map(|found| info = found));
     *terms = info.term_count;
     assign_all(
         strings,

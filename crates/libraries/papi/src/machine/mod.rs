@@ -30,9 +30,5 @@ fn leading_number(text: &str) -> i64 {
 
 /// The numbers in a file that holds a list such as `0-7,32`.
 fn read_list(path: &str) -> Vec<i32> {
-    let range = |text: &str| {
-        let (first, last) = text.split_once('-').unwrap_or((text, text));
-        Some(first.parse::<i32>().ok()?..=last.parse().ok()?)
-    };
-    read_text(path).split(',').filter_map(range).flatten().collect()
+    skewline_sys::text::listed(&read_text(path)).map(|it| it as i32).collect()
 }

@@ -1,6 +1,5 @@
 //! Where the program and its libraries are loaded.
 
-use std::ffi::{CStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
@@ -10,24 +9,11 @@ use crate::shared::Shared;
 
 /// The program comes first.
 fn loaded() -> Vec<AddressMap> {
-    unsafe extern "C" fn visit(
-        module: *mut libc::dl_phdr_info,
-        _: usize,
-        maps: *mut c_void,
-    ) -> i32 {
-        // SAFETY: the loader describes a loaded module, and `maps` is the one below.
-        unsafe {
-            let module = &*module;
-            let segments = std::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into());
-            let name = Chars::new(CStr::from_ptr(module.dlpi_name).to_bytes());
-            (*maps.cast::<Vec<AddressMap>>())
-                .push(AddressMap { name, ..extents(module.dlpi_addr, segments) });
-        }
-        0
-    }
-    let mut maps = Vec::<AddressMap>::new();
-    // SAFETY: the callback fits its argument.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut maps).cast()) };
+    let mut maps = Vec::new();
+    skewline_sys::modules::for_each(|module| {
+        let name = Chars::new(module.path().to_bytes());
+        maps.push(AddressMap { name, ..extents(module.dlpi_addr, module.segments()) });
+    });
     maps
 }
 

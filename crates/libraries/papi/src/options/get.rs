@@ -15,7 +15,7 @@ use crate::status::{DEBUG_HANDLER, DEBUG_LEVEL, Result, number, require};
 /// The options that are one number.
 fn plain(option: i32, component: i32) -> Option<i32> {
     Some(match option {
-        LIB_VERSION => VERSION,
+        LIB_VERSION => release::version(),
         CLOCKRATE => hardware::info().max_mhz,
         MAX_CPUS => hardware::info().cpus_per_node,
         MAX_HWCTRS => PAPI_num_cmp_hwctrs(component),

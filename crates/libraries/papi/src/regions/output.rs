@@ -6,13 +6,12 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 use std::{env, process};
 
+use skewline_format::launchers::announced_rank;
+
 use super::log::{CLOCKS, Log, Region};
 use super::settings::Settings;
 use crate::machine::hardware;
 use crate::status::warn;
-
-const RANK_VARIABLES: [&str; 5] =
-    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "ALPS_APP_PE", "SLURM_PROCID"];
 
 /// Renames an earlier run's results, which would pass for more ranks of this one. Each rank tries,
 /// and none makes the directory again before it exits.
@@ -48,7 +47,7 @@ pub fn write(settings: &Settings, logs: &[Log]) {
 /// A process without a rank, or whose rank is taken, goes by a number from its id upwards.
 fn create(directory: &Path) -> io::Result<File> {
     fs::create_dir_all(directory)?;
-    let rank = RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok());
+    let rank = announced_rank(|name| env::var(name).ok()?.parse().ok());
     let attempts = rank
         .into_iter()
         .chain(process::id()..)
@@ -101,7 +100,10 @@ impl Json<'_> {
 fn document(out: &mut dyn Write, settings: &Settings, logs: &[Log]) -> io::Result<()> {
     let cpu = hardware::info();
     Json { out, depth: 0, is_first: true }.object(|json| {
-        json.field("papi_version", "7.0.0.0")?;
+        json.field(
+            "papi_version",
+            crate::abi::release::version().to_be_bytes().map(|it| it.to_string()).join("."),
+        )?;
         json.field("cpu_info", String::from_utf8_lossy(cpu.model_name.bytes()))?;
         json.field("max_cpu_rate_mhz", cpu.max_mhz)?;
         json.field("min_cpu_rate_mhz", cpu.min_mhz)?;

@@ -31,13 +31,9 @@ pub struct Settings {
 }
 
 fn hook(name: &CStr) -> Option<Hook> {
+    let address = skewline_sys::symbol::lookup_global(name);
     // SAFETY: the address is null, or the runtime's function of this type.
-    unsafe {
-        std::mem::transmute::<*mut libc::c_void, Option<Hook>>(libc::dlsym(
-            libc::RTLD_DEFAULT,
-            name.as_ptr(),
-        ))
-    }
+    unsafe { std::mem::transmute::<usize, Option<Hook>>(address) }
 }
 
 /// Splits at commas, but not at those within `pmu/term,term/`.

@@ -22,10 +22,7 @@ pub extern "C" fn PAPI_get_real_usec() -> i64 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_real_cyc() -> i64 {
-    match arch::CYCLE_CLOCKSOURCE {
-        Some(_) => arch::cycles() as i64,
-        None => nominal_cycles(wall::since_boot_ns() as i64),
-    }
+    arch::cycles() as i64
 }
 
 #[unsafe(no_mangle)]

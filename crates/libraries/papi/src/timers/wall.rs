@@ -80,8 +80,7 @@ impl Line {
 /// Since 1970, as in PAPI, but without the steps by which the date is corrected.
 #[inline(always)]
 pub fn now_ns() -> u64 {
-    let extended = arch::CYCLE_CLOCKSOURCE.and_then(|_| LINE.with(|line| line.at(arch::cycles())));
-    extended.unwrap_or_else(ask_kernel)
+    LINE.with(|line| line.at(arch::cycles())).unwrap_or_else(ask_kernel)
 }
 
 #[cold]
@@ -102,7 +101,7 @@ fn ask_kernel() -> u64 {
     ns
 }
 
-pub fn since_boot_ns() -> u64 {
+fn since_boot_ns() -> u64 {
     read_ns(libc::CLOCK_MONOTONIC_RAW)
 }
 

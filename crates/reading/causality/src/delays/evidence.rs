@@ -11,7 +11,6 @@ use skewline_store::{FunctionId, Functions, Portable, Role};
 use super::difference::{self, Side, Spent};
 use super::history::{History, Interval};
 use super::pool::{Evidence, Nature, Pool, PoolId};
-use crate::dependency::Kind;
 use crate::matcher::Scope;
 
 /// Idleness is followed through no more threads than this.
@@ -120,7 +119,7 @@ impl<'a> Counter<'a> {
 
 /// Whether the pool's waits leave their waiter and `other` at the same point. A lock's holder goes on.
 fn is_meeting(pool: &Pool, other: LocationId) -> bool {
-    pool.cause == Some(other) && pool.kind != Kind::Lock
+    pool.cause == Some(other) && !pool.kind.is_lock()
 }
 
 /// Also cuts the path back to what the program can be held to.
@@ -129,7 +128,8 @@ fn nature_of(path: &mut Path, functions: &Functions) -> Nature {
         let function = &functions[id];
         id == FunctionId::OPENMP
             || function.is_synchronisation()
-            || function.is_mpi() && function.role != Role::Query
+            || (function.is_mpi() || function.paradigm == skewline_store::Paradigm::GlobalArrays)
+                && function.role != Role::Query
     };
     if let Some(place) = path.iter().position(is_runtime) {
         path.truncate(place + 1);

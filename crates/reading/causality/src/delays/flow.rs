@@ -164,7 +164,7 @@ fn name_holds(pools: &mut [Pool], waits: &[Wait]) {
         ))
     });
     let paths = FxHashMap::from_iter(
-        rows.filter(|(key, path)| matches!(key.2, Kind::Lock | Kind::Pause) && !path.is_empty()),
+        rows.filter(|(key, path)| (key.2.is_lock() || key.2 == Kind::Pause) && !path.is_empty()),
     );
     for pool in pools
         .iter_mut()
@@ -177,7 +177,7 @@ fn name_holds(pools: &mut [Pool], waits: &[Wait]) {
         };
         let Evidence { delays, cause_waits, .. } = &mut pool.evidence;
         delays.retain(|it| {
-            pool.kind == Kind::Lock && matches!(it.nature, Nature::Runnable | Nature::Asleep)
+            pool.kind.is_lock() && matches!(it.nature, Nature::Runnable | Nature::Asleep)
         });
         let ns = pool.all_ns as f64
             - delays.iter().map(|it| it.ns).chain(cause_waits.iter().map(|it| it.1)).sum::<f64>();

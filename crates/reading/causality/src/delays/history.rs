@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use skewline_model::{LocationId, accumulate, prorated};
+use skewline_model::{LocationId, accumulate};
 
 use super::pool::{Evidence, Pool};
 use crate::dependency::{Dependency, Kind, Point, Site};
@@ -73,7 +73,8 @@ impl Histories {
             }
         }
         let is_counted = kind.name().is_some() && scope.admits(waiter.location);
-        let selected_ns = if is_counted { prorated(wait_ns, span_ns, &scope.window_ns) } else { 0 };
+        let selected_ns =
+            if is_counted { scope.window(waiter.location).prorated(wait_ns, span_ns) } else { 0 };
         let (sums, intervals) =
             notes.pools.entry((waiter.site, kind, cause, selected_ns > 0)).or_default();
         sums.iter_mut()

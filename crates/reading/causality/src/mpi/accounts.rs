@@ -7,16 +7,17 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_format::mpi::pattern;
-use skewline_model::{RegionSet, accumulate, overlap, prorated};
+use skewline_model::stacks::calling_line;
+use skewline_model::{Line, RegionSet, accumulate, accumulate_each};
 use skewline_store::{FunctionId, Gaps, Portable, Role};
 
 use super::dependencies;
 use super::job::{Job, Peer, Rank};
 use super::loads::{self, Clocking, Efficiency, Load};
-use super::replay::{Cause, Observer, Outbox, Seating, replay};
+use super::replay::{Cause, Further, Observer, Outbox, Seating, replay};
 use super::stuck::{report_gaps, standing};
 use super::visit::{OneSided, Operation, Visit, member_with};
-use crate::dependency::Dependency;
+use crate::dependency::{Dependency, Kind};
 use crate::matcher::{Remainder, Scope};
 
 /// Takes the dependencies of one shard's ranks.
@@ -28,9 +29,11 @@ pub(crate) trait Sink: Send {
     fn answer(&mut self, inquiry: Self::Inquiry);
 }
 
-/// Count and bytes by sender, receiver and [`transfer`](skewline_format::bounds::transfer) kind.
-/// There is no receiver for a process that is not known, beyond a spawn or a connection.
-pub type Traffic = BTreeMap<(Rank, Option<Rank>, u32), [u64; 2]>;
+/// Sender, receiver and [`transfer`](skewline_format::bounds::transfer) kind. There is no receiver
+/// for a process that is not known, beyond a spawn or a connection.
+type Route = (Rank, Option<Rank>, u32);
+/// Count and bytes.
+pub type Traffic = BTreeMap<Route, [u64; 2]>;
 
 /// What the calls of one MPI function add up to.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -40,6 +43,8 @@ pub struct Usage {
     pub wait_ns: u64,
     /// Sent, put, fetched, read or written.
     pub bytes: u64,
+    /// Not all of its polls were timed.
+    pub is_estimate: bool,
 }
 
 impl Usage {
@@ -49,6 +54,7 @@ impl Usage {
             total_ns: self.total_ns.saturating_add(more.total_ns),
             wait_ns: self.wait_ns.saturating_add(more.wait_ns),
             bytes: self.bytes.saturating_add(more.bytes),
+            is_estimate: self.is_estimate || more.is_estimate,
         };
     }
 }
@@ -57,11 +63,17 @@ impl Usage {
 pub struct Communication {
     pub traffic: Traffic,
     pub functions: BTreeMap<FunctionId, Usage>,
+    /// The same two by calling line, as far as that is known.
+    pub traffic_lines: BTreeMap<Route, BTreeMap<Line, [u64; 2]>>,
+    pub function_lines: BTreeMap<FunctionId, BTreeMap<Line, Usage>>,
     /// By rank.
     #[serde(skip)]
     pub loads: Vec<Load>,
     #[serde(skip)]
     pub efficiency: Option<Efficiency>,
+    /// The same two for the time up to the size limit, where those cover more.
+    #[serde(skip)]
+    pub traced: Option<(Vec<Load>, Option<Efficiency>)>,
     /// Every rank's calls were recorded, whichever are selected.
     pub has_all_ranks: bool,
     /// The processes that exited early from a job in which some were blocked.
@@ -71,23 +83,39 @@ pub struct Communication {
 }
 
 impl Communication {
-    pub fn add_traffic(
+    pub fn add_traffic(&mut self, more: impl IntoIterator<Item = (Route, [u64; 2])>) {
+        for (route, more) in more {
+            accumulate_each(self.traffic.entry(route).or_default(), more);
+        }
+    }
+
+    fn add_traffic_lines(
         &mut self,
-        more: impl IntoIterator<Item = ((Rank, Option<Rank>, u32), [u64; 2])>,
+        route: Route,
+        more: impl IntoIterator<Item = (Line, [u64; 2])>,
     ) {
-        for (key, more) in more {
-            self.traffic
-                .entry(key)
-                .or_default()
-                .iter_mut()
-                .zip(more)
-                .for_each(|(sum, more)| accumulate(sum, more));
+        for (line, more) in more {
+            accumulate_each(
+                self.traffic_lines.entry(route).or_default().entry(line).or_default(),
+                more,
+            );
+        }
+    }
+
+    fn add_function_lines(
+        &mut self,
+        call: FunctionId,
+        more: impl IntoIterator<Item = (Line, Usage)>,
+    ) {
+        for (line, more) in more {
+            self.function_lines.entry(call).or_default().entry(line).or_default().add(more);
         }
     }
 
     pub fn add_usages(&mut self, more: impl IntoIterator<Item = (FunctionId, Usage)>) {
-        let used =
-            more.into_iter().filter(|(_, usage)| usage.calls | usage.total_ns | usage.bytes != 0);
+        let used = more
+            .into_iter()
+            .filter(|(_, usage)| usage.calls | usage.total_ns | usage.wait_ns | usage.bytes != 0);
         used.for_each(|(function, usage)| self.functions.entry(function).or_default().add(usage));
     }
 }
@@ -97,8 +125,10 @@ impl Communication {
 struct Account {
     clocking: Clocking,
     finalize_regions: RegionSet,
-    /// Count and bytes, by peer and kind.
-    messages: FxHashMap<(Peer, u32), [u64; 2]>,
+    /// Calls that no network would make any shorter.
+    fixed_regions: RegionSet,
+    /// Count and bytes, by peer, kind and region.
+    messages: FxHashMap<(Peer, u32, u32), [u64; 2]>,
     /// By region.
     usages: FxHashMap<u32, Usage>,
     /// When it last met all of its world, and all of each smaller group.
@@ -154,11 +184,16 @@ pub(crate) fn add_up<S: Sink>(
     remainder: &mut Remainder,
     new_sink: impl Fn() -> S,
 ) -> Option<(Communication, Vec<S>)> {
-    let job = &Job::new(scope.run)?;
+    let mut job = Job::new(scope.run)?;
+    job.is_ending = scope.is_ending;
+    let job = &job;
     let seating = Seating::new(job, rayon::current_num_threads());
     let is_selected = &Vec::from_iter(job.locations.iter().map(|&location| scope.admits(location)));
     // In the rounds, the other shards would wait while one makes a timeline.
-    let held = job.locations.par_iter().filter(|it| scope.run.holds(it.process(scope.run)));
+    let held = job
+        .locations
+        .par_iter()
+        .filter(|it| !scope.is_ending && scope.run.holds(it.process(scope.run)));
     let timelines: Vec<_> =
         held.map(|&it| (it.process(scope.run), scope.timelines.of(it))).collect();
     let mut damage = Gaps::default();
@@ -167,7 +202,10 @@ pub(crate) fn add_up<S: Sink>(
     }
     let account = |&member: &usize| {
         let finalize_regions = job.calls_in(job.members[member].process, Role::Finalize).collect();
-        Account { finalize_regions, ..Account::default() }
+        let fixed = [Role::Init, Role::Finalize, Role::Spawn]
+            .into_iter()
+            .flat_map(|role| job.calls_in(job.members[member].process, role));
+        Account { finalize_regions, fixed_regions: fixed.collect(), ..Account::default() }
     };
     let mut shards = Vec::from_iter((0..seating.shards()).map(|shard| {
         let accounts = seating.members_of(shard).iter().map(account).collect();
@@ -199,20 +237,30 @@ pub(crate) fn add_up<S: Sink>(
     let (mut own, mut own_clockings, mut sinks) =
         (Communication { damage, ..Communication::default() }, Vec::new(), Vec::new());
     for (shard, Accounts { accounts, sink, .. }) in shards.into_iter().enumerate() {
-        for (&index, Account { clocking, messages, usages, .. }) in
+        for (&index, Account { mut clocking, messages, usages, .. }) in
             seating.members_of(shard).iter().zip(accounts)
         {
             let member = &job.members[index];
-            own.add_traffic(
-                messages
-                    .into_iter()
-                    .map(|((peer, kind), sums)| ((member.rank, job.rank_of(peer), kind), sums)),
-            );
-            own.add_usages(
-                usages
-                    .into_iter()
-                    .map(|(region, usage)| (member.process.function_of(region), usage)),
-            );
+            let line_of = |region| calling_line(member.process, &scope.run.functions, region);
+            for ((peer, kind, region), sums) in messages {
+                let route = (member.rank, job.rank_of(peer), kind);
+                own.add_traffic([(route, sums)]);
+                own.add_traffic_lines(route, line_of(region).map(|line| (line, sums)));
+            }
+            for (&region, &usage) in usages.iter().filter(|it| it.1.calls | it.1.total_ns != 0) {
+                let function = member.process.function_of(region);
+                own.add_function_lines(function, line_of(region).map(|line| (line, usage)));
+            }
+            own.add_usages(usages.into_iter().map(|(region, usage)| {
+                (
+                    member.process.function_of(region),
+                    Usage {
+                        is_estimate: member.process.bounds.estimated.contains(&region),
+                        ..usage
+                    },
+                )
+            }));
+            clocking.add_counted(job, member, scope.selection);
             own_clockings.push((index, clocking));
         }
         sinks.push(sink);
@@ -223,9 +271,11 @@ pub(crate) fn add_up<S: Sink>(
         all.damage.merge(&part.damage);
         all.add_traffic(part.traffic);
         all.add_usages(part.functions);
+        part.traffic_lines.into_iter().for_each(|(route, more)| all.add_traffic_lines(route, more));
+        part.function_lines.into_iter().for_each(|(call, more)| all.add_function_lines(call, more));
         more.into_iter().for_each(|(member, clocking)| clockings[member] = clocking);
     }
-    (all.loads, all.efficiency) = loads::loads(job, &clockings, &scope.window_ns, is_selected);
+    (all.loads, all.efficiency) = loads::loads(job, &clockings, scope.selection, is_selected);
     (all.has_all_ranks, all.interrupted) =
         (job.unrecorded() == 0, standing(job, remains, &clockings, remainder));
     Some((all, sinks))
@@ -247,6 +297,10 @@ fn update<K: Hash + Eq, V: Default>(
 impl<S: Sink> Observer for Accounts<'_, S> {
     type Note = S::Inquiry;
 
+    fn wants(&self) -> Further {
+        if self.scope.has_replay { Further::Needs } else { Further::None }
+    }
+
     fn turn_to(&mut self, seat: usize) {
         self.seat = seat;
     }
@@ -255,15 +309,24 @@ impl<S: Sink> Observer for Accounts<'_, S> {
     fn enter(&mut self, visit: &Visit) {
         let account = &mut self.accounts[self.seat];
         let is_finalize = account.finalize_regions.contains(visit.region);
-        account.clocking.enter(visit, is_finalize, &self.scope.window_ns);
+        account.clocking.enter(
+            visit,
+            is_finalize,
+            &self.scope.window(self.job.locations[visit.thread]),
+        );
     }
 
     #[inline]
     fn exit(&mut self, visit: &Visit, causes: &[Cause], outbox: &mut Outbox<Self::Note>) {
         let (job, mut wait_ns) = (self.job, [0; 2]);
         let met_ns = self.accounts[self.seat].meet(job, visit);
+        let is_collective = matches!(visit.begins[..], [(_, Operation::Collective { .. })]);
+        if self.scope.has_replay {
+            self.add_transfer(visit);
+        }
         dependencies::of_call(job, visit, causes, |mut dependency, region| {
             dependency.met_ns = met_ns;
+            dependency.is_meeting = is_collective && dependency.span_ns.end > visit.enter_ns;
             if let Some(inquiry) = self.add_wait(visit, &dependency, region, &mut wait_ns)
                 && let Some(cause) = dependency.cause
             {
@@ -279,6 +342,17 @@ impl<S: Sink> Observer for Accounts<'_, S> {
 }
 
 impl<S: Sink> Accounts<'_, S> {
+    /// The polls before a call are taken to have come just before it.
+    #[inline]
+    fn add_transfer(&mut self, visit: &Visit) {
+        let polled_ns = visit.polls.iter().map(|it| it.busy_ns).fold(0, u64::saturating_add);
+        let (point, since_ns) =
+            (self.job.point(visit.thread, visit.region), visit.enter_ns.saturating_sub(polled_ns));
+        let is_fixed = self.accounts[self.seat].fixed_regions.contains(visit.region);
+        let span_ns = since_ns..if is_fixed { visit.enter_ns } else { visit.exit_ns };
+        self.sink.add(&Dependency::without_wait(Kind::Transfer, point, None, span_ns));
+    }
+
     /// `own_ns` gains the waiting in the call itself and in the polls before it, in that order.
     #[inline(always)]
     fn add_wait(
@@ -289,7 +363,8 @@ impl<S: Sink> Accounts<'_, S> {
         own_ns: &mut [u64; 2],
     ) -> Option<S::Inquiry> {
         if dependency.wait_ns > 0 {
-            let wait_ns = overlap(&self.scope.window_ns, dependency.span_ns.clone());
+            let wait_ns =
+                self.scope.window(dependency.waiter.location).overlap(dependency.span_ns.clone());
             accumulate(&mut own_ns[usize::from(region != visit.region)], wait_ns);
             if region != visit.region && self.is_selected[visit.thread] {
                 update(&mut self.accounts[self.seat].usages, region, |usage| {
@@ -302,25 +377,25 @@ impl<S: Sink> Accounts<'_, S> {
 
     #[inline(always)]
     fn add_call(&mut self, visit: &Visit, [wait_ns, polled_ns]: [u64; 2]) {
-        let window_ns = &self.scope.window_ns;
+        let window = &self.scope.window(self.job.locations[visit.thread]);
         let Account { clocking, messages, usages, .. } = &mut self.accounts[self.seat];
-        clocking.exit(visit, wait_ns.saturating_add(polled_ns), window_ns);
+        clocking.exit(visit, wait_ns.saturating_add(polled_ns), window);
         if !self.is_selected[visit.thread] {
             return;
         }
         let mut add = |region, more| update(usages, region, |usage| usage.add(more));
         for polled in &visit.polls {
             let [calls, total_ns] = [polled.count, polled.busy_ns]
-                .map(|value| prorated(value, &(polled.start_ns..polled.end_ns), window_ns));
+                .map(|value| window.prorated(value, &(polled.start_ns..polled.end_ns)));
             add(polled.region, Usage { calls, total_ns, ..Usage::default() });
         }
-        let (counts, mut all_bytes) = (visit.is_call && window_ns.contains(&visit.enter_ns), 0);
+        let (counts, mut all_bytes) = (visit.is_call && window.contains(visit.enter_ns), 0);
         if counts {
             all_bytes = visit.file_bytes;
             let mut moved = |message: Option<(Peer, u32)>, bytes| {
                 all_bytes = u64::saturating_add(all_bytes, bytes);
-                if let Some(message) = message {
-                    update(messages, message, |sums| {
+                if let Some((peer, kind)) = message {
+                    update(messages, (peer, kind, visit.region), |sums| {
                         *sums = [sums[0] + 1, sums[1].saturating_add(bytes)]
                     });
                 }
@@ -340,7 +415,10 @@ impl<S: Sink> Accounts<'_, S> {
                 }
             }
         }
-        let total_ns = overlap(window_ns, visit.enter_ns..visit.exit_ns);
-        add(visit.region, Usage { calls: counts.into(), total_ns, wait_ns, bytes: all_bytes });
+        let total_ns = window.overlap(visit.enter_ns..visit.exit_ns);
+        add(
+            visit.region,
+            Usage { calls: counts.into(), total_ns, wait_ns, bytes: all_bytes, is_estimate: false },
+        );
     }
 }

@@ -26,14 +26,12 @@ pub(super) fn of_call(
             (job.point(arrival.thread(), arrival.region), arrival.time_ns.min(visit.exit_ns));
         if latest.is_some_and(|latest| std::ptr::eq(latest, cause)) {
             wait(job, visit, (kind, point), until_ns, &mut each);
-        } else {
-            let whole = Dependency::new(
-                kind,
-                job.point(visit.thread, visit.region),
-                Some(point),
-                visit.since_ns..until_ns,
+        } else if cause.is_necessary {
+            let waiter = job.point(visit.thread, visit.region);
+            each(
+                Dependency::without_wait(kind, waiter, Some(point), visit.since_ns..until_ns),
+                visit.region,
             );
-            each(Dependency { wait_ns: 0, ..whole }, visit.region);
         }
     }
 }

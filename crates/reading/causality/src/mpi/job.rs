@@ -65,6 +65,8 @@ pub(crate) struct Job<'a> {
     pub locations: Vec<LocationId>,
     pub groups: Vec<Group>,
     pub has_windows: bool,
+    /// As in the scope.
+    pub is_ending: bool,
     /// How far times on different hosts may be off.
     pub tolerance_ns: u64,
     /// The start of each job's range, and last the end of all.
@@ -102,6 +104,7 @@ impl<'a> Job<'a> {
             locations: Vec::new(),
             groups: Vec::new(),
             has_windows: false,
+            is_ending: false,
             tolerance_ns: run.clock_error_ns.map_or(0, |error_ns| error_ns.saturating_mul(2)),
             starts: vec![0],
             by_peer: FxHashMap::default(),
@@ -128,7 +131,7 @@ impl<'a> Job<'a> {
                     process
                         .threads
                         .iter()
-                        .filter(|thread| !thread.events.is_empty())
+                        .filter(|thread| !(thread.events.is_empty() && thread.tail.is_empty()))
                         .map(|thread| (index, thread)),
                 );
                 job.by_peer.insert(start + mpi.rank, index);

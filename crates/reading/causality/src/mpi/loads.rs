@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use skewline_model::{overlap, prorated};
+use skewline_format::mpi::GLOO_WORLD;
+use skewline_format::record::Record;
+use skewline_model::{Selection, Window, accumulate, counts};
+use skewline_store::{Gaps, Role};
 
 use super::job::{Job, Member, Rank};
 use super::visit::Visit;
@@ -40,6 +43,7 @@ pub(crate) struct Clocking {
     end_ns: Option<u64>,
     open_calls: u32,
     entered_ns: u64,
+    left_ns: u64,
     mpi_ns: u64,
     wait_ns: u64,
     /// Of the calls in between that have returned, each with the polls before it.
@@ -55,12 +59,40 @@ impl Clocking {
         self.start_ns.is_some() && self.end_ns.is_none()
     }
 
-    pub fn enter(&mut self, visit: &Visit, is_finalize: bool, window_ns: &Range<u64>) {
+    /// The time in MPI after the timeline's end, which is taken to be that of the thread with the most.
+    pub fn add_counted(&mut self, job: &Job, member: &Member, selection: &Selection) {
+        let (process, mut by_thread) = (member.process, BTreeMap::<u32, u64>::new());
+        if process.bounds.tail_ticks().is_none() || job.is_ending {
+            return;
+        }
+        counts::each(process, selection, &mut Gaps::default(), |thread, since_ticks, record| {
+            let Record::Counted { region, calls, ticks, .. } = record else { return };
+            match &job.run.functions[process.function_of(region)] {
+                it if it.role == Role::Finalize && calls.0 > 0 => {
+                    self.end_ns = Some(process.clock.time_ns(since_ticks))
+                }
+                it if it.role == Role::Init => {
+                    // The timeline may have ended in the call, or before it.
+                    let start_ns = self.start_ns.get_or_insert(process.clock.time_ns(since_ticks));
+                    accumulate(start_ns, process.clock.duration_ns(ticks.0))
+                }
+                it if it.is_mpi() && it.role != Role::Finalize => accumulate(
+                    by_thread.entry(thread).or_default(),
+                    process.clock.duration_ns(ticks.0),
+                ),
+                _ => {}
+            }
+        });
+        accumulate(&mut self.mpi_ns, by_thread.into_values().max().unwrap_or(0));
+    }
+
+    pub fn enter(&mut self, visit: &Visit, is_finalize: bool, window: &Window) {
         if self.open_calls == 0 {
             self.entered_ns = visit.enter_ns;
-            let polled_ns = visit.polls.iter().map(|polled| {
-                prorated(polled.busy_ns, &(polled.start_ns..polled.end_ns), window_ns)
-            });
+            let polled_ns = visit
+                .polls
+                .iter()
+                .map(|polled| window.prorated(polled.busy_ns, &(polled.start_ns..polled.end_ns)));
             self.mpi_ns = polled_ns.fold(self.mpi_ns, u64::saturating_add);
         }
         self.open_calls += 1;
@@ -70,8 +102,8 @@ impl Clocking {
         }
     }
 
-    pub fn exit(&mut self, visit: &Visit, wait_ns: u64, window_ns: &Range<u64>) {
-        self.open_calls -= 1;
+    pub fn exit(&mut self, visit: &Visit, wait_ns: u64, window: &Window) {
+        (self.open_calls, self.left_ns) = (self.open_calls - 1, visit.exit_ns);
         if self.is_running() {
             self.wait_ns = self.wait_ns.saturating_add(wait_ns);
             if visit.has_returned {
@@ -79,7 +111,7 @@ impl Clocking {
             }
             if self.open_calls == 0 {
                 self.mpi_ns =
-                    self.mpi_ns.saturating_add(overlap(window_ns, self.entered_ns..visit.exit_ns));
+                    self.mpi_ns.saturating_add(window.overlap(self.entered_ns..visit.exit_ns));
             }
         }
         self.start_ns.get_or_insert(visit.exit_ns);
@@ -90,17 +122,22 @@ impl Clocking {
 pub(crate) fn loads(
     job: &Job,
     clockings: &[Clocking],
-    window_ns: &Range<u64>,
+    selection: &Selection,
     is_selected: &[bool],
 ) -> (Vec<Load>, Option<Efficiency>) {
-    let mut rows = Vec::new();
+    let (mut rows, window_ns) = (Vec::new(), selection.window_ns());
+    let window = |member: &Member| selection.window(member.process.index);
     for (member, clocking) in job.members.iter().zip(clockings) {
         let Some(start_ns) =
             clocking.start_ns.filter(|_| is_selected[member.threads.clone()].contains(&true))
         else {
             continue;
         };
-        let end_ns = clocking.end_ns.unwrap_or(member.end_ns);
+        // PyTorch's ranks count from their first collective to their last.
+        let is_gloo = member.process.mpi.as_ref().is_some_and(|it| it.name == GLOO_WORLD);
+        let is_open = !is_gloo || member.process.bounds.timeline_end.is_some();
+        let end_ns =
+            clocking.end_ns.unwrap_or(if is_open { member.end_ns } else { clocking.left_ns });
         rows.push((member, clocking, start_ns.max(window_ns.start)..end_ns.min(window_ns.end)));
     }
     let (mut by_rank, mut spans_ns) = (BTreeMap::<_, Load>::new(), Vec::new());
@@ -110,7 +147,7 @@ pub(crate) fn loads(
         let start_ns = world.iter().map(|(.., span)| span.start).min().unwrap_or(0);
         let end_ns = world.iter().map(|(.., span)| span.end).max().unwrap_or(0);
         let mut longest_ns = 0;
-        for own in world.iter().map(|row| load(row, end_ns)) {
+        for own in world.iter().map(|row| load(row, &window(row.0), end_ns)) {
             (useful, longest_ns) = (useful + own.useful_ns as f64, own.useful_ns.max(longest_ns));
             let add = |sum: &mut Load| {
                 sum.useful_ns = sum.useful_ns.saturating_add(own.useful_ns);
@@ -120,8 +157,10 @@ pub(crate) fn loads(
             by_rank.entry(own.rank).and_modify(add).or_insert(own);
         }
         balanced += world.len() as f64 * longest_ns as f64;
-        all += world.len() as f64 * end_ns.saturating_sub(start_ns) as f64;
-        spans_ns.push(start_ns..end_ns);
+        let length_ns =
+            world.iter().map(|row| window(row.0).overlap(start_ns..end_ns)).max().unwrap_or(0);
+        all += world.len() as f64 * length_ns as f64;
+        spans_ns.push(start_ns..start_ns + length_ns);
     }
     spans_ns.sort_by_key(|span| span.start);
     let (runtime_ns, _) = spans_ns.into_iter().fold((0, 0), |(sum_ns, reached_ns), span| {
@@ -137,15 +176,19 @@ pub(crate) fn loads(
 }
 
 /// `end_ns` is when the last rank of the world was done.
-fn load((member, clocking, span): &(&Member, &Clocking, Range<u64>), end_ns: u64) -> Load {
-    let mpi_ns = clocking.mpi_ns.min(span.end.saturating_sub(span.start));
+fn load(
+    (member, clocking, span): &(&Member, &Clocking, Range<u64>),
+    window: &Window,
+    end_ns: u64,
+) -> Load {
+    let mpi_ns = clocking.mpi_ns.min(window.overlap(span.clone()));
     // A rank that is done first waits in `MPI_Finalize`.
     let early_ns =
-        if clocking.has_finalized() { end_ns.saturating_sub(span.end.max(span.start)) } else { 0 };
+        if clocking.has_finalized() { window.overlap(span.end.max(span.start)..end_ns) } else { 0 };
     Load {
         rank: member.rank,
         host: member.process.host.clone(),
-        useful_ns: span.end.saturating_sub(span.start) - mpi_ns,
+        useful_ns: window.overlap(span.clone()) - mpi_ns,
         wait_ns: clocking.wait_ns.min(mpi_ns) + early_ns,
         transfer_ns: mpi_ns.saturating_sub(clocking.wait_ns),
     }

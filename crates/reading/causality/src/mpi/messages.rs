@@ -16,6 +16,11 @@ use crate::dependency::Dependency;
 /// By [`transfer`](skewline_format::bounds::transfer) kind.
 pub const MESSAGE_KINDS: [&str; 5] = ["send", "get", "put", "accumulate", "atomic"];
 
+/// Where the data of a message comes from and where it goes. A get fetches it from its target.
+pub fn flow<T>(kind: &str, origin: T, target: T) -> (T, T) {
+    if kind == "get" { (target, origin) } else { (origin, target) }
+}
+
 /// Where and when a message leaves or arrives.
 #[derive(Clone, Copy)]
 pub struct End<'a> {

@@ -22,5 +22,5 @@ pub use clocks::align_clocks;
 pub use job::Rank;
 pub use loads::{Efficiency, Load};
 pub(crate) use messages::follow;
-pub use messages::{End, MESSAGE_KINDS, Message};
+pub use messages::{End, MESSAGE_KINDS, Message, flow};
 pub(crate) use stuck::stall_job_of;

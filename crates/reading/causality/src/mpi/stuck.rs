@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
+use skewline_model::Location;
 use skewline_store::{Fate, Gaps, Role, Run};
 use skewline_text::units::{counted, rank_list};
 
@@ -16,6 +17,8 @@ use crate::matcher::Remainder;
 /// the longest that has returned.
 const OVERDUE_NS: u64 = 10_000_000_000;
 const OVERDUE_FACTOR: u64 = 4;
+/// No launcher takes longer to notice that a rank has died.
+const NOTICED_NS: u64 = 5_000_000_000;
 
 /// Adds the blocked calls. Returns the processes that exited early from a job with such calls.
 pub(super) fn standing(
@@ -66,7 +69,7 @@ pub(super) fn standing(
         .extend((0..job.threads.len()).filter(can_act).map(|thread| job.locations[thread]));
     let longest_ns = clockings.iter().map(|clocking| clocking.longest_ns).max().unwrap_or(0);
     let overdue_ns = OVERDUE_NS.max(longest_ns.saturating_mul(OVERDUE_FACTOR));
-    remainder.blocked.extend(stuck.iter().map(|call @ Stuck { visit, path, needs }| {
+    remainder.blocked.extend(stuck.iter().map(|call @ Stuck { visit, path, line, needs }| {
         let blocked_ns = visit.exit_ns.saturating_sub(visit.since_ns);
         let awaited = |&peer: &u32| {
             Awaited::Process(
@@ -75,14 +78,29 @@ pub(super) fn standing(
             )
         };
         // The records of the dead are final: a need that is certain and unmet says enough.
-        let is_sure = matches!(member_of(call).process.fate, Fate::Killed(_))
-            && needs.iter().all(|need| need.is_certain);
+        let is_killed = matches!(member_of(call).process.fate, Fate::Killed(_));
+        let is_sure = is_killed && !job.is_ending && needs.iter().all(|need| need.is_certain);
+        // The last moments may lack a message that was on its way, and a death may be noticed late.
+        let Location { process, thread } = job.location(visit.thread);
+        let seen_ns = match thread.samples.last() {
+            _ if !is_killed
+                || !job.is_ending
+                || blocked_ns >= NOTICED_NS
+                || is_in(job, call, Role::Finalize) =>
+            {
+                blocked_ns
+            }
+            last => last.map_or(0, |it| {
+                process.clock.time_ns(it.header.last_ticks).saturating_sub(visit.since_ns)
+            }),
+        };
         Blocked {
             location: job.locations[visit.thread],
             path: path.clone(),
+            line: line.clone(),
             blocked_ns,
             needs: needs.iter().map(|need| need.peers.iter().map(awaited).collect()).collect(),
-            is_settled: (blocked_ns >= SETTLED_NS || is_sure) && !aborts(&call),
+            is_settled: (seen_ns >= SETTLED_NS || is_sure) && !aborts(&call),
             is_stalled: broken.contains(&member_of(call).job()) || blocked_ns >= overdue_ns,
         }
     }));

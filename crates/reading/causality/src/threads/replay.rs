@@ -11,6 +11,7 @@ use skewline_model::stacks::{call_path, callers};
 use skewline_model::{Location, LocationId};
 use skewline_store::{Fate, Process, Role};
 
+use super::manners::{Manners, was_dismissed};
 use super::retaking::{Hold, Moment, Retaking};
 use super::state::{Action, Barrier, Frame, Member, Round, Seat, Share, State, Waiting};
 use super::teams::Teams;
@@ -44,12 +45,17 @@ struct Replay<'a> {
     queues: FxHashMap<u64, Vec<usize>>,
     rounds: FxHashMap<Barrier, Round>,
     last_round: u64,
+    /// By handle: the ends of threads that nobody was waiting for.
+    ended: FxHashMap<u64, Moment>,
     /// When the members of each barrier were last together.
     meetings_ns: FxHashMap<Barrier, u64>,
     /// Those that are at work.
     teams: FxHashMap<u32, Team>,
     /// By parallel region: the call of its closing barrier, which only its opener makes.
     closings: FxHashMap<u32, u32>,
+    manners: Manners,
+    /// By thread: its time in waits that another has ended.
+    waited_ns: Vec<u64>,
     sums: Teams<'a>,
     /// Each with whether those that it needs are certain, and not only the last seen to let go.
     blocked: Vec<(bool, Blocked)>,
@@ -68,7 +74,7 @@ pub(crate) fn dependencies(
     let (by_tid, queues, rounds, teams, closings, blocked) = Default::default();
     let (states, sums) =
         (process.threads.iter().map(|_| State::new()).collect(), Teams::new(scope));
-    let out = Emitter { process, emit };
+    let (out, functions) = (Emitter { process, emit }, &scope.run.functions);
     let mut replay = Replay {
         scope,
         process,
@@ -78,9 +84,12 @@ pub(crate) fn dependencies(
         queues,
         rounds,
         last_round: 0,
+        ended: FxHashMap::default(),
         meetings_ns: FxHashMap::default(),
         teams,
         closings,
+        manners: Manners::new(process, functions),
+        waited_ns: vec![0; process.threads.len()],
         sums,
         blocked,
         is_damaged: false,
@@ -95,7 +104,7 @@ pub(crate) fn dependencies(
         replay.take(Moment { thread, region: 0, time_ns }, action);
         if synchronises && !matches!(action, Action::End) {
             let state = &mut replay.states[thread];
-            let next_ns = state.read(locations[thread], has_tasks);
+            let next_ns = state.read(locations[thread], [has_tasks, scope.is_ending]);
             let ends_wait = matches!(state.next, Action::Close) && state.waiting().is_some();
             due.push(Reverse((next_ns.max(time_ns), ends_wait, thread)));
         }
@@ -133,7 +142,8 @@ impl Emitter<'_> {
         if cause.is_some() || waiting.is_sure {
             let blamed = Some(cause.map(|cause| cause.thread));
             let is_new = std::mem::replace(&mut waiting.blamed, blamed) != blamed;
-            let dependency = self.dependency(waiting.kind, waiting.waiter, cause, span_ns);
+            let kind = if waiting.manner == wait_kind::GIL { Kind::Gil } else { waiting.kind };
+            let dependency = self.dependency(kind, waiting.waiter, cause, span_ns);
             (self.emit)(Dependency { is_new, ..dependency });
         }
     }
@@ -157,6 +167,20 @@ impl Replay<'_> {
                 it.share_mut(share.member)
             });
         }
+        if self.scope.has_replay && !matches!(action, Action::Start) {
+            let joins = matches!(action, Action::Record(Record::Share { member: 1.., .. }, _));
+            let is_idle = state.frames.is_empty() && (joins || state.lingering.is_some());
+            let since_ns =
+                if is_idle || state.waiting().is_some() { passed_ns.start } else { time_ns };
+            let region = if let Action::Record(_, region) = action { region } else { 0 };
+            let whole = self.out.dependency(
+                Kind::Overhead,
+                Moment { region, ..now },
+                None,
+                since_ns..time_ns,
+            );
+            (self.out.emit)(Dependency { wait_ns: 0, ..whole });
+        }
         match action {
             Action::Start => self.start(now),
             Action::Record(Record::Wait { kind: wait_kind::RETAKE, object: mutex, .. }, _) => {
@@ -170,7 +194,9 @@ impl Replay<'_> {
                 }
             }
             Action::Record(Record::Wait { kind, object, holder }, region) => {
-                self.begin_wait(Moment { region, ..now }, kind, object, holder)
+                if let Some(manner) = self.manners.of(region, kind) {
+                    self.begin_wait(Moment { region, ..now }, manner, object, holder)
+                }
             }
             Action::Record(Record::Release { object }, region) => {
                 self.release(object, Moment { region, ..now })
@@ -196,6 +222,10 @@ impl Replay<'_> {
         if let Some(thread) = Some(parent.unwrap_or(0)).filter(|_| now.thread != 0) {
             // A parent that is waiting by now has made it before that.
             let time_ns = self.states[thread].waiting().map_or(now.time_ns, |it| it.waiter.time_ns);
+            if self.scope.has_replay && time_ns == now.time_ns {
+                let parent = Point::anywhere_in(self.out.id(thread));
+                (self.out.emit)(Dependency::milestone(parent, time_ns));
+            }
             self.out.idle(
                 Kind::Start,
                 Moment { time_ns: 0, ..now },
@@ -208,7 +238,7 @@ impl Replay<'_> {
         /// A thread that waits again this soon after a time limit has been waiting all along.
         const SOON_NS: u64 = 1_000_000;
         let (kind, is_sure) = match manner {
-            wait_kind::LOCK | wait_kind::MONITOR => (Kind::Lock, true),
+            wait_kind::LOCK | wait_kind::MONITOR | wait_kind::GIL => (Kind::Lock, true),
             wait_kind::ACQUIRE => (Kind::Lock, false),
             wait_kind::CONDITION => (Kind::Condition, holder == UNSEEN_WAKER),
             wait_kind::JOIN => (Kind::Join, false),
@@ -216,9 +246,17 @@ impl Replay<'_> {
             wait_kind::TASKS => (Kind::Tasks, false),
             _ => return,
         };
-        let cause = self.by_tid.get(&holder).map(|&thread| Moment { thread, region: 0, ..waiter });
+        let cause = self.by_tid.get(&holder).filter(|_| kind != Kind::Join);
+        let cause = cause.map(|&thread| Moment { thread, region: 0, ..waiter });
         if let Some(holder) = cause.filter(|_| manner == wait_kind::MONITOR) {
             self.hand_over(object, holder);
+        }
+        if let Some(end) = self
+            .ended
+            .remove(&object)
+            .filter(|&it| kind == Kind::Join && !self.was_dismissed(it, waiter))
+        {
+            self.out.idle(kind, waiter, end);
         }
         let team = self.states[waiter.thread].team().map(|share| Barrier::Team(share.team));
         let barrier = match kind {
@@ -253,6 +291,12 @@ impl Replay<'_> {
             blamed,
             seat,
         }));
+    }
+
+    fn was_dismissed(&self, end: Moment, joiner: Moment) -> bool {
+        let location =
+            Location { process: self.process, thread: &self.process.threads[end.thread] };
+        was_dismissed(self.scope.run, location, self.waited_ns[end.thread], joiner.time_ns)
     }
 
     /// Calls `each` for the other threads that wait for `object`.
@@ -312,6 +356,13 @@ impl Replay<'_> {
     fn end_wait(&mut self, mut waiting: Waiting, now: Moment) {
         let (Moment { thread, time_ns: now_ns, .. }, object) = (now, waiting.object);
         self.leave_queue(object, thread);
+        if waiting.cause.is_some() || waiting.seat.is_some() {
+            self.waited_ns[thread] += now_ns.saturating_sub(waiting.waiter.time_ns);
+        }
+        let waiter = waiting.waiter;
+        waiting
+            .cause
+            .take_if(|&mut end| waiting.kind == Kind::Join && self.was_dismissed(end, waiter));
         match (waiting.kind, waiting.seat) {
             // The first to leave shows that all have come.
             (_, Some(seat)) => self.complete(seat),
@@ -398,7 +449,7 @@ impl Replay<'_> {
         let is_new = dependency.wait_ns > 0 && !std::mem::replace(&mut member.is_counted, true);
         member.idle_since_ns = Some(since_ns.max(cause.time_ns));
         let met_ns = self.meetings_ns.get(&barrier).copied().unwrap_or(0);
-        (self.out.emit)(Dependency { is_new, met_ns, ..dependency });
+        (self.out.emit)(Dependency { is_new, met_ns, is_meeting: true, ..dependency });
     }
 
     /// Idle time up to the last arrival is the last arriver's doing, and that afterwards of whoever
@@ -408,13 +459,27 @@ impl Replay<'_> {
         let Some(round) = is_current.then(|| self.rounds.remove(&seat.barrier)).flatten() else {
             return;
         };
+        let last = round.last_task.unwrap_or(round.last_arrival);
         for mut member in round.members {
+            if let Some(time_ns) = member
+                .idle_since_ns
+                .filter(|_| self.scope.has_replay && member.thread != last.thread)
+            {
+                self.out.idle(
+                    Kind::Barrier,
+                    last,
+                    Moment {
+                        thread: member.thread,
+                        region: member.region,
+                        time_ns: time_ns.min(last.time_ns),
+                    },
+                );
+            }
             for cause in [round.last_arrival].into_iter().chain(round.last_task) {
                 self.blame(seat.barrier, &mut member, cause);
             }
         }
-        self.meetings_ns
-            .insert(seat.barrier, round.last_task.unwrap_or(round.last_arrival).time_ns);
+        self.meetings_ns.insert(seat.barrier, last.time_ns);
     }
 
     /// Who makes a task is not recorded. It is taken to be a member that has not come to the
@@ -542,7 +607,11 @@ impl Replay<'_> {
 
     fn end(&mut self, now: Moment) {
         let (Moment { thread, time_ns: now_ns, .. }, location) = (now, self.out.id(now.thread));
-        self.release(self.process.threads[thread].handle, now);
+        let handle = self.process.threads[thread].handle;
+        if self.scope.has_replay && !self.queues.contains_key(&handle) {
+            self.ended.insert(handle, now);
+        }
+        self.release(handle, now);
         let mut state = std::mem::replace(&mut self.states[thread], State::new());
         self.is_damaged |= state.cursor.as_ref().is_some_and(|cursor| cursor.is_damaged());
         // Also where the process has exited, as a signal handler or a watchdog may make it do.
@@ -567,6 +636,11 @@ impl Replay<'_> {
             let blocked = Blocked {
                 location,
                 path: call_path(self.process, &self.scope.run.functions, waiting.waiter.region),
+                line: skewline_model::stacks::calling_line(
+                    self.process,
+                    &self.scope.run.functions,
+                    waiting.waiter.region,
+                ),
                 blocked_ns,
                 needs: awaited.iter().map(|&it| vec![Awaited::Thread(self.out.id(it))]).collect(),
                 is_settled: blocked_ns >= SETTLED_NS || self.process.fate == Fate::Killed(None),

@@ -123,8 +123,14 @@ impl<'a> State<'a> {
 
     /// Reads up to its next action, and returns the time of that. After lost events it ends, since
     /// later ones would be matched wrongly.
-    pub fn read(&mut self, location: Location<'a>, has_tasks: bool) -> u64 {
-        let cursor = self.cursor.get_or_insert_with(|| Box::new(Cursor::new(location, Vec::new())));
+    pub fn read(&mut self, location: Location<'a>, [has_tasks, is_ending]: [bool; 2]) -> u64 {
+        let cursor = self.cursor.get_or_insert_with(|| {
+            Box::new(if is_ending {
+                Cursor::last_moments(location, Vec::new())
+            } else {
+                Cursor::new(location, Vec::new())
+            })
+        });
         let wanted =
             |kind| matches!(kind, RecordKind::Wait | RecordKind::Release | RecordKind::Share);
         let mark = self.frames.last().map(|&(_, depth)| depth);

@@ -31,17 +31,20 @@ impl<'a> Teams<'a> {
         span_ns: &Range<u64>,
         sum: impl FnOnce(&mut ParallelRegion) -> &mut u64,
     ) {
-        let Range { start, end } = self.scope.selected(thread, span_ns);
-        accumulate(sum(self.regions.entry(region).or_default()), end - start);
+        let selected_ns = self.scope.selected(thread, span_ns).map(|it| it.end - it.start).sum();
+        accumulate(sum(self.regions.entry(region).or_default()), selected_ns);
     }
 
     /// A `region` opens where the span ends.
     pub fn add_serial(&mut self, (thread, region): (LocationId, Option<u32>), span_ns: Range<u64>) {
-        let counts = self.scope.admits(thread) && self.scope.window_ns.contains(&span_ns.end);
+        let counts = self.scope.admits(thread) && self.scope.window(thread).contains(span_ns.end);
         region
             .inspect(|&region| self.regions.entry(region).or_default().calls += u64::from(counts));
-        let span_ns = self.scope.selected(thread, &span_ns);
-        if !span_ns.is_empty() && self.scope.detail > Detail::Dependencies {
+        for span_ns in self
+            .scope
+            .selected(thread, &span_ns)
+            .filter(|_| self.scope.detail > Detail::Dependencies)
+        {
             let (sum_ns, meanwhile) = self.serial.entry((thread, region)).or_default();
             accumulate(sum_ns, span_ns.end - span_ns.start);
             self.scope.timelines.of(thread).observe(span_ns, meanwhile);

@@ -1,4 +1,4 @@
-//! Parquet tables. `docs/exchange.md` describes their columns.
+//! Parquet tables. `docs/reference/exchange.md` describes their columns.
 
 mod table;
 mod views;
@@ -59,7 +59,7 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
         gaps: views::write(source, &folder.join("views"))?,
         threads: table("threads", "name:text host:text pid program:text start_ns end_ns")?,
         calls: table("calls", "name:text path start_ns total_ns self_ns calls")?,
-        samples: table("samples", "name:text path time_ns cpu_ns")?,
+        samples: table("samples", "name:text path time_ns cpu_ns file:text line")?,
         counters: table("counters", "name:text unit:text time_ns value:real")?,
         messages: table(
             "messages",
@@ -111,7 +111,11 @@ impl<'a> Writer<'a> {
             samples::each(source.run, location, &window_ns, &mut self.gaps, |sample| {
                 let name = sample.path.last().map(|&function| &*functions[function].name);
                 let path = self.paths.descend(NodeId::ROOT, sample.path).0;
-                self.samples.push(&[&who, &cells![name, path, sample.time_ns, sample.weight_ns]]);
+                let (file, line) = sample.position.map(|it| (&*it.0, it.1)).unzip();
+                self.samples.push(&[
+                    &who,
+                    &cells![name, path, sample.time_ns, sample.weight_ns, file, line],
+                ]);
             });
             values(source.run, location, &window_ns, |value| {
                 let (name, unit) = value.quantity.name_and_unit(source.run);
@@ -152,7 +156,7 @@ impl<'a> Writer<'a> {
         };
         let wanted =
             |kind| matches!(kind, RecordKind::Polls | RecordKind::Span | RecordKind::Continued);
-        calls::calls(location, &window_ns, wanted, gaps, |time_ns, step| {
+        calls::calls(location, (&window_ns, true), wanted, gaps, |time_ns, step| {
             let outer = open.last().map_or(0, |call| call.context);
             let mut call = |outer, region, count| {
                 let context = contexts.child(outer, region);

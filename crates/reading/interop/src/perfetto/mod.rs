@@ -95,7 +95,7 @@ impl<'a> Writer<'a> {
         let window_ns = source.window_ns();
         let process = location.process;
         let wanted = |kind| matches!(kind, RecordKind::Polls | RecordKind::Span);
-        calls(location, &window_ns, wanted, gaps, |time_ns, step| match step {
+        calls(location, (&window_ns, true), wanted, gaps, |time_ns, step| match step {
             Step::Enter(region) | Step::Resume(region) => {
                 let name = packets.function(process.function_of(region));
                 packets.event(track, time_ns, Kind::Begin, &[name]);

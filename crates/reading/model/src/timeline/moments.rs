@@ -82,6 +82,8 @@ pub struct Timeline {
     pub period_ns: u64,
     /// The moments at which the thread was ready but had no core, in order.
     pub runnable: Vec<Range<usize>>,
+    /// The path of the program's open regions, from each of these moments on. The other paths lack them.
+    pub regions: Vec<(usize, NodeId)>,
 }
 
 impl Timeline {
@@ -98,6 +100,7 @@ impl Timeline {
             calls,
             period_ns: 0,
             runnable: Vec::new(),
+            regions: Vec::new(),
         }
     }
 

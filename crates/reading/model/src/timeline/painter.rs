@@ -15,12 +15,18 @@ use crate::selection::ALL_TIME;
 use crate::stacks::call_path;
 use crate::tree::NodeId;
 
+/// Marks the end of a construct. A sample speaks only for its own side of a construct's edges.
+const LEAVING: u32 = 1 << 31;
+
 struct Painter<'a> {
     process: &'a Process,
     functions: &'a Functions,
     grid: Grid,
     end_ns: u64,
     is_sampled: bool,
+    has_regions: bool,
+    /// If not, samples cover nearly all its time, and say more than instrumented calls would.
+    needs_functions: bool,
     /// How far from its own time a sample speaks for the thread.
     reach_ns: u64,
     moments_per_sample: u64,
@@ -59,15 +65,20 @@ pub(super) fn paint(run: &Run, location: Location, grid: Grid) -> Timeline {
         }
         _ => run.duration_ns.min(life_ns.end),
     };
+    let absent_ns = life_ns.end.saturating_sub(life_ns.start).saturating_sub(part.totals.cpu_ns);
     let mut painter = Painter {
         process,
         functions: &run.functions,
         grid,
         end_ns,
         is_sampled: !thread.samples.is_empty() || run.has_source("cpu"),
+        has_regions: run.functions.has_regions(),
+        needs_functions: run.functions.has_regions()
+            || samples.is_empty()
+            || absent_ns.saturating_add(part.totals.unsampled_ns) > part.totals.cpu_ns / 20,
         reach_ns: (period_ns.saturating_mul(3) / 2).max(grid.0),
         moments_per_sample: period_ns / grid.0,
-        absent_ns: life_ns.end.saturating_sub(life_ns.start).saturating_sub(part.totals.cpu_ns),
+        absent_ns,
         samples: &samples,
         timeline: Timeline::new(part.tree, grid, life_ns.start),
         nodes: FxHashMap::default(),
@@ -124,15 +135,20 @@ impl Painter<'_> {
                         suspended.push((depth, call));
                         self.gap_start_ns = now_ns;
                     }
-                    if in_call.is_none() && calls.contains(region) {
+                    if in_call.is_none() && wrapped.contains(region) {
                         self.close_gap(now_ns, Some(region));
-                        in_call = Some((depth, region));
+                        self.gap_start_ns = now_ns;
+                        in_call = calls.contains(region).then_some((depth, region));
                     }
                 }
                 Step::Exit(region) => {
                     cursor.stack.push(region);
                     self.fill(now_ns, &cursor.stack, call);
                     cursor.stack.pop();
+                    if in_call.is_none() && wrapped.contains(region) {
+                        self.close_gap(now_ns, Some(region | LEAVING));
+                        self.gap_start_ns = now_ns;
+                    }
                     if in_call.take_if(|(own, _)| *own > depth).is_some() {
                         self.gap_start_ns = now_ns;
                     }
@@ -156,7 +172,10 @@ impl Painter<'_> {
             if cursor.ticks >= calm_ticks {
                 calm_ticks = self.calm_ticks();
             }
-            cursor.pass_plain(calm_ticks, |region| !wrapped.contains(region));
+            match self.needs_functions {
+                true => cursor.pass_plain(calm_ticks, |region| !wrapped.contains(region)),
+                false => cursor.skim_plain(|region| !wrapped.contains(region)),
+            }
         }
         self.start_gap(gap_start_ticks);
         self.fill(self.end_ns, &cursor.stack, in_call.map(|(_, region)| region));
@@ -192,11 +211,29 @@ impl Painter<'_> {
             let node = call.map(|region| self.path_node(region)).unwrap_or_else(|| {
                 let start = open.iter().rposition(|&region| self.process.is_construct(region));
                 let base = start.map_or(NodeId::ROOT, |start| self.path_node(open[start]));
-                open[start.map_or(0, |start| start + 1)..].iter().fold(base, |node, &region| {
-                    self.timeline.tree.child(node, self.process.function_of(region))
-                })
+                open[start.map_or(0, |start| start + 1)..]
+                    .iter()
+                    .filter(|_| self.needs_functions)
+                    .fold(base, |node, &region| {
+                        self.timeline.tree.child(node, self.process.function_of(region))
+                    })
             });
+            if self.has_regions {
+                self.note_regions(open);
+            }
             self.timeline.fill(until_ns.min(self.end_ns), node);
+        }
+    }
+
+    fn note_regions(&mut self, open: &[u32]) {
+        let Timeline { tree, regions, first, moments, .. } = &mut self.timeline;
+        let named = open
+            .iter()
+            .map(|&it| self.process.function_of(it))
+            .filter(|&it| self.functions[it].is_region());
+        let node = named.fold(NodeId::ROOT, |node, function| tree.child(node, function));
+        if regions.last().map_or(NodeId::ROOT, |last| last.1) != node {
+            regions.push((*first + moments.len(), node));
         }
     }
 
@@ -217,9 +254,13 @@ impl Painter<'_> {
         // Two clocks take the samples, and may fall together.
         let length_ns = end_ns.saturating_sub(start_ns);
         let is_short = length_ns < self.reach_ns.saturating_add(self.reach_ns / 2);
-        // The thread is sure to have stayed only in what the calls on both sides have in common.
+        // The thread is taken to have stayed in what the calls on both sides have in common.
         let [before, after] = [last_call.or(next_call), next_call.or(last_call)]
-            .map(|call| call.map_or(NodeId::ROOT, |region| self.path_node(region)));
+            .map(|call| call.map_or(NodeId::ROOT, |region| self.path_node(region & !LEAVING)));
+        let before = inside
+            .first()
+            .filter(|_| last_call.is_none() && next_call.is_some())
+            .map_or(before, |sample| sample.1);
         let Timeline { tree, moments: nodes, first, .. } = &mut self.timeline;
         let caller = tree.common_ancestor(tree[before].parent, tree[after].parent);
         // Where `caller` is used, no construct is open.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use skewline_format::aggregate::{self, FAMILIES, Family, Unit, ga, memory};
 use skewline_format::record::Record;
-use skewline_model::stacks::{call_path, position_of};
+use skewline_model::stacks::{call_path, calling_line};
 use skewline_model::{NodeId, Records, Selection, Tree};
 use skewline_store::{FunctionId, Gaps, Process, Run};
 use skewline_text::units::count;
@@ -21,8 +21,7 @@ pub use heap::Heap;
 /// In the order of a family's metrics.
 pub(crate) type Values = [i64; 8];
 
-/// A source file and a line.
-pub type Position = (std::sync::Arc<str>, u32);
+pub use skewline_store::Position;
 
 pub struct Metric {
     pub name: &'static str,
@@ -129,7 +128,7 @@ fn read(
     for (region, has_line) in aggregated.chain(held) {
         let place = sums.places.entry(region).or_insert_with(|| (path_of(region), None));
         if has_line {
-            place.1 = position_of(process, &run.functions, region);
+            place.1 = calling_line(process, &run.functions, region).map(|it| it.position);
         }
     }
     Sums { subjects: process.subjects.clone(), ..sums }

@@ -1,4 +1,4 @@
-//! Reading the counts streams.
+//! Adding up what has no events.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use skewline_format::mpi::communicator_flags::COPY;
 use skewline_format::mpi::list;
 use skewline_format::record::Record;
 use skewline_model::stacks::call_path;
-use skewline_model::{Measures, NodeId, Records, Selection, Tree, accumulate, overlap, prorated};
+use skewline_model::{Measures, NodeId, Selection, Tree, accumulate, counts};
 use skewline_store::{FunctionId, Gaps, Mpi, Process, Run};
 
 /// What has no events, in the selected part of the run.
@@ -24,6 +24,9 @@ pub struct Counted {
     pub(super) messages: Traffic,
     /// By MPI function.
     pub(super) bytes: BTreeMap<FunctionId, u64>,
+    /// Those with polls that were not all timed.
+    pub(super) estimated: BTreeSet<FunctionId>,
+    pub(super) times_ns: BTreeMap<FunctionId, u64>,
     /// Each process's calls, by the process's index in the run.
     pub(super) process_calls: BTreeMap<usize, u64>,
 }
@@ -31,8 +34,8 @@ pub struct Counted {
 /// One process's, in its own ids.
 #[derive(Default, Serialize, Deserialize)]
 struct Sums {
-    /// By region and whether it is hot.
-    calls: BTreeMap<(u32, bool), u64>,
+    /// Calls and their time, by region and whether it is hot.
+    calls: BTreeMap<(u32, bool), [u64; 2]>,
     /// By region, kind, communicator and peer.
     transfers: BTreeMap<[u32; 4], [u64; 2]>,
     /// Of those regions, which only the process's own worker can look up.
@@ -48,39 +51,22 @@ impl Sums {
 }
 
 fn read(run: &Run, process: &Process, selection: &Selection) -> Sums {
-    let (mut sums, mut records, window) =
-        (Sums::default(), Records::new(process), selection.ticks(process));
-    for chunk in process.unbundled(&process.bounds.counts) {
-        let number = chunk.header.thread.saturating_sub(1);
-        let place = process.threads.binary_search_by_key(&number, |thread| thread.number);
-        let end_ticks = place.ok().and_then(|place| process.threads[place].end_ticks);
-        if !selection.admits_thread(Some(number)) {
-            continue;
-        }
-        records.read(&chunk, &mut sums.gaps, |now, record| {
-            let now = now.min(u64::MAX - 1);
-            let span = now..end_ticks.unwrap_or(process.end_ticks).max(now + 1);
-            let (part, whole) = (overlap(&window, span.clone()), span.end - span.start);
-            // No real count comes near the limit, below which the sums of a damaged file are safe.
-            let share = |value: u64| prorated(value.min(1 << 56), &span, &window);
-            match record {
-                _ if part == 0 => return,
-                Record::Counted { region, is_hot, calls, .. } => {
-                    accumulate(sums.calls.entry((region, is_hot != 0)).or_default(), share(calls.0))
-                }
-                Record::CountedTransfers {
-                    region, kind, communicator, peer, count, bytes, ..
-                } => {
-                    let sum = sums.transfers.entry([region, kind, communicator, peer]).or_default();
-                    sum.iter_mut()
-                        .zip([count, bytes])
-                        .for_each(|(sum, more)| accumulate(sum, share(more.0)));
-                }
-                _ => return,
-            }
-            sums.is_estimate |= part < whole;
+    let mut sums = Sums::default();
+    let add = |sums: &mut [u64; 2], more: [u64; 2]| {
+        sums.iter_mut().zip(more).for_each(|(sum, more)| accumulate(sum, more))
+    };
+    sums.is_estimate =
+        counts::each(process, selection, &mut sums.gaps, |_, _, record| match record {
+            Record::Counted { region, is_hot, calls, ticks, .. } => add(
+                sums.calls.entry((region, is_hot != 0)).or_default(),
+                [calls.0, process.clock.duration_ns(ticks.0)],
+            ),
+            Record::CountedTransfers { region, kind, communicator, peer, count, bytes, .. } => add(
+                sums.transfers.entry([region, kind, communicator, peer]).or_default(),
+                [count.0, bytes.0],
+            ),
+            _ => {}
         });
-    }
     let called = sums.calls.keys().map(|&(region, _)| region);
     for region in called.chain(sums.transfers.keys().map(|&[region, ..]| region)) {
         sums.paths.entry(region).or_insert_with(|| match process.callers_of(region) {
@@ -119,8 +105,11 @@ impl Counted {
         tree: &mut Tree,
         gaps: &mut Gaps,
     ) -> Counted {
-        let processes =
-            Vec::from_iter(selection.processes(run).filter(|it| !it.bounds.counts.is_empty()));
+        let processes = Vec::from_iter(
+            selection
+                .processes(run)
+                .filter(|it| !it.bounds.counts.is_empty() || it.bounds.tail_ticks().is_some()),
+        );
         let (mut counted, mut is_estimate) = (Counted::default(), false);
         let worker_of = |process: &Process| process.worker;
         let part = |process| read(run, process, selection);
@@ -129,9 +118,12 @@ impl Counted {
             is_estimate |= sums.is_estimate;
             counted.add_calls(process.index, &sums, tree);
             counted.add_transfers(process, &sums);
+            let estimated =
+                process.bounds.estimated.iter().filter(|it| sums.paths.contains_key(it));
+            counted.estimated.extend(estimated.map(|&region| sums.function_of(region)));
         });
         if is_estimate {
-            let message = "calls and messages that were only counted have no times, so those in the \
+            let message = "calls and messages that were only counted have no times of their own, so those in the \
                            selected time are in proportion to its length";
             gaps.add("estimated", 1, message);
         }
@@ -143,11 +135,19 @@ impl Counted {
     }
 
     fn add_calls(&mut self, index: usize, sums: &Sums, tree: &mut Tree) {
-        for (&(region, is_hot), &calls) in sums.calls.iter().filter(|&(_, &calls)| calls > 0) {
+        for (&(region, is_hot), &[calls, timed_ns]) in
+            sums.calls.iter().filter(|it| *it.1 != [0; 2])
+        {
             let (function, node) =
                 (sums.function_of(region), tree.descend(NodeId::ROOT, &sums.paths[&region]));
-            let measures =
-                Measures { is_timed: true, calls, untimed_calls: calls, ..Measures::default() };
+            let measures = Measures {
+                is_timed: true,
+                calls,
+                timed_ns,
+                untimed_calls: if timed_ns == 0 { calls } else { 0 },
+                ..Measures::default()
+            };
+            accumulate(self.times_ns.entry(function).or_default(), timed_ns);
             tree.add(node, measures);
             accumulate(self.calls.entry(function).or_default(), calls);
             accumulate(self.process_calls.entry(index).or_default(), calls);

@@ -1,11 +1,13 @@
 //! An estimate of the time that measuring has added, from costs that were timed where it ran.
 
 use skewline_format::bounds::CALIBRATION_COUNT;
-use skewline_store::{Costs, FunctionId};
+use skewline_store::{Costs, FunctionId, Paradigm};
+use skewline_text::units::{duration, percent, share};
 
 use crate::profile::Profile;
 
 const MAX_LOADING_NS: u64 = 300_000;
+const WITHOUT_PYTHON: &str = "`-x python`, which leaves out Python's functions and its sleeps";
 
 /// Times are summed over threads.
 #[derive(Clone, Copy, Default)]
@@ -31,7 +33,10 @@ impl Overhead {
             };
             let [events, samples] =
                 threads.iter().fold([0u64; 2], |[events, samples], (.., totals)| {
-                    [events.saturating_add(totals.events), samples.saturating_add(totals.samples)]
+                    [
+                        events.saturating_add(totals.events.saturating_sub(totals.untimed_events)),
+                        samples.saturating_add(totals.samples),
+                    ]
                 });
             let counted = profile.counted.process_calls.get(&process.index).copied().unwrap_or(0);
             let hook_ticks = (events.saturating_mul(costs.event_ticks))
@@ -43,8 +48,11 @@ impl Overhead {
                 calls_ns: calls_ns
                     .saturating_add(loading_ns)
                     .saturating_add(ns(hook_ticks.saturating_add(costs.file_ticks))),
-                samples_ns: (samples_ns.saturating_add(ns(costs.sample_ticks)))
-                    .saturating_add(samples.saturating_mul(run.settings.interrupt_ns)),
+                samples_ns: (samples_ns.saturating_add(ns(costs.sample_ticks))).saturating_add(
+                    samples
+                        .saturating_add(costs.skipped_samples)
+                        .saturating_mul(run.settings.interrupt_ns),
+                ),
                 cpu_ns: cpu_ns.saturating_add(process.cpu_ns()),
             });
         }
@@ -55,6 +63,70 @@ impl Overhead {
             .fold(0u64, |sum, node| sum.saturating_add(node.own.cpu_ns));
         overhead
             .map(|overhead| Overhead { calls_ns: overhead.calls_ns.max(sampled_ns), ..overhead })
+    }
+
+    /// A sentence, and another if it is high.
+    pub fn describe(self, profile: &Profile) -> String {
+        let part = match self.cpu_ns {
+            0 => String::new(),
+            cpu_ns => format!(" ({} of CPU time)", percent(self.total_ns().min(cpu_ns), cpu_ns)),
+        };
+        let remedy = self
+            .remedy(profile)
+            .map(|it| format!(" That is high, and distorts the other times. Lower it with {it}."));
+        format!(
+            "Measuring overhead: about {}{part}.{}",
+            duration(self.total_ns()),
+            remedy.unwrap_or_default()
+        )
+    }
+
+    /// What would lower it, if it is high enough to matter.
+    pub fn remedy(self, profile: &Profile) -> Option<String> {
+        const HIGH: f64 = 0.05;
+        const LEAST_NS: u64 = 20_000_000;
+        // What is added to a loop of polls that waits delays nothing.
+        let polls = profile
+            .communication()
+            .into_iter()
+            .flat_map(|it| it.functions.values())
+            .filter(|it| it.is_estimate);
+        let harmless_ns =
+            polls.map(|it| it.wait_ns / 2).fold(0, u64::saturating_add).min(self.calls_ns);
+        let felt_ns = self.total_ns() - harmless_ns;
+        (felt_ns >= LEAST_NS && share(felt_ns, self.cpu_ns) > HIGH).then_some(())?;
+        if self.samples_ns > self.calls_ns {
+            return Some("a lower rate of sampling, as with `-e cpu@100Hz`".to_owned());
+        }
+        let runs_python = profile.run.processes.iter().any(|it| it.runs_python());
+        let rows = crate::flat::flat(&profile.tree, profile.run);
+        let Some(most) =
+            rows.iter().filter(|row| row.own.calls > 0).max_by_key(|row| row.own.calls)
+        else {
+            return Some(match runs_python {
+                true => WITHOUT_PYTHON.to_owned(),
+                false => "the option that the whole summary names".to_owned(),
+            });
+        };
+        let function = &profile.run.functions[most.function];
+        let source = match function.paradigm {
+            _ if runs_python
+                && (most.function == FunctionId::ASLEEP
+                    || function.paradigm == Paradigm::Python) =>
+            {
+                return Some(WITHOUT_PYTHON.to_owned());
+            }
+            _ if function.is_annotation() => "regions",
+            _ if function.is_mpi() => "mpi",
+            Paradigm::OpenMp => "openmp",
+            Paradigm::Threads => "pthreads",
+            Paradigm::GlobalArrays => "ga",
+            Paradigm::Cuda => "cuda",
+            Paradigm::OpenAcc => "openacc",
+            _ if function.is_wrapped => return None,
+            _ => return Some("`--filter`, with a file from `report --write-filter`".to_owned()),
+        };
+        Some(format!("`-x {source}`, which leaves those calls to the samples"))
     }
 
     pub fn total_ns(self) -> u64 {

@@ -1,10 +1,11 @@
 //! A run in which the size limit has ended the timeline of some process.
 //!
 //! A wait needs the events of both sides, so waits are analysed only up to the first such end.
-//! Totals are the events of the whole run plus what was counted.
+//! Totals are the events of the whole run plus what was counted. Where threads stand at the end is
+//! in their tails.
 
 use skewline_causality::mpi::{Communication, Usage};
-use skewline_causality::{Causality, Detail};
+use skewline_causality::{Causality, Detail, Wanted, standstill};
 use skewline_model::Selection;
 use skewline_store::{Gaps, Process, Run};
 use skewline_text::units::{counted, duration, size};
@@ -20,6 +21,20 @@ pub fn timeline_end_ns(run: &Run) -> Option<u64> {
     run.processes.iter().filter_map(end_ns).min()
 }
 
+/// Whether some process recorded only counts from then on.
+pub fn lacks_later_samples(run: &Run) -> bool {
+    run.processes.iter().any(|it| it.bounds.timeline_end.is_some_and(|end| !end.goes_on))
+}
+
+/// The part of a selection in which every process had a timeline, unless that is all of it.
+pub(crate) fn traced(run: &Run, selection: &Selection) -> Option<Selection> {
+    let end_ns = timeline_end_ns(run).filter(|&end_ns| end_ns < selection.window_ns().end)?;
+    Some(Selection {
+        until_ns: Some(end_ns.max(selection.since_ns.unwrap_or(0))),
+        ..selection.clone()
+    })
+}
+
 pub(crate) fn report_timeline_end(run: &Run, gaps: &mut Gaps) {
     let stop = |process| Some((end_ns(process)?, process, process.bounds.timeline_end?));
     let mut stops: Vec<_> = run.processes.iter().filter_map(stop).collect();
@@ -32,10 +47,13 @@ pub(crate) fn report_timeline_end(run: &Run, gaps: &mut Gaps) {
         0 => String::new(),
         more => format!(", and {} by {}", counted(more, "more process"), duration(last_ns)),
     };
+    let rest = match end.goes_on {
+        true => "there are samples, exact totals of calls and messages, and the last moments",
+        false => "there are exact call and message totals, but no times or samples",
+    };
     let message = format!(
         "the size limit of {}{} was reached: {} stopped its timeline at {}{others}. From then on \
-         there are exact call and message totals, but no times or samples. Raise --max-size, or \
-         use --write-filter",
+         {rest}. Raise --max-size to keep more",
         size(end.limit_bytes),
         if end.is_own { " a process" } else { "" },
         first.label(),
@@ -48,53 +66,85 @@ pub(crate) fn report_timeline_end(run: &Run, gaps: &mut Gaps) {
 pub(crate) fn causality(
     run: &Run,
     selection: &Selection,
-    (detail, has_delays): (Detail, bool),
+    wanted: Wanted,
     counted: &Counted,
 ) -> Causality {
-    let Some(end_ns) = timeline_end_ns(run).filter(|&end_ns| end_ns < selection.window_ns().end)
-    else {
-        return Causality::new(run, selection, detail, has_delays);
+    let Some(before) = traced(run, selection) else {
+        return Causality::new(run, selection, wanted);
     };
-    let before = Selection {
-        until_ns: Some(end_ns.max(selection.since_ns.unwrap_or(0))),
-        ..selection.clone()
-    };
+    let goes_on = !lacks_later_samples(run);
     // Where the run ended, and what led there, is not in the events.
-    let detail = if detail == Detail::Full { Detail::ForWaits } else { detail };
+    let detail = if wanted.detail == Detail::Full { Detail::ForWaits } else { wanted.detail };
     let mut all = Causality {
         blocked: Vec::new(),
         deadlock: Vec::new(),
-        ..Causality::new(run, &before, detail, has_delays)
+        ..Causality::new(run, &before, Wanted { detail, ..wanted })
     };
+    let mut interrupted = [].into();
+    if goes_on && selection.window_ns().end >= run.duration_ns {
+        (all.blocked, all.deadlock, interrupted) = standstill(run, selection);
+    }
+    let totals = Wanted { detail: Detail::ForFindings, delays: false, script: false };
     if let Some(timed) = all.communication.take()
-        && let Some(whole) =
-            Causality::new(run, selection, Detail::ForFindings, false).communication
+        && let Some(whole) = Causality::new(run, selection, totals).communication
     {
-        // Times are those of the part before; calls and bytes are all there were.
-        let (times, none) = (timed.functions, Usage::default());
+        // Waits are those of the part before, and so are times if no later ones were recorded.
+        let later = u64::from(goes_on);
         let mut sums = Communication {
             traffic: whole.traffic,
-            functions: [].into(),
-            interrupted: [].into(),
-            ..timed
+            traffic_lines: whole.traffic_lines,
+            function_lines: timed.function_lines,
+            interrupted,
+            has_all_ranks: timed.has_all_ranks,
+            damage: timed.damage,
+            ..Communication::default()
+        };
+        (sums.loads, sums.efficiency, sums.traced) = match goes_on {
+            true => (whole.loads, whole.efficiency, Some((timed.loads, timed.efficiency))),
+            false => (timed.loads, timed.efficiency, None),
         };
         sums.add_traffic(counted.messages.clone());
-        sums.add_usages(times.into_iter().map(|(id, it)| (id, Usage { calls: 0, bytes: 0, ..it })));
+        let none = Usage::default();
+        sums.add_usages(timed.functions.into_iter().map(|(id, it)| {
+            (id, Usage { total_ns: it.total_ns * (1 - later), wait_ns: it.wait_ns, ..none })
+        }));
         sums.add_usages(
             whole
                 .functions
                 .into_iter()
-                .map(|(id, it)| (id, Usage { total_ns: 0, wait_ns: 0, ..it })),
+                .map(|(id, it)| (id, Usage { total_ns: it.total_ns * later, wait_ns: 0, ..it })),
         );
         let calls = counted.calls.iter().filter(|&(&id, _)| run.functions[id].is_mpi());
-        sums.add_usages(calls.map(|(&id, &calls)| (id, Usage { calls, ..none })));
+        sums.add_usages(calls.map(|(&id, &calls)| {
+            (
+                id,
+                Usage {
+                    calls,
+                    total_ns: counted.times_ns[&id],
+                    is_estimate: counted.estimated.contains(&id),
+                    ..none
+                },
+            )
+        }));
         sums.add_usages(counted.bytes.iter().map(|(&id, &bytes)| (id, Usage { bytes, ..none })));
         all.communication = Some(sums);
     }
+    let traced = all.communication.as_ref().and_then(|it| it.traced.as_ref());
+    let (covered, estimated) = match traced.is_some() {
+        true if traced.is_some_and(|it| it.1.is_none()) => (
+            "waits, their causes",
+            " The ranks began later, so there is no serialisation, transfer or OpenMP efficiency.",
+        ),
+        true => (
+            "waits, their causes",
+            " Serialisation and transfer efficiency are estimated from that part.",
+        ),
+        false => ("waits, efficiencies", ""),
+    };
     let message = format!(
-        "waits, efficiencies and parallel regions cover only the first {}, while every process had \
-         a timeline. A call that was under way then may lack its wait, and there is no critical path",
-        duration(end_ns)
+        "{covered} and parallel regions cover only the first {}, while every process had a timeline.{estimated} \
+         A call that was under way then may lack its wait, and there is no critical path",
+        duration(timeline_end_ns(run).unwrap_or(0))
     );
     all.gaps.add("size-limit", 1, message);
     all

@@ -1,5 +1,6 @@
 //! What is compared, and how it has changed.
 
+use skewline_model::NodeId;
 use skewline_store::FunctionId;
 
 /// The earlier run's, and the later one's.
@@ -39,6 +40,19 @@ impl Change {
     }
 }
 
+/// A call path of either run, with its callees.
+pub struct Frame {
+    pub node: NodeId,
+    pub parent: NodeId,
+    /// Of [`Diff::functions`].
+    pub function: FunctionId,
+    pub cpu_ns: Pair<u64>,
+    /// In recorded calls.
+    pub timed_ns: Pair<u64>,
+    /// For each of those two, whether it differs by more than noise.
+    pub is_changed: [bool; 2],
+}
+
 pub struct Totals {
     /// From the first start to the last end of the processes that did work.
     pub elapsed_ns: u64,
@@ -49,6 +63,8 @@ pub struct Totals {
     /// 0 outside MPI.
     pub ranks: u64,
     pub is_cut_short: bool,
-    /// If the size limit ended a timeline, only elapsed times and messages are compared.
+    /// If the size limit ended a timeline, waits are not compared.
     pub has_all_times: bool,
+    /// Past the size limit, only sampled functions and wrapped calls have times.
+    pub has_all_functions: bool,
 }

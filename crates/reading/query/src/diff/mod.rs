@@ -13,16 +13,18 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
+use skewline_model::Selection;
 use skewline_store::{FunctionId, Functions, Gaps, Run};
 use skewline_text::units::{counted, duration};
 
-use crate::bounds::timeline_end_ns;
-use crate::profile::Profile;
+use crate::bounds::{lacks_later_samples, timeline_end_ns};
+use crate::lines::Reach;
+use crate::profile::{Passes, Profile};
 use crate::row;
 use crate::summary::working_threads;
 use crate::table::{self, Table};
 use crate::views::waits;
-pub use change::{Change, Clock, Pair, Subject, Totals};
+pub use change::{Change, Clock, Frame, Pair, Subject, Totals};
 use names::Names;
 use noise::{Cost, Judge};
 
@@ -33,12 +35,21 @@ pub struct Diff {
     /// The largest first, here and in `traffic`.
     pub changes: Vec<Change>,
     pub traffic: Vec<Traffic>,
+    /// The two call trees as one. Empty if functions cannot be compared.
+    pub frames: Vec<Frame>,
     pub functions: Functions,
     pub gaps: Gaps,
 }
 
 impl Diff {
-    /// The profiles must have their waits. With `is_per_rank`, each run's sums are divided by its ranks.
+    /// What [`Diff::new`] needs of a run.
+    pub fn profile(run: &Run) -> Profile<'_> {
+        let passes =
+            Passes { causes: false, replay: false, lines: Reach::None, ..Passes::FINDINGS };
+        Profile::new(run, &Selection::default(), passes)
+    }
+
+    /// With `is_per_rank`, each run's sums are divided by its ranks.
     pub fn new(profiles: Pair<&Profile>, is_per_rank: bool) -> Diff {
         let names = Names::new(profiles.map(|profile| &profile.run.functions));
         let divisors =
@@ -47,9 +58,12 @@ impl Diff {
         let judge = Judge::new(profiles, &totals, divisors);
         let overlay = paths::Overlay::new(profiles, &names);
         let (mut changes, mut gaps) = (Vec::new(), gaps(profiles, overlay.timed_in_one_run()));
-        if totals.iter().all(|run| run.has_all_times) {
-            changes = overlay.changes(&judge);
-            changes.extend(wait_changes(profiles, &names, &judge));
+        let mut frames = Vec::new();
+        if totals.iter().all(|run| run.has_all_functions) {
+            (changes, frames) = (overlay.changes(&judge), overlay.frames(&judge));
+            if totals.iter().all(|run| run.has_all_times) {
+                changes.extend(wait_changes(profiles, &names, &judge));
+            }
             if let Some(doubt) = overlay.largest_doubt(&judge, &changes) {
                 gaps.add("too-few-samples", 1, in_doubt(&doubt, &names.functions));
             }
@@ -63,6 +77,7 @@ impl Diff {
             functions: names.functions,
             totals,
             changes,
+            frames,
         }
     }
 
@@ -144,10 +159,15 @@ fn totals(profile: &Profile, divisor: u64) -> Totals {
     let start_ns = processes().map(|process| process.clock.time_ns(process.start_ticks)).min();
     let end_ns = processes().map(|process| process.clock.time_ns(process.end_ticks)).max();
     let has_all_times = timeline_end_ns(profile.run).is_none();
-    let sampled = |sum_ns: u64| (has_all_times && profile.is_sampled()).then_some(sum_ns / divisor);
+    let sampled = |sum_ns: u64| {
+        (!lacks_later_samples(profile.run) && profile.is_sampled()).then_some(sum_ns / divisor)
+    };
     let wait_ns = waits(profile).fold(0u64, |sum, wait| sum.saturating_add(wait.wait_ns));
     Totals {
         has_all_times,
+        has_all_functions: has_all_times
+            || !lacks_later_samples(profile.run)
+                && processes().all(|it| it.has_only_wrapped_calls()),
         elapsed_ns: end_ns.unwrap_or(0).saturating_sub(start_ns.unwrap_or(0)),
         cpu_ns: sampled(profile.sum(|totals| totals.cpu_ns)),
         asleep_ns: sampled(
@@ -200,7 +220,7 @@ fn gaps(profiles: Pair<&Profile>, timed_in_one_run: u64) -> Gaps {
         let (run, other) = (profiles[side].run, profiles[1 - side].run);
         // An imported run names no sources.
         for request in run.sources.iter().filter(|_| !other.sources.is_empty()) {
-            if !other.has_source(request.split(['@', ':']).next().unwrap_or_default()) {
+            if !other.has_source(skewline_format::manifest::split_request(request).0) {
                 let message = format!("only the run {label} has the source {request}");
                 gaps.add("not-comparable", 1, message);
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skewline_store::FunctionId;
 
-use super::change::{Change, Clock, Pair, Subject};
+use super::change::{Change, Clock, Frame, Pair, Subject};
 use super::names::Names;
 use super::noise::{Cost, Judge};
 use crate::profile::Profile;
@@ -149,18 +149,43 @@ impl Overlay {
         by_function.into_iter().filter_map(doubt).filter(is_new).max_by_key(Change::size_ns)
     }
 
+    /// Callers come before their callees.
+    pub fn frames(&self, judge: &Judge) -> Vec<Frame> {
+        let totals = self.totals();
+        let tries = judge.tries(totals.iter().map(|costs| costs.cpu));
+        let frame = |node: NodeId| {
+            let Costs { elapsed, cpu } = totals[node.index()];
+            let is_changed =
+                |clock, costs| judge.change(Subject::Path, clock, costs, tries, Vec::new).is_some();
+            Frame {
+                node,
+                parent: self.tree[node].parent,
+                function: self.tree[node].function,
+                cpu_ns: judge.times_ns(cpu),
+                timed_ns: judge.times_ns(elapsed),
+                is_changed: [is_changed(Clock::Cpu, cpu), is_changed(Clock::Elapsed, elapsed)],
+            }
+        };
+        self.tree.ids().map(frame).collect()
+    }
+
+    /// By node, with callees.
+    fn totals(&self) -> Vec<Costs> {
+        let mut totals = self.costs.clone();
+        for node in self.tree.ids().rev() {
+            let total = totals[node.index()];
+            totals[self.tree[node].parent.index()].add(total);
+        }
+        totals
+    }
+
     pub fn changes(&self, judge: &Judge) -> Vec<Change> {
         let (by_function, tries) = self.by_function(judge);
         let mut changes =
             Vec::from_iter(by_function.into_iter().filter_map(|(function, costs)| {
                 costs.change(judge, Subject::Function, tries, || vec![function])
             }));
-        let mut totals = self.costs.clone();
-        for node in self.tree.ids().rev() {
-            let total = totals[node.index()];
-            totals[self.tree[node].parent.index()].add(total);
-        }
-        let tries = judge.tries(totals.iter().map(|costs| costs.cpu));
+        let tries = judge.tries(self.totals().iter().map(|costs| costs.cpu));
         // What is too small to be listed passes to the caller, so that a change which is spread
         // over many callees is found where they meet, and none is listed twice.
         let mut unlisted = self.costs.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use skewline_model::{Activity, ThreadTotals};
+use skewline_model::{Activity, LocationId, ThreadTotals};
 use skewline_store::{FunctionId, Process, Thread};
 
 use super::finding::Basis;
@@ -144,10 +144,18 @@ pub(super) fn breakdowns(profile: &Profile, basis: Basis) -> Vec<Breakdown> {
     let main = main.filter(|_| breakdowns.iter().filter(is_ranked).count() <= 1);
     if let Some(main) = main.filter(|&main| working(groups[main], basis).count() > 1) {
         let threads = working(groups[main], basis);
-        breakdowns.splice(
-            main..=main,
-            threads.map(|row| Breakdown::new(thread_label(row.1), &[row], basis)),
-        );
+        let label = |row: &Row| match profile
+            .causality
+            .numbers
+            .get(&LocationId::of_thread(row.0, row.1.number))
+        {
+            Some(&number) if number != row.1.number => {
+                format!("thread {} (OpenMP {number})", row.1.number)
+            }
+            _ => thread_label(row.1),
+        };
+        breakdowns
+            .splice(main..=main, threads.map(|row| Breakdown::new(label(row), &[row], basis)));
     }
     breakdowns
 }

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use skewline_causality::Kind;
 use skewline_causality::delays::{Cost, Delay, Nature, Pool};
 use skewline_model::{LocationId, Path};
-use skewline_store::{FunctionId, Functions, Paradigm, Role};
+use skewline_store::{Function, FunctionId, Functions, Paradigm, Role};
 
-use super::finding::{Finding, GRAVE, NOTABLE};
+use super::finding::{Finding, GRAVE, NOTABLE, Pointer};
 use super::participants::{Participants, label};
 use super::places::{own_function, own_functions, place};
+use crate::lines::WorkLines;
+use crate::outlook::Change;
+use crate::profile::Profile;
 
 /// Of all time: what it must cost that the late one changes. Some of that is noise on any machine.
 const BY_TURNS: f64 = 0.1;
@@ -70,8 +73,8 @@ impl<'a> Subjects<'a> {
 }
 
 /// The outermost of the program's own functions that the waiter does not run, or else the innermost.
-/// A library's code without a name goes by the last function there that has one.
-fn work_of<'a>(delay: &Delay, functions: &'a Functions) -> Option<&'a str> {
+/// A library's code without a name goes by the last function there that has one, unless that is `main`.
+pub(super) fn work_of<'a>(delay: &Delay, functions: &'a Functions) -> Option<&'a str> {
     let inner = delay
         .exclusive
         .and_then(|length| delay.path.get(length.checked_sub(1)?..))
@@ -80,9 +83,10 @@ fn work_of<'a>(delay: &Delay, functions: &'a Functions) -> Option<&'a str> {
         Vec::from_iter(inner.iter().copied().filter(|&it| !functions[it].is_openmp_construct()));
     let name =
         own_functions(&written, functions).next().or(own_function(&delay.path, functions))?;
-    let outwards =
-        || delay.path.iter().rev().map(|&it| &functions[it]).skip_while(|it| it.name != name);
-    let module = &outwards().next()?.module;
+    let outwards = || {
+        delay.path.iter().skip(1).rev().map(|&it| &functions[it]).skip_while(|it| it.name != name)
+    };
+    let Some(Function { module, .. }) = outwards().next() else { return Some(name) };
     let named = outwards()
         .take_while(|it| it.module == *module && !it.is_openmp_construct())
         .find(|it| !it.is_nameless());
@@ -98,7 +102,8 @@ fn caller_of<'a>(name: &str, path: &[FunctionId], functions: &'a Functions) -> O
     own_functions(&Vec::from_iter(outer.skip(1).filter(is_written)), functions).next_back()
 }
 
-fn cost_ns(cost: &Cost) -> u64 {
+/// Of the waits that a delay makes itself, and of those that follow from them.
+pub fn cost_ns(cost: &Cost) -> u64 {
     cost.direct_ns.saturating_add(cost.indirect_ns)
 }
 
@@ -111,7 +116,7 @@ fn main_ones(sums: &BTreeMap<LocationId, u64>, dilution: u64) -> BTreeSet<Locati
         .collect()
 }
 
-fn sums<Key: Ord>(all: impl Iterator<Item = (Key, u64)>) -> BTreeMap<Key, u64> {
+pub(super) fn sums<Key: Ord>(all: impl Iterator<Item = (Key, u64)>) -> BTreeMap<Key, u64> {
     all.fold(BTreeMap::new(), |mut sums, (key, ns)| {
         skewline_model::accumulate(sums.entry(key).or_default(), ns);
         sums
@@ -217,6 +222,19 @@ fn finding(
     let caller = name
         .filter(|_| path_ns >= total_ns / 2)
         .and_then(|name| caller_of(name, path.0, functions));
+    // The outermost function has all the time, and not just the delay's.
+    let inner = name.filter(|&name| {
+        path.0.len() > 1 && own_function(&path.0[..1], functions) != Some(name)
+            || path.1 == Nature::Work && path.0.len() == 1
+    });
+    let change = inner.filter(|_| !is_by_turns).and_then(|name| match subject {
+        Subject::Code(Nature::Work, _) if kind != Kind::Condition => {
+            Some(Change::Balance(name.to_owned()))
+        }
+        Subject::Code(..) | Subject::Hold(_) => Some(Change::Faster(name.to_owned(), 2.0)),
+        _ => None,
+    });
+    let work_name = name.map(str::to_owned);
     let name = name.unwrap_or("code without a name");
     let work = format!("{name}{}", caller.map(|it| format!(" under {it}")).unwrap_or_default());
     let effect = format!("makes {whom} wait for {amount}, the most in {place}.");
@@ -272,7 +290,58 @@ fn finding(
         cause_path: is_known
             .then(|| worst.delay.path.iter().map(|&it| functions[it].name.clone()).collect()),
         function: call.last().copied(),
+        culprit: is_known.then_some(worst.delay.location),
+        work: work_name.filter(|_| is_known),
+        change,
+        pointer: match subject {
+            Subject::Unknown(_) => call_pointer(profile, call),
+            Subject::Call(_) => transfer_pointer(profile, &worst.delay.path),
+            _ => {
+                let place = (worst.delay.location, &worst.delay.path[..]);
+                let work = pointer(
+                    &WorkLines::new(profile),
+                    place,
+                    (worst.delay.nature == Nature::Work).then_some(worst.delay.ns as u64),
+                    profile,
+                );
+                work.or_else(|| call_pointer(profile, call))
+            }
+        },
+        ..Finding::default()
     })
+}
+
+/// To where a thread works on a path. Where samples do not tell, as off the CPU, only its function is known.
+pub(super) fn pointer(
+    lines: &WorkLines,
+    (location, path): (LocationId, &[FunctionId]),
+    work_ns: Option<u64>,
+    profile: &Profile,
+) -> Option<Pointer> {
+    let sampled = work_ns.and_then(|ns| lines.of_delay(location, path, ns));
+    Pointer::to("Start at", sampled.map(|it| &it.position)).or_else(|| {
+        let mut own =
+            path.iter().map(|&it| &profile.run.functions[it]).filter(|it| it.is_own_code());
+        let function = own.rfind(|it| it.file.is_some())?;
+        let position = (function.file.as_deref()?.into(), function.line?);
+        Some(Pointer(format!("{} begins at", function.name), position))
+    })
+}
+
+/// To the line that waits the most on a path.
+fn call_pointer(profile: &Profile, path: &Path) -> Option<Pointer> {
+    let lines =
+        profile.causality.waits.iter().filter(|it| it.path == *path).flat_map(|it| &it.lines);
+    let waited = sums(lines.map(|(line, &[_, wait_ns])| (&line.position, wait_ns)));
+    Pointer::to("The wait is at", waited.into_iter().max_by_key(|it| it.1).map(|it| it.0))
+}
+
+fn transfer_pointer(profile: &Profile, path: &Path) -> Option<Pointer> {
+    let call = path.iter().find(|&&it| profile.run.functions[it].is_mpi())?;
+    let lines = profile.communication()?.function_lines.get(call)?;
+    let on_path = lines.iter().filter(|it| path.contains(&it.0.function));
+    let most = on_path.max_by_key(|it| it.1.total_ns.saturating_sub(it.1.wait_ns));
+    Pointer::to("That call is at", most.map(|it| &it.0.position))
 }
 
 fn advice(
@@ -296,6 +365,9 @@ fn advice(
         _ if pool.kind == Kind::OneSided => format!("A one-sided call needs its target to leave the epoch, or to come into MPI. Shorten {name}, move it out of the epoch, or call MPI during it."),
         _ if pool.kind == Kind::Tasks => "Make the tasks smaller, or wait for them later.".to_owned(),
         (Subject::Code(..), _) if delay.exclusive.is_some() => format!("The waiting {peers} do not run {name} meanwhile. Speed it up, or share it among them."),
+        _ if delay.path.iter().any(|&it| functions[it].role == Role::Compiled) && call.paradigm == Paradigm::OpenMp => {
+            "Spread the iterations of that prange more evenly, as with numba.set_parallel_chunksize.".to_owned()
+        }
         _ if call.paradigm == Paradigm::OpenMp => format!("Spread the work of {name} more evenly. In a loop, try schedule(dynamic) if it is static, or else split its longest iterations."),
         _ => format!("Spread the work of {name} more evenly over the {peers}."),
     }

@@ -8,10 +8,13 @@ use skewline_store::{FunctionId, Paradigm};
 use skewline_text::units::{counted, duration, percent, share};
 
 use super::breakdown::{Breakdown, breakdowns, working_threads};
-use super::finding::{Basis, Finding, Spot};
+use super::finding::{Basis, Finding, Pointer, Spot};
 use super::overview::Summary;
 use super::participants::Participants;
-use super::{causes, imbalance, java, placement, places, serial, standstill, transfer};
+use super::{
+    causes, imbalance, java, placement, places, python, serial, standstill, transfer, vectors,
+};
+use crate::outlook::Change;
 use crate::profile::Profile;
 
 /// A cost below this share of all time is no finding.
@@ -42,10 +45,14 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     let (has_causes, lacks_cores) = (!all.is_empty() || placement.is_some(), placement.is_some());
     all.extend(standstill::blocked(profile));
     all.extend(java::collection(profile));
+    all.extend(python::waits(profile).filter(|_| !is_stopped));
     // Recorded waits say what is lost. Samples can only guess at it, where threads wait in other ways.
     let (is_explained, explained_ns) =
         (!all.is_empty(), all.iter().map(|it| it.cost_ns).fold(0, u64::saturating_add));
-    if profile.causality.regions.iter().all(|it| it.shares_ns.len() < 2) && !is_stopped {
+    let is_limited = crate::bounds::timeline_end_ns(profile.run).is_some();
+    if (is_limited || profile.causality.regions.iter().all(|it| it.shares_ns.len() < 2))
+        && !is_stopped
+    {
         all.extend(
             imbalance::across_threads(summary, profile).filter(|it| it.cost_ns / 2 > explained_ns),
         );
@@ -57,6 +64,7 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
             writer.overhead(),
             java::compilation(profile),
             java::tracing(profile),
+            python::imports(profile),
         ]
         .into_iter()
         .flatten(),
@@ -68,6 +76,12 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     match profile.communication() {
         _ if is_stopped => {}
         Some(communication) if communication.loads.len() > 1 || stalled().next().is_some() => {
+            // Past the size limit there are no waits, but the samples still show an imbalance.
+            let goes_on = communication.traced.is_some() && !lacks_cores;
+            if let Some(late) = imbalance::across_ranks(summary, profile).filter(|_| goes_on) {
+                all.retain(|it| it.cause_path.is_none() || it.function != late.function);
+                all.push(late);
+            }
             all.extend(writer.hot_spots().into_iter().take(1));
             all.extend(transfer::finding(communication, profile))
         }
@@ -86,15 +100,58 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
         }
     }
     all.extend(super::arrays::finding(profile));
+    all.extend(vectors::narrow(profile).filter(|_| !is_stopped));
     // Calls whose waits are not known, or that lacked a core, would pass for slow transfers.
-    if lacks_cores || crate::bounds::timeline_end_ns(profile.run).is_some() {
+    if lacks_cores || is_limited {
         all.retain(|found| found.kind != "transfer");
     }
     // A hot spot's time is no loss, so it cannot be weighed against one.
-    let has_causes =
-        has_causes || all.iter().any(|found| matches!(found.kind, "imbalance" | "transfer"));
-    all.sort_by_key(|found| (has_causes && found.kind == "hot-spot", Reverse(found.cost_ns)));
+    let has_causes = has_causes
+        || all.iter().any(|found| {
+            matches!(found.kind, "imbalance" | "transfer" | "gil" | "workers" | "data-loader")
+        });
+    let is_no_loss =
+        |found: &Finding| matches!(found.kind, "hot-spot" | "narrow-vectors" | "import");
+    all.sort_by_key(|found| (has_causes && is_no_loss(found), Reverse(found.cost_ns)));
+    for found in &mut all {
+        add_gain(found, profile);
+        if let Some(Pointer(lead, (file, line))) = found.pointer.take() {
+            found.advice =
+                format!("{} {lead} {file}:{line}.", found.advice).trim_start().to_owned();
+            (found.file, found.line) = (Some(file.to_string()), Some(line));
+        }
+    }
     all
+}
+
+fn add_gain(found: &mut Finding, profile: &Profile) {
+    let Some((change, gain_ns)) =
+        profile.outlook.gains_ns.iter().find(|it| Some(&it.0) == found.change.as_ref())
+    else {
+        return;
+    };
+    // The replay also shortens a function's sleeps, which tuning a hot spot does not.
+    let most_ns = (found.cost_ns / 4 * 3).saturating_add(profile.sum(|it| it.runnable_ns));
+    if found.kind == "hot-spot" && *gain_ns > most_ns {
+        return;
+    }
+    let lead = match change {
+        Change::Faster(..) => "Twice as fast, it",
+        Change::Balance(_) => "Spread evenly, it",
+        Change::IdealNetwork => "An ideal network",
+    };
+    let whole = crate::within::title(profile.run, &profile.selection);
+    found.gain_ns = Some(*gain_ns);
+    found.advice += &match crate::within::selected_ns(profile.run, &profile.selection) {
+        all_ns if share(*gain_ns, all_ns) < 0.01 => {
+            format!(" {lead} would save less than 1% of the {whole} by itself.")
+        }
+        all_ns => format!(
+            " {lead} would save {} ({} of the {whole}).",
+            duration(*gain_ns),
+            percent(*gain_ns, all_ns)
+        ),
+    };
 }
 
 struct Writer<'a> {
@@ -121,15 +178,18 @@ impl Writer<'_> {
         format!("{} ({} of {whole})", duration(ns), percent(ns, self.summary.total_ns))
     }
 
-    /// The spot's function with its caller.
+    /// The spot's function with its caller. A library's nameless code goes by the function that led into it.
     fn place(&self, spot: &Spot) -> String {
-        match spot
-            .path
-            .iter()
-            .rfind(|&&function| function != spot.function && !function.is_stand_in())
-        {
-            Some(&caller) => format!("{} under {}", self.name(spot.function), self.name(caller)),
-            None => self.name(spot.function).to_owned(),
+        let functions = &self.profile.run.functions;
+        let callers =
+            spot.path.iter().copied().filter(|&it| it != spot.function && !it.is_stand_in());
+        let mut named = callers.clone().filter(|&it| !functions[it].is_nameless()).rev().peekable();
+        let own = &functions[spot.function];
+        let entry = named.next_if(|&it| own.is_nameless() && functions[it].module == own.module);
+        let name = self.name(entry.unwrap_or(spot.function));
+        match named.next().or(callers.clone().rfind(|_| entry.is_none())) {
+            Some(caller) => format!("{name} under {}", self.name(caller)),
+            None => name.to_owned(),
         }
     }
 
@@ -140,8 +200,32 @@ impl Writer<'_> {
             .fold(0, |sum, breakdown| sum.saturating_add(value(breakdown)))
     }
 
+    /// With its callees, which a change to it would be taken to speed up too.
+    fn total_of(&self, spot: &Spot) -> u64 {
+        let (tree, basis) = (&self.profile.tree, self.summary.basis);
+        let mut is_under = vec![false; tree.size()];
+        let under = tree.ids().filter(|&id| {
+            is_under[id.index()] =
+                is_under[tree[id].parent.index()] || tree[id].function == spot.function;
+            is_under[id.index()]
+        });
+        under.map(|id| basis.ns(tree[id].own)).fold(0, u64::saturating_add)
+    }
+
+    /// Its hottest line if it is the user's, or else the line of the user's whose calls of it take longest.
+    fn pointer(&self, spot: &Spot) -> Option<Pointer> {
+        let (lines, functions) = (&self.profile.lines, &self.profile.run.functions);
+        let function = &functions[spot.function];
+        let defined = function.file.as_deref().map(Into::into).zip(function.line);
+        let own = Pointer::to("Start tuning at its hottest line,", lines.hottest(spot.function));
+        let own = own.or(Pointer::to("Start tuning it at", defined.as_ref()));
+        own.filter(|_| function.is_own_code()).or_else(|| {
+            let called = lines.called_from(spot.function, &spot.path);
+            Pointer::to("Its costliest call is from", called)
+        })
+    }
+
     fn hot_spots(&self) -> Vec<Finding> {
-        let lines = self.profile.hottest_lines();
         let spots = self.summary.spots_of(Activity::Compute);
         let spots =
             spots.filter(|spot| !java::is_housekeeping(self.profile, spot)).take(5).enumerate();
@@ -156,32 +240,48 @@ impl Writer<'_> {
                 .iter()
                 .map(|&caller| &self.profile.run.functions[caller])
                 .rfind(|caller| caller.module.is_some() && caller.paradigm != Paradigm::System);
-            let advice = match (lines.get(&spot.function), &function.file, &function.module) {
-                _ if let Some(advice) = java::advice(self.profile, spot) => advice,
+            let scalar = vectors::scalar_loop(self.profile, spot.function, spot.ns);
+            let java_advice = java::advice(self.profile, spot);
+            let pointer = self.pointer(spot).filter(|_| java_advice.is_none());
+            let advice = match (&function.file, &function.module) {
+                _ if let Some(advice) = java_advice => advice,
+                _ if let Some(advice) = python::advice(self.profile, spot) => advice.to_owned(),
                 _ if let Some(caller) = own_caller.filter(|_| function.paradigm == Paradigm::System) => {
                     format!("It is part of the C library, so call it less, starting with {}.", caller.name)
                 }
-                (Some((file, line)), ..) => format!("Start tuning at {file}:{line}, its hottest line."),
-                (_, Some(file), _) => format!("Start tuning it, in {file}{}.", function.line.map(|line| format!(":{line}")).unwrap_or_default()),
+                (_, Some(module)) if function.is_nameless() => format!(
+                    "No symbols of {module} were found, so it has no name. Install them or set SKEWLINE_DEBUGINFOD, and `skewline report` names it without a new run."
+                ),
+                (None, Some(module)) if scalar.is_some() && module.contains(".so") => format!(
+                    "Look for a build of {module} that is tuned for this machine, or call it less."
+                ),
+                _ if scalar.is_some() => vectors::HOW_TO_VECTORISE.to_owned(),
+                (Some(_), _) if pointer.is_some() => String::new(),
                 _ if self.summary.basis == Basis::Timed => "Tune it or call it less; `--view tree` has its callers.".to_owned(),
-                (_, _, Some(module)) => format!("Tune it or call it less; with debug information for {module}, the report names its hottest line."),
+                (_, Some(module)) => format!("Tune it or call it less; with debug information for {module}, the report names its hottest line."),
                 _ if function.is_openmp_construct() => "Build it with -g, and the report names its hottest line.".to_owned(),
                 _ if spot.function != FunctionId::UNKNOWN => "Tune it or call it less; `--view tree` has its callers.".to_owned(),
-                _ => "This code was generated at run time, so it has no names; see its callers with `--view tree`.".to_owned(),
+                _ => "This code was generated at run time. It has names if its compiler writes a perf map, as with `node --perf-basic-prof`.".to_owned(),
             };
-            let finding = format!("{} takes {}{calls}.", function.name, self.amount(spot.ns));
+            let scalar = scalar.map(|sentence| format!(" {sentence}")).unwrap_or_default();
+            let finding =
+                format!("{} takes {}{calls}.{scalar}", function.name, self.amount(spot.ns));
             Finding {
                 kind: "hot-spot",
                 finding,
                 cost_ns: spot.ns,
                 advice,
+                pointer,
+                change: (!spot.function.is_stand_in() && spot.ns >= self.total_of(spot) / 10 * 8)
+                    .then(|| Change::Faster(function.name.clone(), 2.0)),
                 function: Some(spot.function),
                 ..Finding::default()
             }
         };
-        let whole_ns = self.summary.total_ns.max(self.profile.run.duration_ns.min(
-            self.profile.selection.window_ns().end - self.profile.selection.window_ns().start,
-        ));
+        let whole_ns = self
+            .summary
+            .total_ns
+            .max(crate::within::selected_ns(self.profile.run, &self.profile.selection));
         let matters = |index, ns| {
             if index == 0 {
                 share(ns, whole_ns) >= 0.01
@@ -201,6 +301,7 @@ impl Writer<'_> {
             finding: format!("MPI calls take {}, the most on {} and in {}.", self.amount(cost_ns), most.label, self.place(spot)),
             cost_ns,
             advice: "A rank spins in MPI while it waits for another: even out the work first, then send fewer, larger messages.".to_owned(),
+            pointer: super::transfer::pointer(self.profile, spot.function, |it| it.total_ns),
             function: Some(spot.function),
             ..Finding::default()
         })
@@ -208,16 +309,20 @@ impl Writer<'_> {
 
     fn kernel(&self) -> Option<Finding> {
         let (spot, cost_ns) = (
-            self.summary.spots_of(Activity::Kernel).next()?,
+            self.summary
+                .spots_of(Activity::Kernel)
+                .find(|it| !python::is_import(self.profile, it))?,
             self.sum(|breakdown| breakdown.kernel_ns),
         );
         // Loading an MPI library takes each rank tens of milliseconds there, whatever it does later.
         let ranks = self.profile.communication().map_or(0, |all| all.loads.len() as u64);
+        let cost_ns = cost_ns.saturating_sub(python::kernel_ns_of_imports(self.profile));
         (self.is_notable(cost_ns) && cost_ns > ranks * 100_000_000).then(|| Finding {
             kind: "kernel",
             finding: format!("The kernel takes {}, the most for {}.", self.amount(cost_ns), self.place(spot)),
             cost_ns,
             advice: "Make fewer and larger system calls there; if it makes none, these are page faults, so reuse memory.".to_owned(),
+            pointer: Pointer::to("Its largest source is", self.profile.lines.called_from(FunctionId::KERNEL, &spot.path)),
             function: Some(spot.function),
             ..Finding::default()
         })

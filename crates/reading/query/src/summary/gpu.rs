@@ -1,6 +1,7 @@
 //! The findings that a GPU waits for its host, or a host for its GPU.
 
 use skewline_causality::Kind;
+use skewline_model::LocationId;
 use skewline_text::units::{counted, duration, percent, share, size};
 
 use super::finding::Finding;
@@ -45,6 +46,10 @@ fn idle(profile: &Profile, span_ns: u64) -> Option<Finding> {
     };
     Some(Finding {
         kind: "gpu-idle",
+        culprit: device
+            .meanwhile
+            .as_ref()
+            .map(|it| LocationId::of_thread(&profile.run.processes[device.process], it.0)),
         finding: format!(
             "The GPU is idle for {} ({} of the time from its first work to its last){}.",
             duration(cost_ns),

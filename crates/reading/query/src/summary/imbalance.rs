@@ -1,11 +1,12 @@
 //! Uneven work between ranks, and between the threads of a process.
 
 use skewline_store::FunctionId;
-use skewline_text::units::{duration, percent};
+use skewline_text::units::duration;
 
 use super::breakdown::{Breakdown, Row, thread_label, working};
 use super::finding::{Basis, Finding};
 use super::overview::Summary;
+use crate::outlook::Change;
 use crate::profile::Profile;
 
 /// Peers of which one works clearly longer than the average.
@@ -14,7 +15,6 @@ struct Imbalance<'a> {
     least: &'a Breakdown,
     /// What the others would spend waiting for the slowest.
     cost_ns: u64,
-    mean_ns: u64,
     /// Where the slowest and the quickest differ the most.
     function: FunctionId,
 }
@@ -36,18 +36,12 @@ fn among<'a>(peers: &[&'a Breakdown], sample_ns: u64) -> Option<Imbalance<'a>> {
         (ns.saturating_sub(least.functions.get(function).copied().unwrap_or(0)), *function)
     };
     let (_, function) = most.functions.iter().map(difference).max()?;
-    is_clear.then_some(Imbalance {
-        most,
-        least,
-        cost_ns,
-        mean_ns: most.busy_ns() - excess_ns,
-        function,
-    })
+    is_clear.then_some(Imbalance { most, least, cost_ns, function })
 }
 
 impl Imbalance<'_> {
     fn finding(&self, peers: &str, profile: &Profile) -> Finding {
-        let Imbalance { most, least, cost_ns, mean_ns, function } = *self;
+        let Imbalance { most, least, cost_ns, function } = *self;
         let name = &profile.run.functions[function].name;
         Finding {
             kind: "imbalance",
@@ -59,12 +53,16 @@ impl Imbalance<'_> {
                 duration(least.busy_ns())
             ),
             cost_ns,
-            advice: format!(
-                "Spread the work of {name} evenly; that would shorten it by up to {} on {}.",
-                percent(most.busy_ns() - mean_ns, most.busy_ns()),
-                most.label
-            ),
+            advice: format!("Spread the work of {name} evenly."),
             function: Some(function),
+            pointer: super::finding::Pointer::to(
+                "Its hottest line is",
+                profile
+                    .lines
+                    .hottest(function)
+                    .filter(|_| profile.run.functions[function].is_own_code()),
+            ),
+            change: (!function.is_stand_in()).then(|| Change::Balance(name.clone())),
             ..Finding::default()
         }
     }

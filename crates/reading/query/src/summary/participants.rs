@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use skewline_causality::Kind;
 use skewline_causality::delays::Pool;
-use skewline_model::{LocationId, overlap};
+use skewline_model::LocationId;
 use skewline_text::units::{counted, duration, numbered, percent, rank_list, share};
 
 use super::breakdown::{thread_label, working_threads};
 use super::finding::LEAST_NS;
+use crate::bounds;
 use crate::profile::Profile;
 
+#[derive(Clone)]
 pub(super) struct Participants<'a> {
     pub profile: &'a Profile<'a>,
     working: BTreeSet<LocationId>,
@@ -20,12 +22,17 @@ pub(super) struct Participants<'a> {
     master: Option<u32>,
     /// Of those that work or are held up.
     pub all_ns: u64,
+    /// Their time in the whole selection, if `all_ns` ends at the size limit.
+    whole_ns: Option<u64>,
     has_threads: bool,
 }
 
 impl<'a> Participants<'a> {
     pub fn new(profile: &'a Profile) -> Participants<'a> {
-        let loads = profile.communication().map_or(&[][..], |it| &it.loads);
+        let loads = profile
+            .communication()
+            .map_or(&[][..], |it| it.traced.as_ref().map_or(&it.loads, |it| &it.0));
+        let traced = bounds::traced(profile.run, &profile.selection);
         let mean_ns = loads.iter().map(|load| load.useful_ns / loads.len() as u64).sum::<u64>();
         let idle = Vec::from_iter(loads.iter().filter(|load| load.useful_ns < mean_ns / 20));
         let master = (loads.len() > 2 && idle.len() == 1).then(|| idle[0].rank);
@@ -44,6 +51,7 @@ impl<'a> Participants<'a> {
                 .collect(),
             master,
             all_ns: 0,
+            whole_ns: traced.as_ref().map(|_| 0),
             has_threads: false,
         };
         let losses = profile
@@ -65,7 +73,9 @@ impl<'a> Participants<'a> {
             (it.rank, it.useful_ns.saturating_add(it.wait_ns).saturating_add(it.transfer_ns))
         }));
         for member in members.iter().map(|it| it.resolve(profile.run)) {
-            let life_ns = overlap(&profile.selection.window_ns(), member.life_ns());
+            let life_ns = traced.as_ref().unwrap_or(&profile.selection).life_ns(member);
+            all.whole_ns =
+                all.whole_ns.map(|ns| ns.saturating_add(profile.selection.life_ns(member)));
             let span_ns = member.process.rank.and_then(|rank| spans_ns.get(&rank).copied());
             all.all_ns = all.all_ns.saturating_add(life_ns.min(span_ns.unwrap_or(u64::MAX)));
         }
@@ -94,10 +104,20 @@ impl<'a> Participants<'a> {
         ns >= LEAST_NS && share(ns, self.all_ns) >= least
     }
 
+    /// For what goes on being measured past the size limit.
+    pub fn past_the_limit(&self) -> Participants<'a> {
+        Participants {
+            all_ns: self.whole_ns.unwrap_or(self.all_ns),
+            whole_ns: None,
+            ..self.clone()
+        }
+    }
+
     /// Such as `2.51 s (42% of all ranks' time)`.
     pub fn amount(&self, ns: u64) -> String {
         let whole = if self.has_threads { "the working threads'" } else { "all ranks'" };
-        format!("{} ({} of {whole} time)", duration(ns), percent(ns, self.all_ns.max(ns)))
+        let limit = self.whole_ns.map_or("", |_| " up to the size limit");
+        format!("{} ({} of {whole} time{limit})", duration(ns), percent(ns, self.all_ns.max(ns)))
     }
 }
 
@@ -106,11 +126,16 @@ impl<'a> Participants<'a> {
 pub fn label(profile: &Profile, all: &BTreeSet<LocationId>, among_threads: bool) -> String {
     let processes =
         BTreeMap::from_iter(all.iter().map(|it| (it.process_index(), it.process(profile.run))));
-    let ranks = BTreeSet::from_iter(processes.values().filter_map(|process| process.rank));
+    let ranks = BTreeSet::from_iter(processes.values().filter_map(|process| process.own_rank()));
     let owner = match Vec::from_iter(processes.values())[..] {
         _ if !ranks.is_empty() => Some(rank_list(ranks.iter().copied())),
         _ if profile.run.processes.len() == 1 => None,
-        [only] => Some(format!("{} (pid {})", only.program, only.pid)),
+        [only] => Some(only.label()),
+        ref all @ [first, ..]
+            if all.iter().all(|it| it.runs_python() && it.program == first.program) =>
+        {
+            Some(format!("{} ({})", first.program, counted(all.len() as u64, "process")))
+        }
         ref several => Some(counted(several.len() as u64, "process")),
     };
     let numbers: Option<BTreeSet<u32>> =

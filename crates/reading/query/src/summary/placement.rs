@@ -19,6 +19,7 @@ fn id_of((process, thread, _): &Row) -> LocationId {
 
 /// `costs` are those of the waits that are a loss.
 pub(super) fn finding(all: &Participants, costs: &[Cost]) -> Option<Finding> {
+    let all = &all.past_the_limit();
     let (profile, sum) =
         (all.profile, |all: &mut dyn Iterator<Item = u64>| all.fold(0, u64::saturating_add));
     let harmless_ns =

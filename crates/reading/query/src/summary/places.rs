@@ -19,11 +19,23 @@ pub(super) fn own_functions<'a>(
     path: &[FunctionId],
     functions: &'a Functions,
 ) -> std::vec::IntoIter<&'a str> {
-    let is_own = |function: &&Function| match function.paradigm {
-        Paradigm::Program | Paradigm::User | Paradigm::OpenAcc => true,
-        Paradigm::OpenMp => matches!(function.role, Role::Parallel | Role::Task | Role::Code),
-        Paradigm::Java => function.role == Role::Function,
-        _ => false,
+    // What a Python package has called is its own affair, whatever library that is in.
+    let mut is_in_package = false;
+    let is_own = |function: &&Function| match (function.paradigm, function.role) {
+        (Paradigm::Python | Paradigm::Library, Role::Package) => {
+            is_in_package = true;
+            function.paradigm == Paradigm::Python
+        }
+        (Paradigm::Python, role) => {
+            is_in_package = !function.is_own_code();
+            !is_in_package || role == Role::DataLoader
+        }
+        (Paradigm::Program, _) => !is_in_package,
+        (Paradigm::User | Paradigm::OpenAcc, _) => true,
+        (Paradigm::OpenMp, role) => {
+            !is_in_package && matches!(role, Role::Parallel | Role::Task | Role::Code)
+        }
+        (paradigm, role) => (paradigm, role) == (Paradigm::Java, Role::Function),
     };
     let named = path
         .iter()
@@ -37,8 +49,22 @@ pub(super) fn own_functions<'a>(
         .into_iter()
 }
 
-/// Such as `MPI_Send under exchange`.
+/// The user's innermost Python function, and the one of a library that it has called.
+fn python_call<'a>(path: &[FunctionId], functions: &'a Functions) -> Option<[&'a str; 2]> {
+    let is_own = |it: &Function| it.paradigm == Paradigm::Python && it.is_own_code();
+    let place = path.iter().rposition(|&it| is_own(&functions[it]))?;
+    let mut inner = path[place + 1..].iter().map(|&it| &functions[it]);
+    // A decorator's function says nothing.
+    let callee =
+        inner.find(|it| it.paradigm == Paradigm::Python && !it.name.contains("<locals>"))?;
+    Some([&functions[path[place]].name, &callee.name])
+}
+
+/// Such as `MPI_Send under exchange`, or `Queue.get under consume`.
 pub(super) fn place(path: &[FunctionId], functions: &Functions) -> String {
+    if let Some([caller, callee]) = python_call(path, functions) {
+        return format!("{callee} under {caller}");
+    }
     let is_call = |function: &Function| is_call(function) || function.is_cuda_call();
     let all = || path.iter().map(|&function| &functions[function]);
     let call = all()

@@ -1,20 +1,20 @@
 //! The finding that a team idles while one thread works alone.
 
-use skewline_model::overlap;
 use skewline_store::FunctionId;
 use skewline_text::units::{duration, percent, share};
 
 use super::finding::{Finding, LEAST_NS};
 use super::places::own_function;
 use super::standstill::lead;
+use crate::lines::WorkLines;
+use crate::outlook::Change;
 use crate::profile::Profile;
 
 pub(super) fn finding(profile: &Profile) -> Option<Finding> {
     let teams = Vec::from_iter(profile.causality.serial.iter().filter(|serial| serial.members > 1));
     let worst = teams.iter().max_by_key(|serial| serial.serial_ns)?;
-    let window_ns = profile.selection.window_ns();
     let alone = worst.location.resolve(profile.run);
-    let life_ns = overlap(&window_ns, alone.life_ns());
+    let life_ns = profile.selection.life_ns(alone);
     let cost_ns = teams.iter().fold(0u64, |sum, serial| {
         sum.saturating_add(serial.serial_ns.saturating_mul(serial.members as u64 - 1))
     });
@@ -38,12 +38,16 @@ pub(super) fn finding(profile: &Profile) -> Option<Finding> {
             if sleeps { "off the CPU " } else { "" }
         ),
         cost_ns,
-        advice: format!(
-            "{remedy}; until then, no number of threads gains more than a factor of {:.1}.",
-            life_ns as f64 / worst.serial_ns as f64
-        ),
+        advice: match profile.selection.since_ns.or(profile.selection.until_ns) {
+            Some(_) => format!("{remedy}."),
+            None => format!("{remedy}; until then, no number of threads gains more than a factor of {:.1}.", life_ns as f64 / worst.serial_ns as f64),
+        },
         function: worst.path.last().copied(),
+        pointer: super::causes::pointer(&WorkLines::new(profile), (worst.location, &worst.path), (!sleeps).then_some(worst.serial_ns), profile),
+        change: own_function(&worst.path, &profile.run.functions).filter(|it| !sleeps && own_function(&worst.path[..1], &profile.run.functions) != Some(it)).map(|it| Change::Balance(it.to_owned())),
         cause_rank: alone.process.rank,
+        culprit: Some(alone.id()),
         cause_path: Some(worst.path.iter().map(|&it| profile.run.functions[it].name.clone()).collect()),
+        ..Finding::default()
     })
 }

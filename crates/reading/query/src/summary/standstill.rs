@@ -6,7 +6,7 @@ use skewline_causality::Blocked;
 use skewline_store::Process;
 use skewline_text::units::{numbered, rank_list};
 
-use super::finding::Finding;
+use super::finding::{Finding, Pointer};
 use super::places::place;
 use crate::profile::Profile;
 
@@ -95,9 +95,19 @@ pub(super) fn deadlock(profile: &Profile) -> Option<Finding> {
         finding: format!("{lead}here is a deadlock, a cycle in which {steps}{rest}."),
         cost_ns: stalled.map(|(_, call)| call.blocked_ns).fold(0, u64::saturating_add),
         advice: advice.to_owned(),
-        function: None,
+        pointer: cycle_pointer(&cycle[..cycle.len().min(SHOWN)]),
+        function: cycle[0].path.last().copied(),
+        culprit: Some(cycle[0].location),
         ..Finding::default()
     })
+}
+
+fn cycle_pointer(cycle: &[&Blocked]) -> Option<Pointer> {
+    let known = cycle.iter().filter_map(|call| Some(&call.line.as_ref()?.position));
+    let mut all = Vec::from_iter(BTreeSet::from_iter(known));
+    let last = all.pop();
+    let others = String::from_iter(all.iter().map(|(file, line)| format!(" {file}:{line} and")));
+    Pointer::to(&format!("The calls are at{others}"), last)
 }
 
 /// One for the ranks that are in the same call and wait for the same ranks.
@@ -121,7 +131,9 @@ pub(super) fn blocked(profile: &Profile) -> Vec<Finding> {
             ),
             cost_ns: calls.iter().map(|call| call.blocked_ns).fold(0, u64::saturating_add),
             advice: "See where the others are with `--view threads`.".to_owned(),
+            pointer: Pointer::to("The call is at", calls[0].line.as_ref().map(|it| &it.position)),
             function: path.last().copied(),
+            culprit: Some(calls[0].location),
             ..Finding::default()
         }
     };

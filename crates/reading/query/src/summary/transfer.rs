@@ -1,17 +1,31 @@
 //! The finding that MPI takes long although nobody is late.
 
-use skewline_causality::mpi::Communication;
-use skewline_store::Role;
+use skewline_causality::mpi::{Communication, Usage};
+use skewline_store::{FunctionId, Role};
 use skewline_text::units::{counted, duration, percent, share, size};
 
-use super::finding::{Finding, GRAVE, LEAST_NS};
+use super::finding::{Finding, GRAVE, LEAST_NS, Pointer};
 use crate::bounds::Overhead;
+use crate::outlook::Change;
 use crate::profile::Profile;
 use crate::views::{self, MpiRow};
 
 /// A shorter message takes its time by being sent at all, and no longer than the second.
 const SMALL_BYTES: u64 = 16 << 10;
 const LATENCY_NS: u64 = 100_000;
+
+/// To the line whose calls of an MPI function cost the most.
+pub(super) fn pointer(
+    profile: &Profile,
+    call: FunctionId,
+    cost: fn(&Usage) -> u64,
+) -> Option<Pointer> {
+    let lines = profile.communication()?.function_lines.get(&call)?;
+    Pointer::to(
+        "The costliest of those calls is at",
+        Some(&lines.iter().max_by_key(|it| cost(it.1))?.0.position),
+    )
+}
 
 pub(super) fn finding(communication: &Communication, profile: &Profile) -> Option<Finding> {
     let (calls, loads) = (views::mpi(profile), &communication.loads);
@@ -77,6 +91,8 @@ pub(super) fn finding(communication: &Communication, profile: &Profile) -> Optio
         cost_ns,
         advice,
         function: Some(most.function),
+        pointer: pointer(profile, most.function, |it| it.total_ns.saturating_sub(it.wait_ns)),
+        change: (role(most) != Role::FileIo).then_some(Change::IdealNetwork),
         ..Finding::default()
     })
 }

@@ -7,10 +7,11 @@ use skewline_store::{Paradigm, Role, Run};
 use skewline_text::units::share;
 
 use super::{
-    arrays::arrays, counters::counters, files::files, functions, gpu, openacc::openacc, parallel,
-    threads::threads,
+    arrays::arrays, counters::counters, files::files, functions, gpu, lines, openacc::openacc,
+    parallel, threads::threads,
 };
 use crate::bounds::Overhead;
+use crate::lines::Reach;
 use crate::profile::{Passes, Profile};
 use crate::summary::{Summary, findings};
 use crate::table::{Table, object};
@@ -23,6 +24,12 @@ pub enum View {
     Flat,
     /// Time by call path
     Tree,
+    /// CPU time by source line
+    Lines,
+    /// CPU time by loop, and how wide its vectors are
+    Loops,
+    /// CPU time by executable and library
+    Modules,
     /// Each thread, and how it ended
     Threads,
     /// Messages and bytes between each pair of ranks
@@ -64,16 +71,26 @@ impl View {
         };
         let only_dependencies =
             matches!(self, View::Waits | View::Causes | View::CriticalPath | View::Messages);
-        let mut profile = Profile::new(
+        let mut profile = crate::summary::profile(
             run,
             selection,
             Passes {
                 dependencies,
                 causes: matches!(self, View::Summary | View::Causes),
+                replay: self == View::Summary,
                 series: self == View::Counters,
+                lines: match self {
+                    View::Lines | View::Loops => Reach::Callers,
+                    View::Summary | View::Causes => Reach::Innermost,
+                    _ => Reach::None,
+                },
                 only_dependencies,
+                only_samples: matches!(self, View::Lines | View::Loops | View::Modules),
             },
         );
+        if self == View::Loops {
+            profile.report_missing_loops();
+        }
         let open = profile.threads.iter().flat_map(|(.., totals)| &totals.open_calls);
         let count =
             open.filter(|&&call| run.functions[call].is(Paradigm::OpenAcc, Role::Code)).count();
@@ -90,6 +107,9 @@ impl View {
             View::Summary => summary(profile),
             View::Flat => Table::new(functions::flat(profile)),
             View::Tree => Table::new(functions::tree(profile)),
+            View::Lines => Table::new(lines::lines(profile)),
+            View::Loops => Table::new(lines::loops(profile)),
+            View::Modules => Table::new(lines::modules(profile)),
             View::Threads => Table::new(threads(profile)),
             View::Messages => Table::new(parallel::messages(profile)),
             View::Waits => Table::new(parallel::waits(profile)),
@@ -109,15 +129,7 @@ impl View {
 }
 
 fn summary<'a>(profile: &Profile) -> Table<'a> {
-    let efficiency = profile.communication().and_then(|all| all.efficiency).map(|efficiency| {
-        json!({
-            "load_balance": efficiency.load_balance,
-            "communication_efficiency": efficiency.communication,
-            "parallel_efficiency": efficiency.parallel,
-            "runtime_ns": efficiency.runtime_ns,
-            "clock_error_ns": profile.run.clock_error_ns,
-        })
-    });
+    let efficiency = json!(profile.outlook.efficiency);
     let overhead = Overhead::new(profile).map(|overhead| {
         json!({
             "total_ns": overhead.total_ns(),

@@ -3,7 +3,7 @@
 use skewline_query::views::{self, View};
 use skewline_synthetic::{Cluster, MS, receive, send};
 
-use crate::{Stored, job, ms};
+use crate::{Stored, job, ms, rounds};
 
 /// Such as `0.1 update work 30+10`, with the direct and indirect costs in milliseconds.
 fn causes(job: &Cluster) -> Vec<String> {
@@ -28,22 +28,6 @@ fn findings(job: &Cluster) -> Vec<String> {
     rows.filter(|row| !row["cause_path"].is_null())
         .map(|row| row["finding"].as_str().unwrap().to_owned())
         .collect()
-}
-
-/// Each rank does its work in the given order, for so many milliseconds, and then all meet.
-fn rounds(rounds: &[&[&[(&'static str, u64)]]]) -> Cluster {
-    let (mut job, mut now) = (job(rounds[0].len()), MS);
-    for round in rounds {
-        let ends = job.ranks.iter_mut().zip(*round).map(|(rank, work)| {
-            work.iter().fold(now, |start, &(name, length)| {
-                rank.call(name, [start, start + length * MS], &[]);
-                start + length * MS
-            })
-        });
-        let ends = Vec::from_iter(ends);
-        now = job.exact_barrier(&ends);
-    }
-    job
 }
 
 #[test]

@@ -6,7 +6,10 @@ mod deadlocks;
 mod gpu;
 mod mpi;
 mod properties;
+mod python;
+mod scaling;
 mod threads;
+mod what_if;
 
 use skewline_model::Selection;
 use skewline_query::views::{self, View};
@@ -24,6 +27,22 @@ fn ms(span: [u64; 2]) -> [u64; 2] {
     span.map(|time| time * MS)
 }
 
+/// Each rank does its work in the given order, for so many milliseconds, and then all meet.
+fn rounds(rounds: &[&[&[(&'static str, u64)]]]) -> Cluster {
+    let (mut job, mut now) = (job(rounds[0].len()), MS);
+    for round in rounds {
+        let ends = job.ranks.iter_mut().zip(*round).map(|(rank, work)| {
+            work.iter().fold(now, |start, &(name, length)| {
+                rank.call(name, [start, start + length * MS], &[]);
+                start + length * MS
+            })
+        });
+        let ends = Vec::from_iter(ends);
+        now = job.exact_barrier(&ends);
+    }
+    job
+}
+
 struct Stored {
     run: Run,
     folder: TempDir,
@@ -37,7 +56,7 @@ impl Stored {
     }
 
     fn profile(&self) -> Profile<'_> {
-        Profile::new(&self.run, &Selection::default(), Passes::ALL)
+        skewline_query::summary::profile(&self.run, &Selection::default(), Passes::ALL)
     }
 
     fn last_name(&self, path: &[skewline_store::FunctionId]) -> &str {

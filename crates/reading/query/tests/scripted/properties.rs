@@ -6,11 +6,13 @@ use std::sync::{Arc, Barrier, Mutex};
 
 use clap::ValueEnum;
 use fastrand::Rng;
+use skewline_causality::replay::{Scaling, Scenario};
 use skewline_causality::{Event, Sites, follow};
 use skewline_model::calls::calls;
 use skewline_model::{ALL_TIME, Location, LocationId, Selection, Step, overlap};
 use skewline_query::views::{self, View};
-use skewline_query::{Passes, Profile, open_with};
+use skewline_query::what_if::WhatIf;
+use skewline_query::{Passes, Profile, narrowed, open_with, summary};
 use skewline_store::{Directory, Gaps, Link, Run, Workers};
 use skewline_synthetic::{Cluster, MS, Rank, receive, send};
 
@@ -135,7 +137,7 @@ fn waits_lie_within_their_calls_and_never_overlap() {
             let (mut open, mut places, mut idle_since) = (Vec::new(), Vec::new(), Some(0));
             calls(
                 location,
-                &ALL_TIME,
+                (&ALL_TIME, false),
                 |_| false,
                 &mut Gaps::default(),
                 |time_ns, step| match step {
@@ -192,6 +194,28 @@ fn the_costs_of_all_causes_add_up_to_all_the_waiting() {
                 "{seed}"
             );
         }
+    }
+}
+
+#[test]
+fn a_replay_without_changes_gives_the_recorded_ends_and_one_at_twice_the_speed_half() {
+    for seed in SEEDS {
+        let stored = Stored::new(&program(seed));
+        let (run, script) = (&stored.run, stored.profile().causality.script.unwrap());
+        let functions = run.functions.iter().map(|(id, _)| id).collect();
+        let all = Scaling { functions, factor: 0.5, ..Scaling::default() };
+        let ends_ns = script.replay(
+            run,
+            &[Scenario::default(), Scenario { scalings: vec![all], ..Scenario::default() }],
+        );
+        assert_eq!(
+            ends_ns[0],
+            Vec::from_iter(run.processes.iter().map(|it| it.life_ns().end)),
+            "{seed}"
+        );
+        // If everything takes half the time, so does the run. A class without a moment stays as it is.
+        let part = *ends_ns[1].iter().max().unwrap() as f64 / run.duration_ns as f64;
+        assert!((0.499..0.53).contains(&part), "{seed}: {part}");
     }
 }
 
@@ -254,11 +278,18 @@ fn tables(directory: &Directory, size: usize, threads: usize) -> String {
     let work = |index| {
         let run =
             open_with(directory, Workers::new(index, size, Arc::new(Seat(table.clone(), index))));
-        let profile = Profile::new(&run, &Selection::default(), Passes::ALL);
+        let profile = summary::profile(&run, &Selection::default(), Passes::ALL);
+        let predictions =
+            WhatIf::new(&run, &narrowed(&run, Selection::default(), "MPI_Init").unwrap(), &[])
+                .unwrap()
+                .rows
+                .len();
+        let all = WhatIf::new(&run, &Selection::default(), &[]).unwrap();
         let tables = View::value_variants()
             .iter()
             .filter(|_| index == Workers::LEAD)
-            .map(|view| view.table(&profile));
+            .map(|view| view.table(&profile))
+            .chain((index == Workers::LEAD).then(|| all.table().with("within", predictions)));
         tables
             .map(|table| format!("{:?} {:?}\n", Vec::from_iter(table.rows), table.extra))
             .collect::<String>()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use skewline_query::causality::mpi::flow;
 use skewline_query::summary::{Basis, Summary};
 use skewline_query::{Profile, views};
 use skewline_text::units::{counted, duration, percent, share, size};
@@ -19,10 +20,12 @@ const LEAST_FLAME_SHARE: f64 = 0.002;
 /// How each rank or thread spends its time. Neighbours are averaged if there are many.
 pub(crate) fn bars(profile: &Profile, summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     let loads = profile.communication().map(|all| &all.loads).filter(|loads| loads.len() > 1);
+    let [outside, inside] =
+        ["outside", "in"].map(|it| format!("{it} {}", profile.run.library_of_ranks()));
     let (title, parts, bars): (_, &[_], Vec<(String, Vec<u64>)>) = match loads {
         Some(loads) => (
             "Ranks",
-            &[("compute", "outside MPI"), ("mpi", "in MPI"), ("wait", "waiting")],
+            &[("compute", &*outside), ("mpi", &*inside), ("wait", "waiting")],
             Vec::from_iter(loads.iter().map(|own| {
                 (format!("rank {}", own.rank), vec![own.useful_ns, own.transfer_ns, own.wait_ns])
             })),
@@ -121,14 +124,31 @@ pub(crate) fn flame_graph(profile: &Profile, basis: Basis, out: &mut dyn Write) 
     writeln!(out, "</div>")
 }
 
-pub(crate) fn message_matrix(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    let pairs = || views::messages(profile).filter_map(|row| Some((row.from, row.to?, row)));
-    let Some(last) = pairs().map(|(from, to, _)| from.max(to)).max() else { return Ok(()) };
-    let (step, mut cells) = (last / MAX_BINS + 1, BTreeMap::<_, (u64, u64)>::new());
-    for (from, to, row) in pairs() {
-        let (bytes, count) = cells.entry((from / step, to / step)).or_default();
+/// One for each kind of message, since a sum of gets and puts says nothing of either.
+pub(crate) fn message_matrices(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let pairs = || {
+        views::messages(profile).filter_map(|row| Some((flow(row.kind, row.from, row.to?), row)))
+    };
+    let Some(last) = pairs().map(|((from, to), _)| from.max(to)).max() else { return Ok(()) };
+    let (step, mut kinds) = (last / MAX_BINS + 1, BTreeMap::<_, Cells>::new());
+    for ((from, to), row) in pairs() {
+        let (bytes, count) =
+            kinds.entry(row.kind).or_default().entry((from / step, to / step)).or_default();
         (*bytes, *count) = (bytes.saturating_add(row.bytes), count.saturating_add(row.count));
     }
+    writeln!(out, "<h2>Messages</h2>")?;
+    kinds.iter().try_for_each(|(kind, cells)| message_matrix(kind, cells, (step, last), out))
+}
+
+/// The bytes and the messages from a row's ranks to a column's.
+type Cells = BTreeMap<(u32, u32), (u64, u64)>;
+
+fn message_matrix(
+    kind: &str,
+    cells: &Cells,
+    (step, last): (u32, u32),
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let (most, bins) =
         (cells.values().map(|&(bytes, _)| bytes).max().unwrap_or(0), last / step + 1);
     let label = |bin: u32| match (bin * step, (bin * step + step - 1).min(last)) {
@@ -138,14 +158,12 @@ pub(crate) fn message_matrix(profile: &Profile, out: &mut dyn Write) -> io::Resu
     let is_small = bins <= 8;
     writeln!(
         out,
-        "<h2>Messages</h2>\n<p class=\"note\">Bytes from the rank of a row to that of a column; \
-         the strongest colour is {}.</p>\n<table class=\"matrix{}\">\n<tr><th>",
+        "<p class=\"note\">The bytes that {kind}s move from the rank of a row to that of a column; \
+         the strongest colour is {}.</p>\n<div class=\"wide\"><table class=\"matrix{}\">\n<tr><th>",
         size(most),
         if is_small { " small" } else { "" }
     )?;
-    (0..bins).try_for_each(|to| {
-        write!(out, "<th>{}", if is_small { label(to) } else { String::new() })
-    })?;
+    (0..bins).try_for_each(|to| write!(out, "<th><span>{}</span>", label(to)))?;
     for from in 0..bins {
         write!(out, "\n<tr><th>{}", label(from))?;
         for to in 0..bins {
@@ -164,5 +182,5 @@ pub(crate) fn message_matrix(profile: &Profile, out: &mut dyn Write) -> io::Resu
             )?;
         }
     }
-    writeln!(out, "\n</table>")
+    writeln!(out, "\n</table></div>")
 }

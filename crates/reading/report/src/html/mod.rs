@@ -2,72 +2,60 @@
 
 mod charts;
 mod escaped;
+mod frame;
+pub mod scaling;
+mod tables;
 
 use std::io::{self, Write};
 
 use clap::ValueEnum;
 use skewline_model::Selection;
+use skewline_query::outlook::Factors;
 use skewline_query::summary::{self, Basis, Finding, Summary};
-use skewline_query::views::{self, FunctionRow, View};
+use skewline_query::views::View;
 use skewline_query::{Passes, Profile};
 use skewline_store::{Gaps, Run};
-use skewline_text::units::{count, counted, duration, percent};
+use skewline_text::units::duration;
 
-use crate::page::{Page, position};
+use crate::page::Page;
 use crate::views::write_text;
 use escaped::Escaped;
 
-const FUNCTION_ROWS: usize = 30;
-
 /// Returns the gaps, which are on the page too.
 pub fn write(run: &Run, selection: &Selection, out: &mut dyn Write) -> io::Result<Gaps> {
-    let profile = Profile::new(run, selection, Passes::ALL);
+    let profile = summary::profile(run, selection, Passes::ALL);
     let (summary, command) = (Summary::new(&profile), run.command.join(" "));
     let basis = summary.basis_of_stacks(&profile);
-    write!(
-        out,
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" \
-         content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <title>Skewline: {0}</title>\n<style>\n{1}</style>\n\
-         <h1>Skewline report</h1>\n<p class=\"command\">{0}</p>\n",
-        Escaped(&command),
-        include_str!("page.css"),
-    )?;
+    frame::start("Skewline report", &command, out)?;
     figures(&profile, selection, out)?;
     findings(&summary::findings(&summary, &profile), out)?;
     charts::bars(&profile, &summary, out)?;
     let time = if basis == Basis::Cpu { "CPU time" } else { "elapsed time in recorded calls" };
     writeln!(out, "<h2>Call paths, by {time}</h2>")?;
     charts::flame_graph(&profile, basis, out)?;
-    writeln!(out, "<h2>Functions, by {time}</h2>")?;
-    functions(&profile, basis, out)?;
-    charts::message_matrix(&profile, out)?;
+    tables::functions(&profile, out)?;
+    tables::critical_path(&profile, out)?;
+    charts::message_matrices(&profile, out)?;
     views(&profile, out)?;
-    gaps(&profile.gaps, out)?;
-    writeln!(out, "<footer>Skewline {}</footer>\n</html>", env!("CARGO_PKG_VERSION"))?;
+    frame::end(&profile.gaps, out)?;
     Ok(profile.gaps)
 }
 
 fn figures(profile: &Profile, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
-    let threads = &profile.threads;
-    let processes = threads.chunk_by(|first, second| std::ptr::eq(first.0, second.0)).count();
     let mut all = vec![
         (duration(profile.run.duration_ns), "elapsed".to_owned()),
-        (counted(processes as u64, "process"), counted(threads.len() as u64, "thread")),
+        crate::headcount::of(profile).into(),
     ];
     if profile.is_sampled() {
         all.push((duration(profile.sum(|totals| totals.cpu_ns)), "CPU time".to_owned()));
     }
-    let running = profile.communication().filter(|_| profile.causality.deadlock.is_empty());
-    if let Some(efficiency) = running.and_then(|all| all.efficiency) {
-        let shares = [
-            (efficiency.load_balance, "load balance"),
-            (efficiency.communication, "communication efficiency"),
-            (efficiency.parallel, "parallel efficiency"),
-        ];
-        all.extend(shares.map(|(share, name)| (format!("{:.0}%", 100.0 * share), name.to_owned())));
+    if let Some(efficiency) = profile.outlook.efficiency {
+        let shares = (0..Factors::NAMES.len())
+            .map_while(|index| efficiency.all.get(index))
+            .zip(Factors::NAMES);
+        all.extend(
+            shares.map(|(share, (_, name))| (format!("{:.0}%", 100.0 * share), name.to_owned())),
+        );
     }
     writeln!(out, "<ul class=\"figures\">")?;
     all.iter().try_for_each(|(figure, name)| writeln!(out, "<li><b>{figure}</b> {name}"))?;
@@ -82,6 +70,11 @@ fn figures(profile: &Profile, selection: &Selection, out: &mut dyn Write) -> io:
     let limits = [
         list("ranks", &selection.ranks),
         list("threads", &selection.threads),
+        selection
+            .within
+            .as_ref()
+            .and_then(|it| it.functions.first())
+            .map(|&it| format!("within {}", Escaped(&profile.run.functions[it].name))),
         selection.since_ns.map(|ns| format!("from {}", duration(ns))),
         selection.until_ns.map(|ns| format!("until {}", duration(ns))),
     ];
@@ -102,35 +95,6 @@ fn findings(all: &[Finding], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "</ol>")
 }
 
-fn functions(profile: &Profile, basis: Basis, out: &mut dyn Write) -> io::Result<()> {
-    let times_ns = |row: &FunctionRow| match basis {
-        Basis::Cpu => [row.self_cpu_ns, row.total_cpu_ns].map(Option::unwrap_or_default),
-        Basis::Timed => [row.self_ns, row.total_ns].map(Option::unwrap_or_default),
-    };
-    let mut rows = Vec::from_iter(views::flat(profile));
-    rows.sort_by_key(|row| std::cmp::Reverse(times_ns(row)[0]));
-    let all_ns = rows.iter().fold(0u64, |sum, row| sum.saturating_add(times_ns(row)[0]));
-    writeln!(
-        out,
-        "<table class=\"functions\">\n<tr><th>Self<th>%<th>Total<th>Calls<th>Function<th>Where"
-    )?;
-    for row in rows.iter().take(FUNCTION_ROWS) {
-        let ([own_ns, total_ns], calls) = (times_ns(row), row.calls.map(count).unwrap_or_default());
-        let place =
-            position(row.file, row.line).unwrap_or(row.module.unwrap_or_default().to_owned());
-        let (own, part, total) = (duration(own_ns), percent(own_ns, all_ns), duration(total_ns));
-        let (name, place) = (Escaped(row.name), Escaped(&place));
-        writeln!(out, "<tr><td>{own}<td>{part}<td>{total}<td>{calls}<td>{name}<td>{place}")?;
-    }
-    writeln!(out, "</table>")?;
-    match rows.len().saturating_sub(FUNCTION_ROWS) as u64 {
-        0 => Ok(()),
-        hidden => {
-            writeln!(out, "<p class=\"note\">… and {}.</p>", counted(hidden, "cheaper function"))
-        }
-    }
-}
-
 /// The text of each view that has rows.
 fn views(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "<h2>Details</h2>")?;
@@ -139,7 +103,9 @@ fn views(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
             continue;
         }
         let (mut text, value) = (Vec::new(), view.to_possible_value().unwrap_or_default());
-        write_text(view, profile, &mut Page::new(&mut text, 130, false))?;
+        let mut page = Page::new(&mut text, 130, false);
+        page.remedy = "this page leaves them out";
+        write_text(view, profile, &mut page)?;
         let text = String::from_utf8_lossy(&text);
         let title = value.get_help().map(ToString::to_string).unwrap_or_default();
         writeln!(out, "<details><summary>{}</summary><pre>", Escaped(&title))?;
@@ -147,16 +113,4 @@ fn views(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "</pre></details>")?;
     }
     Ok(())
-}
-
-fn gaps(gaps: &Gaps, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "<h2>Gaps: what the run lacks</h2>\n<ul>")?;
-    if gaps.iter().next().is_none() {
-        writeln!(out, "<li>Nothing.")?;
-    }
-    for gap in gaps.iter() {
-        let (message, kind, times) = (Escaped(&gap.message), Escaped(&gap.kind), count(gap.count));
-        writeln!(out, "<li>{message} <span class=\"note\">{kind} ×{times}</span>")?;
-    }
-    writeln!(out, "</ul>")
 }

@@ -5,11 +5,14 @@ mod counters;
 mod files;
 mod functions;
 mod gpu;
+mod lines;
 mod openacc;
 mod openmp;
-mod parallel;
+pub(crate) mod parallel;
 mod summary;
 mod threads;
+
+pub use summary::write_brief;
 
 use std::io;
 
@@ -24,9 +27,15 @@ pub fn write_text(view: View, profile: &Profile, page: &mut Page) -> io::Result<
         View::Messages | View::Mpi if profile.communication().is_none() => {
             return page.line("The run has no MPI calls.");
         }
+        View::Lines | View::Loops | View::Modules if profile.sum(|totals| totals.samples) == 0 => {
+            return page.line("The run has no samples.");
+        }
         View::Summary => summary::write_text,
         View::Flat => functions::write_flat,
         View::Tree => functions::write_tree,
+        View::Lines => lines::write_lines,
+        View::Loops => lines::write_loops,
+        View::Modules => lines::write_modules,
         View::Threads => threads::write_text,
         View::Messages => parallel::write_messages,
         View::Waits => parallel::write_waits,

@@ -1,16 +1,25 @@
 //! Messages, MPI calls, waits and the critical path.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io;
 
 use skewline_query::Profile;
 use skewline_query::bounds::timeline_end_ns;
 use skewline_query::causality::Kind;
 use skewline_query::summary::{label, who};
-use skewline_query::views::{self, CriticalRow};
+use skewline_query::views::{self, CriticalRow, Site, Waited};
+use skewline_store::Process;
 use skewline_text::units::{count, counted, duration, percent, size};
 
-use crate::page::{Page, bar, unless_zero};
+use crate::page::{Page, bar, position, unless_zero};
+
+/// Under a row, so many of its lines are shown.
+const USUAL_SITES: usize = 8;
+
+fn place<T>(site: &Site<T>) -> String {
+    position(site.file, site.line).unwrap_or_else(|| "other lines".to_owned())
+}
 
 pub(crate) fn write_messages(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let mut rows = Vec::from_iter(views::messages(profile));
@@ -36,15 +45,66 @@ pub(crate) fn write_messages(profile: &Profile, page: &mut Page) -> io::Result<(
                 bar(row.bytes, most, 20),
             ]
         },
+    )?;
+    let mut lines = BTreeMap::<_, [u64; 2]>::new();
+    for site in rows.iter().flat_map(|row| &row.sites).filter(|site| site.line.is_some()) {
+        let sums = lines.entry((site.file, site.line, site.name)).or_default();
+        skewline_model::accumulate_each(sums, [site.figures.bytes, site.figures.count]);
+    }
+    let mut lines = Vec::from_iter(lines);
+    lines.sort_by_key(|it| Reverse(it.1));
+    if lines.is_empty() {
+        return Ok(());
+    }
+    page.line("")?;
+    let headings = [">count", ">mean", ">bytes", "sent at", "function"];
+    page.list(
+        (&lines, 2 * USUAL_SITES, "lines"),
+        &headings,
+        |&((file, line, name), [bytes, sent])| {
+            let (place, name) =
+                (position(file, line).unwrap_or_default(), name.unwrap_or_default());
+            vec![
+                count(sent),
+                size(bytes / sent.max(1)),
+                size(bytes),
+                place,
+                crate::page::shortened(name, 60),
+            ]
+        },
     )
 }
 
 pub(crate) fn write_mpi(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let headings = [">time", ">waiting", ">calls", ">bytes", "function"];
-    page.list((&views::mpi(profile), usize::MAX, "functions"), &headings, |row| {
-        let (waiting, bytes) = (unless_zero(row.wait_ns, duration), unless_zero(row.bytes, size));
-        vec![duration(row.total_ns), waiting, count(row.calls), bytes, row.name.to_owned()]
-    })
+    let rows = views::mpi(profile);
+    let (mut lines, mut hidden) = (Vec::new(), 0);
+    for row in &rows {
+        let texts = |[total_ns, wait_ns, calls, bytes]: [u64; 4], name| {
+            let time = format!("{}{}", if row.is_estimate { "~" } else { "" }, duration(total_ns));
+            vec![time, unless_zero(wait_ns, duration), count(calls), unless_zero(bytes, size), name]
+        };
+        let (name, sites) = match &row.sites[..] {
+            [only] => (format!("{} at {}", row.name, place(only)), &[][..]),
+            sites => (row.name.to_owned(), sites),
+        };
+        lines.push(texts([row.total_ns, row.wait_ns, row.calls, row.bytes], name));
+        let shown = page.limit(sites.len(), USUAL_SITES);
+        for site @ Site { figures: it, .. } in &sites[..shown] {
+            lines.push(texts(
+                [it.total_ns, it.wait_ns, it.calls, it.bytes],
+                format!("  at {}", place(site)),
+            ));
+        }
+        hidden += sites.len() - shown;
+    }
+    page.grid(&headings, &lines)?;
+    page.note_hidden(hidden, "lines")?;
+    match rows.iter().any(|row| row.is_estimate) {
+        true => page
+            .line("~ An estimate: these polls came too fast to time each. Their counts are exact."),
+        false => Ok(()),
+    }
 }
 
 pub(crate) fn write_waits(profile: &Profile, page: &mut Page) -> io::Result<()> {
@@ -53,18 +113,36 @@ pub(crate) fn write_waits(profile: &Profile, page: &mut Page) -> io::Result<()> 
         return page.line("No rank or thread waited for another.");
     }
     let shown = page.limit(all, 10);
-    for row in views::waits(profile).take(shown) {
-        let is_plain = row.rank.is_some() || profile.run.processes.len() == 1;
-        let owner = if is_plain { String::new() } else { format!("pid {} ", row.pid) };
-        let cause = match row.cause_thread {
+    for (row, wait) in views::waits(profile).zip(&profile.causality.waits).take(shown) {
+        let name = |process: &Process, thread| match process.own_rank() {
+            None if profile.run.processes.len() > 1 => {
+                format!("pid {} thread {thread}", process.pid)
+            }
+            rank => who(rank, thread),
+        };
+        let (own, other) = (
+            wait.waiter.process(profile.run),
+            wait.cause.as_ref().map(|it| it.thread.process(profile.run)),
+        );
+        let cause = match other.zip(row.cause_thread) {
             _ if row.dependency == Kind::Device => "the GPU".to_owned(),
-            Some(thread) => who(row.cause_rank.filter(|_| row.cause_rank != row.rank), thread),
+            Some((other, thread)) if other.index == own.index => who(None, thread),
+            Some((other, thread)) => name(other, thread),
             None => "an unknown thread".to_owned(),
         };
         let (time, waiter, times) =
-            (duration(row.wait_ns), who(row.rank, row.thread), counted(row.count, "time"));
-        page.line(format!("{time:>9}  {owner}{waiter} waits for {cause}: {}, {times}", row.kind))?;
+            (duration(row.wait_ns), name(own, row.thread), counted(row.count, "time"));
+        page.line(format!("{time:>9}  {waiter} waits for {cause}: {}, {times}", row.kind))?;
         page.path(&format!("{:>20} ", "in"), &row.path)?;
+        let site = |it: &Site<Waited>| match row.sites.len() {
+            1 => place(it),
+            _ => format!("{} ({})", place(it), duration(it.figures.wait_ns)),
+        };
+        let mut sites = Vec::from_iter(row.sites.iter().take(page.room(USUAL_SITES)).map(site));
+        sites.extend((sites.len() < row.sites.len()).then(|| "…".to_owned()));
+        if !sites.is_empty() {
+            page.paragraph(&format!("{:>20} ", "at"), &sites.join(", "))?;
+        }
         row.cause_path
             .iter()
             .try_for_each(|path| page.path(&format!("{:>20} ", "meanwhile"), path))?;
@@ -94,8 +172,32 @@ pub(crate) fn write_causes(profile: &Profile, page: &mut Page) -> io::Result<()>
         if !row.path.is_empty() {
             page.path(&format!("{:>27} ", "in"), &row.path)?;
         }
+        position(row.file, row.line)
+            .iter()
+            .try_for_each(|it| page.line(format!("{:>27} {it}", "at")))?;
     }
     page.note_hidden(rows.len() - shown, "causes")
+}
+
+/// Names whoever does the work of one of those rows.
+pub(crate) fn critical_owner(rows: &[CriticalRow]) -> impl Fn(&CriticalRow) -> String + use<> {
+    let has_programs = rows.iter().any(|row| row.pid != rows[0].pid);
+    move |row: &CriticalRow| {
+        let own = match (row.thread, row.device.zip(row.stream)) {
+            (_, Some((device, stream))) => {
+                format!(
+                    "{}GPU {device} stream {stream}",
+                    row.rank.map(|rank| format!("rank {rank} ")).unwrap_or_default()
+                )
+            }
+            (thread, _) => who(row.rank, thread.unwrap_or(0)),
+        };
+        match row.thread {
+            _ if row.rank.is_some() || !has_programs => own,
+            Some(0) => format!("{} (pid {})", row.program, row.pid),
+            _ => format!("{} (pid {}) {own}", row.program, row.pid),
+        }
+    }
 }
 
 pub(crate) fn write_critical_path(profile: &Profile, page: &mut Page) -> io::Result<()> {
@@ -113,28 +215,15 @@ pub(crate) fn write_critical_path(profile: &Profile, page: &mut Page) -> io::Res
         if is_whole { "critical path" } else { "selected part of the critical path" },
         duration(all_ns)
     ))?;
-    let has_programs = rows.iter().any(|row| row.pid != rows[0].pid);
-    let owner = |row: &CriticalRow| {
-        let own = match (row.thread, row.device.zip(row.stream)) {
-            (_, Some((device, stream))) => {
-                format!(
-                    "{}GPU {device} stream {stream}",
-                    row.rank.map(|rank| format!("rank {rank} ")).unwrap_or_default()
-                )
-            }
-            (thread, _) => who(row.rank, thread.unwrap_or(0)),
-        };
-        match row.thread {
-            _ if row.rank.is_some() || !has_programs => own,
-            Some(0) => format!("{} (pid {})", row.program, row.pid),
-            _ => format!("{} (pid {}) {own}", row.program, row.pid),
-        }
-    };
-    let width = rows[..shown].iter().map(|row| owner(row).chars().count()).fold(9, usize::max);
+    let owner = critical_owner(&rows);
+    let width =
+        rows[..shown].iter().map(|row| crate::page::length(&owner(row))).fold(9, usize::max);
     for row @ &CriticalRow { total_ns, .. } in &rows[..shown] {
         let (time, part, bar) =
             (duration(total_ns), percent(total_ns, all_ns), bar(total_ns, all_ns, 10));
-        page.path(&format!("{time:>9} {part:>5} {bar}  {:<width$} ", owner(row)), &row.path)?;
+        let owner = owner(row);
+        let owner = crate::page::padded(&owner, width, unicode_truncate::Alignment::Left);
+        page.path(&format!("{time:>9} {part:>5} {bar}  {owner} "), &row.path)?;
     }
     page.note_hidden(rows.len() - shown, "paths")
 }

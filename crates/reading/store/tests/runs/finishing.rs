@@ -9,7 +9,7 @@ use skewline_store::disk::plain_chunk;
 
 use crate::synthetic::{Contents, EXIT_CODE, PID, Synthetic, chunks_of, key, seeded, synthetic};
 
-/// Follows `docs/format.md`, and shares no code with the store's reader.
+/// Follows `docs/internals/format.md`, and shares no code with the store's reader.
 fn unpacked(chunk: &[u8]) -> Vec<u8> {
     let header = Header::decode(chunk).unwrap();
     let stored = &chunk[HEADER_BYTES..][..header.stored_bytes as usize];

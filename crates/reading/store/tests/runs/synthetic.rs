@@ -106,6 +106,7 @@ impl Synthetic {
 fn identity_chunk() -> Vec<u8> {
     let machine = Machine::this();
     let identity = Identity {
+        parent_pid: 1,
         host: "node",
         boot_id: machine.boot_id.as_bytes(),
         pid_namespace: machine.pid_namespace,

@@ -1,16 +1,5 @@
 "use strict";
 (() => {
-  // src/api.ts
-  async function ask(route, query = {}) {
-    const all = new URLSearchParams(location.search);
-    for (const [name, value] of Object.entries(query)) all.set(name, String(value));
-    const response = await fetch(`api/${route}?${all.toString()}`).catch(() => {
-      throw new Error("The server does not answer. Is `skewline view` still running, and the tunnel open?");
-    });
-    if (!response.ok) throw new Error(await response.text());
-    return await response.json();
-  }
-
   // src/colours.ts
   var FAMILIES = {
     compute: ["#5aa7dc", "#8cc4ec", "#2f78b9", "#b4daf2", "#74b3e8", "#9db7ea", "#7cc9d6"],
@@ -18,7 +7,7 @@
     sync: ["#b0457f", "#97356c"],
     kernel: ["#f3e97c"],
     gpu: ["#00785a", "#2aa583", "#7fd1b5"],
-    copy: ["#f0a030", "#f6b95c"]
+    copy: ["#8a6a2f", "#a8864a"]
   };
   function isDark() {
     return document.documentElement.dataset["theme"] === "dark";
@@ -36,12 +25,15 @@
       if (name === "[asleep]" || name === "[not sampled]" || name === "") return isDark() ? "#29323d" : "#e3e7ed";
       return isDark() ? "#46515f" : "#c3cad4";
     }
-    let hash = 0;
-    for (let index = 0; index < name.length; index++) hash = (hash * 31 + name.charCodeAt(index)) % 1000003;
-    return shades[hash % shades.length] ?? "";
+    return shades[hashOf(name) % shades.length] ?? "";
+  }
+  function hashOf(text, seed = 0) {
+    let hash = seed;
+    for (let index = 0; index < text.length; index++) hash = Math.imul(hash, 31) + text.charCodeAt(index) >>> 0;
+    return hash;
   }
   function inkOn(colour) {
-    const [red = 0, green = 0, blue = 0] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+    const [red = 0, green = 0, blue = 0] = [1, 3, 5].map((at2) => parseInt(colour.slice(at2, at2 + 2), 16));
     return 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? "#101820" : "#ffffff";
   }
   var WAIT = "#c4290a";
@@ -53,6 +45,13 @@
     brush.fillStyle = "#ffd9cc";
     for (let x = 0; x < 6; x++) brush.fillRect(x, 5 - x, 1, 1);
     return pen.createPattern(tile, "repeat") ?? WAIT;
+  }
+  function stipple(pen) {
+    const tile = new OffscreenCanvas(4, 4);
+    const brush = tile.getContext("2d");
+    brush.fillStyle = "#ffffff90";
+    for (const at2 of [0, 2]) brush.fillRect(at2, at2, 1, 1);
+    return pen.createPattern(tile, "repeat") ?? "transparent";
   }
 
   // src/dom.ts
@@ -70,15 +69,39 @@
     element.style.background = colour;
     return element;
   }
+  function button(key, className, action, ...children) {
+    const element = make("button", className, ...children);
+    element.dataset["key"] = key;
+    element.onclick = action;
+    return element;
+  }
+  function fill(parent, ...children) {
+    const focused = document.activeElement;
+    const key = parent.contains(focused) ? focused?.dataset["key"] : void 0;
+    parent.replaceChildren(...children);
+    const successor = [...parent.querySelectorAll("[data-key]")].find((it) => it.dataset["key"] === key);
+    successor?.focus({ preventScroll: true });
+    renewTip();
+  }
+  function grid(className, heads, rows) {
+    const cells = heads.map((head) => head instanceof HTMLTableCellElement ? head : make("th", "", head));
+    return make("table", className, make("thead", "", make("tr", "", ...cells)), make("tbody", "", ...rows));
+  }
+  function line(...cells) {
+    return make("tr", "", ...cells.map((cell) => make("td", "", cell)));
+  }
+  function markStale(element, isStale) {
+    element.setAttribute("aria-busy", String(isStale));
+  }
   function showError(error) {
     byId("error").textContent = error instanceof Error ? error.message : String(error);
-    byId("error").hidden = false;
+    byId("error").hidden = error === null;
   }
-  function begin(canvas2, width2, height) {
-    const size = { width: Math.round(width2 * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
-    if (canvas2.width !== size.width || canvas2.height !== size.height) Object.assign(canvas2, size);
-    Object.assign(canvas2.style, { width: `${width2}px`, height: `${height}px` });
-    const pen = canvas2.getContext("2d");
+  function begin(canvas3, width3, height) {
+    const size = { width: Math.round(width3 * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (canvas3.width !== size.width || canvas3.height !== size.height) Object.assign(canvas3, size);
+    Object.assign(canvas3.style, { width: `${width3}px`, height: `${height}px` });
+    const pen = canvas3.getContext("2d");
     pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "11px system-ui, sans-serif";
@@ -92,69 +115,52 @@
     if (excess() > 1) text = text.slice(0, Math.max(0, Math.floor(text.length / excess()) - 2)) + "…";
     if (text.length > 3 || text === name) pen.fillText(text, x, y, room);
   }
-  function tip(event, lines) {
-    const element = byId("tip");
-    element.hidden = lines.length === 0;
-    element.replaceChildren(...lines.map((line2) => make("div", "", line2)));
+  var explainers = /* @__PURE__ */ new WeakMap();
+  var pointer = null;
+  function explain(canvas3, lines2) {
+    explainers.set(canvas3, lines2);
+  }
+  function renewTip() {
+    const [element, x = 0, y = 0] = [byId("tip"), pointer?.clientX, pointer?.clientY];
+    const under = pointer && document.elementFromPoint(x, y);
+    const box = under?.closest("[aria-busy=true]") ? void 0 : under?.getBoundingClientRect();
+    const lines2 = (under && box && explainers.get(under)?.(x - box.left, y - box.top)) ?? [];
+    element.hidden = lines2.length === 0;
+    element.replaceChildren(...lines2.map((line3) => make("div", "", line3)));
+    if (element.hidden) return;
     element.style.left = "0";
-    const place = (at, size, room) => `${at + 14 + size < room ? at + 14 : Math.max(0, at - 14 - size)}px`;
-    element.style.top = place(event.clientY, element.offsetHeight, innerHeight);
-    element.style.left = place(event.clientX, element.offsetWidth, innerWidth);
+    const place = (at2, size, room) => `${at2 + 14 + size < room ? at2 + 14 : Math.max(0, at2 - 14 - size)}px`;
+    element.style.top = place(y, element.offsetHeight, innerHeight);
+    element.style.left = place(x, element.offsetWidth, innerWidth);
   }
-  function explain(canvas2, lines) {
-    canvas2.onmousemove = (event) => tip(event, event.buttons ? [] : lines(event.offsetX, event.offsetY));
-    canvas2.onmouseleave = (event) => tip(event, []);
+  for (const kind of ["mousemove", "mouseleave"]) {
+    document.documentElement.addEventListener(kind, (event) => {
+      pointer = kind === "mousemove" && !event.buttons ? event : null;
+      renewTip();
+    });
   }
-
-  // src/feed.ts
-  var REST_MS = 150;
-  var Feed = class {
-    /** `show` returns whether more effort would give a better answer. */
-    constructor(route, show2) {
-      this.route = route;
-      this.show = show2;
-    }
-    route;
-    show;
-    wanted = null;
-    version = "";
-    busy = { quick: false, fine: false };
-    timer = 0;
-    /** A new `epoch` means that the same query may have a new answer. */
-    want(query, epoch) {
-      const version = JSON.stringify([query, epoch]);
-      if (version === this.version) return;
-      this.version = version;
-      this.wanted = query;
-      clearTimeout(this.timer);
-      this.fetch("quick");
-    }
-    fetch(effort) {
-      const { wanted, version } = this;
-      if (!wanted || this.busy[effort] && effort === "quick") return;
-      if (this.busy[effort]) return this.refine();
-      this.busy[effort] = true;
-      ask(this.route, effort === "fine" ? { ...wanted, fine: 1 } : wanted).finally(() => this.busy[effort] = false).then((answer) => {
-        const isCurrent = version === this.version;
-        if (effort === "fine") {
-          if (isCurrent) this.show(answer, wanted, true);
-        } else if (this.show(answer, wanted, false) && isCurrent) this.refine();
-        else if (!isCurrent) this.fetch("quick");
-      }).catch(showError);
-    }
-    refine() {
-      this.timer = setTimeout(() => this.fetch("fine"), REST_MS);
-    }
-  };
 
   // src/state.ts
   var DEFAULTS = {
+    /** `before` for the earlier of two runs. */
+    run: "",
     from: 0,
     to: 0,
-    tab: "flame",
+    tab: "",
     find: "",
+    order: "",
     /** The tracks that are folded or unfolded against their default. */
     toggled: "",
+    /** `all` if every level of nested calls is shown, however many there are. */
+    lanes: "",
+    scroll: 0,
+    /** The framed place, as its row, start and end. */
+    mark: "",
+    /** The one whose chain of waits is drawn, from 1. */
+    finding: 0,
+    function: "",
+    /** The path that fills the flame graph, as a hash of its names. */
+    focus: "",
     scope: "",
     basis: "elapsed",
     weight: "bytes",
@@ -162,23 +168,45 @@
     theme: ""
   };
   var SHORTEST_NS = 100;
-  var state = { ...DEFAULTS };
-  var end_ns = SHORTEST_NS;
+  var GESTURE_MS = 600;
+  var state = parse(location.href);
+  var end_ns = 0;
   var render = () => void 0;
   var [pending, timer] = [0, 0];
-  function read(address) {
-    const given = new URLSearchParams(new URL(address).hash.slice(1));
-    for (const [name, usual] of Object.entries(DEFAULTS)) {
+  var isNewStep = false;
+  var last = { gesture: "", at: 0 };
+  function parse(address2) {
+    const given = new URLSearchParams(new URL(address2).hash.slice(1));
+    const values = Object.entries(DEFAULTS).map(([name, usual]) => {
       const text = given.get(name);
-      Object.assign(state, { [name]: typeof usual === "number" ? Number(text) || 0 : text ?? usual });
-    }
-    show(state.from, state.to > state.from ? state.to : end_ns);
+      return [name, typeof usual === "number" ? Number(text) || 0 : text ?? usual];
+    });
+    return Object.fromEntries(values);
+  }
+  function read(address2) {
+    const { run: run2 } = state;
+    [isNewStep, last] = [false, { gesture: "", at: 0 }];
+    Object.assign(state, parse(address2));
+    if (state.run !== run2) location.reload();
+    else show(state.from, state.to > state.from ? state.to : end_ns);
+  }
+  function addressOfView(changes2 = {}) {
+    const usual = { ...DEFAULTS, to: end_ns };
+    const changed = Object.entries({ ...state, ...changes2 }).filter(([name, value]) => value !== usual[name]);
+    const hash = new URLSearchParams(changed.map(([name, value]) => [name, String(value)])).toString();
+    return location.origin + location.pathname + location.search + (hash && `#${hash}`);
   }
   function write() {
-    const usual = { ...DEFAULTS, to: end_ns };
-    const changed = Object.entries(state).filter(([name, value]) => value !== usual[name]);
-    const hash = new URLSearchParams(changed.map(([name, value]) => [name, String(value)])).toString();
-    history.replaceState(null, "", location.pathname + location.search + (hash && `#${hash}`));
+    const address2 = addressOfView();
+    if (address2 !== location.href) history[isNewStep ? "pushState" : "replaceState"](null, "", address2);
+    isNewStep = false;
+  }
+  function step(gesture = "") {
+    const goesOn = gesture !== "" && gesture === last.gesture && performance.now() - last.at < GESTURE_MS;
+    last = { gesture, at: performance.now() };
+    if (goesOn) return;
+    write();
+    isNewStep = true;
   }
   function start(duration_ns, onChange) {
     end_ns = Math.max(duration_ns + 1, SHORTEST_NS);
@@ -186,28 +214,115 @@
     addEventListener("hashchange", (event) => read(event.newURL));
     read(location.href);
   }
-  function update(changes = {}) {
-    Object.assign(state, changes);
+  function update(changes2 = {}) {
+    Object.assign(state, changes2);
     clearTimeout(pending);
     pending = setTimeout(render);
     clearTimeout(timer);
-    timer = setTimeout(write, 100);
+    timer = setTimeout(write, isNewStep ? 0 : 100);
+  }
+  function go(changes2) {
+    step();
+    update(changes2);
+  }
+  function sought() {
+    return state.find.trim().toLowerCase();
   }
   function show(from_ns, to_ns) {
     const length_ns = Math.round(Math.min(Math.max(to_ns - from_ns, SHORTEST_NS), end_ns));
     const from = Math.round(Math.min(Math.max(from_ns, 0), end_ns - length_ns));
     update({ from, to: from + length_ns });
   }
+  function showAll() {
+    go({ focus: "", mark: "", finding: 0, scope: "" });
+    show(0, Infinity);
+  }
   function zoom(factor, anchor) {
     const before_ns = state.to - state.from;
     const length_ns = Math.max(before_ns * factor, SHORTEST_NS);
     const from_ns = state.from + (before_ns - length_ns) * anchor;
+    step("zoom");
     show(from_ns, from_ns + length_ns);
   }
   function pan(widths) {
     const step_ns = (state.to - state.from) * widths;
+    step("pan");
     show(state.from + step_ns, state.to + step_ns);
   }
+
+  // src/connection.ts
+  var PATIENCE_MS = 2e3;
+  var PROBE_MS = 4e3;
+  var RETRY_MS = 500;
+  var FORBIDDEN = 403;
+  var SILENT = "The server does not answer. Is `skewline view` still running, and the tunnel open? This page keeps trying.";
+  var REFUSED = "This address lacks the token of the server that is running now.";
+  var line2 = new AbortController();
+  var check = null;
+  function pause(ms) {
+    return new Promise((resolve) => setTimeout(resolve, ms));
+  }
+  function currentToken() {
+    const given = new URLSearchParams(location.search).get("token") ?? "";
+    const replaced = (sessionStorage.getItem("replaced") ?? "").split(" ");
+    return replaced.includes(given) && sessionStorage.getItem("token") || given;
+  }
+  function urlOf(route, query = {}) {
+    const all = new URLSearchParams({ token: currentToken() });
+    for (const [name, value] of Object.entries({ ...query, run: state.run })) all.set(name, String(value));
+    return `api/${route}?${all.toString()}`;
+  }
+  async function probe() {
+    for (; ; ) {
+      const response = await fetch(urlOf("progress"), { signal: AbortSignal.timeout(PROBE_MS) }).catch(() => null);
+      byId("outage").hidden = response !== null && response.status !== FORBIDDEN;
+      if (byId("outage").hidden) return;
+      byId("trouble").textContent = response ? REFUSED : SILENT;
+      line2.abort();
+      line2 = new AbortController();
+      await pause(RETRY_MS);
+    }
+  }
+  function reach() {
+    return check ??= probe().finally(() => check = null);
+  }
+  async function attempt(url) {
+    const watch = setInterval(() => void reach(), PATIENCE_MS);
+    try {
+      const response = await fetch(url, { signal: line2.signal });
+      return response.status === FORBIDDEN ? null : [response, await response.text()];
+    } catch {
+      return null;
+    } finally {
+      clearInterval(watch);
+    }
+  }
+  async function ask(route, query = {}) {
+    for (; ; ) {
+      const [response, text] = await attempt(urlOf(route, query)) ?? [];
+      if (response?.ok && text) return JSON.parse(text);
+      if (response) throw new Error(text);
+      await Promise.all([reach(), pause(RETRY_MS)]);
+    }
+  }
+  var address = byId("address");
+  address.oninput = () => address.setCustomValidity("");
+  byId("outage").onsubmit = (event) => {
+    event.preventDefault();
+    const [, port, token] = /^\s*(?:http:\/\/)?(?:127\.0\.0\.1|localhost|\[::1\]):(\d+)\/?\?token=(\w+)/.exec(address.value) ?? [];
+    if (!port || !token) {
+      address.setCustomValidity("That is not an address that `skewline view` prints.");
+      address.reportValidity();
+      return;
+    }
+    const target = new URL(addressOfView());
+    Object.assign(target, { search: `token=${token}` }, byId("trouble").textContent === SILENT && { port });
+    const replaced = [sessionStorage.getItem("replaced"), new URLSearchParams(location.search).get("token")];
+    sessionStorage.setItem("replaced", replaced.join(" "));
+    sessionStorage.setItem("token", token);
+    if (target.origin === location.origin && target.search === location.search) location.reload();
+    else location.replace(target);
+  };
 
   // src/units.ts
   var TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
@@ -242,72 +357,324 @@
     return `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
   }
 
+  // src/table.ts
+  var MOST_ROWS = 200;
+  var COLUMNS = [
+    ["name", "Function", "A click on a name shows the function"],
+    ["calls", "Calls", "Only recorded calls are counted"],
+    ["self_ns", "Self", "Elapsed time without callees; ≈ marks what is inferred from samples"],
+    ["total_ns", "Total", "Elapsed time with callees"],
+    ["self_cpu_ns", "Self CPU", "Sampled CPU time without callees"],
+    ["total_cpu_ns", "Total CPU", "Sampled CPU time with callees"]
+  ];
+  function functionTable(profile) {
+    const sign = state.sort.startsWith("-") ? -1 : 1;
+    const [key] = COLUMNS.find(([key2]) => key2 === state.sort.replace("-", "")) ?? COLUMNS[2];
+    const rows = profile.functions.filter((row) => row.name.toLowerCase().includes(sought())).sort((a, b) => sign * (key === "name" ? a.name.localeCompare(b.name) : a[key] - b[key]));
+    if (rows.length === 0) return make("p", "empty", "No such function ran in this range.");
+    const heads = COLUMNS.map(([own, label, meaning]) => {
+      const isDescending = own === key ? sign > 0 : own !== "name";
+      const head = make("th", "", button(`sort ${own}`, "", () => update({ sort: (isDescending ? "-" : "") + own }), label));
+      head.title = meaning;
+      if (own === key) head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      return head;
+    });
+    const more = `${count(rows.length - MOST_ROWS)} more; sort or search to see them.`;
+    const whole = grid("functions", heads, rows.slice(0, MOST_ROWS).map(lineOf));
+    return make("div", "", whole, rows.length > MOST_ROWS ? make("p", "empty", more) : "");
+  }
+  function link(name, key = name) {
+    const element = button(key, "link", () => go({ function: name }), name);
+    element.title = name;
+    element.setAttribute("aria-current", String(name === state.function));
+    return element;
+  }
+  function lineOf(row) {
+    const name = make("span", "", swatch(colourOf(row.family, row.name)), link(row.name), make("small", "", row.module ?? ""));
+    const elapsed = [row.self_ns, row.total_ns].map((ns) => ns && (row.is_sampled ? "≈ " : "") + duration(ns));
+    const cpu = [row.self_cpu_ns, row.total_cpu_ns].map((ns) => ns && duration(ns));
+    return line(name, ...[row.calls && count(row.calls), ...elapsed, ...cpu].map((text) => text || "–"));
+  }
+
+  // src/bottomup.ts
+  var MOST_ROWS2 = 200;
+  var unfolded = /* @__PURE__ */ new Set();
+  function bottomUp({ functions, frames }, redraw2) {
+    const own = (times2) => state.basis === "cpu" ? times2.self_cpu_ns : times2.self_ns;
+    const all_ns = functions.reduce((sum2, row) => sum2 + own(row), 0);
+    const byPath = new Map(frames.map((frame2) => [frame2.path, frame2]));
+    const sum = (parts) => parts.reduce((all, [ns]) => all + ns, 0);
+    const rows = [];
+    const addRow = (depth, ns, ...label) => {
+      const cell = make("span", "", ...label);
+      cell.style.paddingLeft = `${14 * depth}px`;
+      rows.push(line(cell, duration(ns), percent(ns / all_ns)));
+    };
+    const add = (name, key, depth, ns, parts) => {
+      const callers = /* @__PURE__ */ new Map();
+      for (const [ns2, { parent }] of parts) {
+        const caller = byPath.get(parent);
+        if (caller && !callers.get(caller.function)?.push([ns2, caller])) callers.set(caller.function, [[ns2, caller]]);
+      }
+      const fold = button(`fold ${key}`, "fold", () => {
+        if (!unfolded.delete(key)) unfolded.add(key);
+        redraw2();
+      });
+      fold.disabled = callers.size === 0;
+      fold.ariaLabel = `Callers of ${name}`;
+      if (callers.size > 0) fold.setAttribute("aria-expanded", String(unfolded.has(key)));
+      addRow(depth, ns, fold, link(name, key));
+      if (!unfolded.has(key)) return;
+      for (const [index, own2] of [...callers].sort((a, b) => sum(b[1]) - sum(a[1]))) {
+        const caller = functions[index]?.name ?? "";
+        add(caller, `${key}
+${caller}`, depth + 1, sum(own2), own2);
+      }
+      if (ns - sum(parts) > ns / 200) addRow(depth + 2, ns - sum(parts), "Paths that are too small to list");
+    };
+    const wanted = [...functions.entries()].filter(([, row]) => own(row) > 0 && row.name.toLowerCase().includes(sought()));
+    for (const [index, row] of wanted.sort((a, b) => own(b[1]) - own(a[1])).slice(0, MOST_ROWS2)) {
+      const parts = frames.filter((frame2) => frame2.function === index && own(frame2) > 0).map((frame2) => [own(frame2), frame2]);
+      add(row.name, row.name, 0, own(row), parts);
+    }
+    if (rows.length === 0) return make("p", "empty", "No such function has time of this kind in this range.");
+    return grid("", ["Function, and under it its callers", "Self", "Share"], rows);
+  }
+
   // src/flame.ts
   var ROW_PX = 19;
-  var MOST_ROWS = 200;
-  var focus = 0;
-  function flame(profile2, width2, redraw) {
+  var MOST_ROWS3 = 200;
+  function flameOfProfile(profile, width3) {
     const time = (totals) => state.basis === "cpu" ? totals.total_cpu_ns : totals.total_ns;
-    if (time(profile2) === 0) return make("p", "empty", "No time of this kind was recorded in this range.");
-    const root = { ...profile2, path: 0, parent: -1, function: -1, family: "other" };
-    const nameOf = (frame2) => profile2.functions[frame2.function]?.name ?? `All: ${duration(time(root))}`;
-    const byPath = new Map([root, ...profile2.frames].map((frame2) => [frame2.path, frame2]));
+    if (time(profile) === 0) return make("p", "empty", "No time of this kind was recorded in this range.");
+    const frames = [{ ...profile, path: 0, parent: -1, function: -1, family: "other" }, ...profile.frames].map((frame2) => {
+      const own = profile.functions[frame2.function];
+      const name = own?.name ?? `All: ${duration(time(profile))}`;
+      const origin = own?.is_sampled ? ["Inferred from samples"] : [];
+      const tip = () => [`${duration(time(frame2))}, ${percent(time(frame2) / time(profile))} of all`, ...origin];
+      return { path: frame2.path, parent: frame2.parent, name, size: time(frame2), colour: colourOf(frame2.family, name), tip };
+    });
+    return flame(frames, width3);
+  }
+  function flame(frames, width3) {
+    const byPath = new Map(frames.map((frame2) => [frame2.path, frame2]));
+    const root = byPath.get(0);
+    const hashes = /* @__PURE__ */ new Map([[0, 0]]);
+    for (const { path, parent, name } of frames.slice(1)) hashes.set(path, hashOf(`/${name}`, hashes.get(parent)));
+    const focusOf = (frame2) => frame2 === root ? "" : (hashes.get(frame2.path) ?? 0).toString(36);
+    const top = frames.find((frame2) => frame2.size > 0 && focusOf(frame2) === state.focus) ?? root;
+    const callersOf = (frame2) => {
+      const callers = [];
+      for (let caller = byPath.get(frame2.parent); caller; caller = byPath.get(caller.parent)) callers.push(caller);
+      return callers.reverse();
+    };
+    const tiles = layOut(frames, top, callersOf(top), width3);
+    const found = new Set(frames.filter((frame2) => sought() && frame2.name.toLowerCase().includes(sought())));
+    const leading = new Set([...found].flatMap(callersOf));
+    const canvas3 = make("canvas");
+    const deepest = tiles.reduce((most, tile) => tile.width >= 4 || found.has(tile.frame) ? Math.max(most, tile.depth) : most, 0);
+    const pen = begin(canvas3, width3, ROW_PX * (1 + deepest));
+    pen.strokeStyle = variable("ink");
+    pen.lineWidth = 1.5;
+    for (const { frame: frame2, x, width: width4, depth } of tiles) {
+      const isFaded2 = sought() !== "" && !found.has(frame2) && !leading.has(frame2);
+      pen.globalAlpha = isFaded2 ? 0.25 : 1;
+      pen.fillStyle = frame2.colour;
+      pen.beginPath();
+      pen.roundRect(x, depth * ROW_PX, Math.max(width4 - 1, 0.6), ROW_PX - 1, 2);
+      pen.fill();
+      pen.globalAlpha = 1;
+      if (found.has(frame2) || frame2.name === state.function) pen.stroke();
+      pen.fillStyle = isFaded2 ? variable("ink") : inkOn(frame2.colour);
+      if (width4 > 28) writeName(pen, frame2.name, x + 4, (depth + 0.5) * ROW_PX, width4 - 9);
+    }
+    const frameAt = (x, y) => tiles.find((tile) => tile.depth === Math.floor(y / ROW_PX) && tile.x <= x && x < tile.x + tile.width)?.frame;
+    explain(canvas3, (x, y) => [frameAt(x, y)].flatMap((frame2) => frame2 ? [frame2.name, ...frame2.tip()] : []));
+    canvas3.onclick = (event) => {
+      const frame2 = frameAt(event.offsetX, event.offsetY) ?? root;
+      go({ focus: focusOf(frame2), function: frame2 === root ? "" : frame2.name });
+    };
+    if (top === root) return canvas3;
+    const note = `Only ${top.name} is shown, which is ${percent(top.size / root.size)} of all. `;
+    return make("div", "", make("p", "focus", note, button("all", "", () => go({ focus: "" }), "Show all")), canvas3);
+  }
+  function layOut(frames, top, callers, width3) {
     const children = /* @__PURE__ */ new Map();
-    for (const frame2 of profile2.frames.toSorted((a, b) => time(b) - time(a))) {
+    for (const frame2 of frames.toSorted((a, b) => b.size - a.size)) {
       if (!children.get(frame2.parent)?.push(frame2)) children.set(frame2.parent, [frame2]);
     }
-    const top = [byPath.get(focus)].find((frame2) => frame2 && time(frame2) > 0) ?? root;
-    const callers = [];
-    for (let frame2 = byPath.get(top.parent); frame2; frame2 = byPath.get(frame2.parent)) callers.unshift(frame2);
-    const tiles = callers.map((frame2, depth) => ({ frame: frame2, x: 0, width: width2, depth }));
+    const tiles = callers.map((frame2, depth) => ({ frame: frame2, x: 0, width: width3, depth }));
     const place = (frame2, x, depth) => {
-      const own = width2 * time(frame2) / time(top);
-      if (own >= 1 && depth < callers.length + MOST_ROWS) {
+      const own = width3 * frame2.size / top.size;
+      if (own >= 1 && depth < callers.length + MOST_ROWS3) {
         tiles.push({ frame: frame2, x, width: own, depth });
-        children.get(frame2.path)?.reduce((at, child) => place(child, at, depth + 1), x);
+        children.get(frame2.path)?.reduce((at2, child) => place(child, at2, depth + 1), x);
       }
       return x + own;
     };
     place(top, 0, callers.length);
-    const canvas2 = make("canvas");
-    const pen = begin(canvas2, width2, ROW_PX * (1 + tiles.reduce((most, tile) => Math.max(most, tile.depth), 0)));
-    for (const tile of tiles) {
-      const name = nameOf(tile.frame);
-      const colour = colourOf(tile.frame.family, name);
-      pen.globalAlpha = name.toLowerCase().includes(state.find.toLowerCase()) ? 1 : 0.25;
-      pen.fillStyle = colour;
-      pen.beginPath();
-      pen.roundRect(tile.x, tile.depth * ROW_PX, Math.max(tile.width - 1, 0.6), ROW_PX - 1, 2);
-      pen.fill();
-      pen.fillStyle = inkOn(colour);
-      if (tile.width > 28) writeName(pen, name, tile.x + 4, (tile.depth + 0.5) * ROW_PX, tile.width - 9);
-    }
-    const frameAt = (x, y) => tiles.find((tile) => tile.depth === Math.floor(y / ROW_PX) && tile.x <= x && x < tile.x + tile.width)?.frame;
-    explain(canvas2, (x, y) => {
-      const frame2 = frameAt(x, y);
-      return frame2 ? [nameOf(frame2), `${duration(time(frame2))}, ${percent(time(frame2) / time(root))} of all`] : [];
+    return tiles;
+  }
+
+  // src/changes.ts
+  var MOST_ROWS4 = 50;
+  var SLOWER = ["#f6c9b0", "#ee9a6e", "#d95f27"];
+  var FASTER = ["#c3def3", "#86bbe3", "#337fbd"];
+  function change([before, after]) {
+    const size = Math.abs(after - before);
+    const relative = before === 0 ? "new" : after === 0 ? "gone" : percent(size / before);
+    return `${after < before ? "−" : "+"}${duration(size)} (${relative})`;
+  }
+  function describe(times_ns) {
+    return `${duration(times_ns[0])} → ${duration(times_ns[1])}, ${change(times_ns)}`;
+  }
+  function shade([before, after]) {
+    const shades = after > before ? SLOWER : FASTER;
+    const part = Math.abs(after - before) / Math.max(before, after);
+    return shades[Math.min(Math.floor(part * 4), shades.length - 1)] ?? "";
+  }
+  function graph(title, frames, width3) {
+    if (frames.length === 0) return [];
+    const outermost = frames.filter((frame2) => frame2.parent === 0);
+    const all_ns = [0, 1].map((side) => outermost.reduce((sum, frame2) => sum + (frame2.times_ns[side] ?? 0), 0));
+    const flames = frames.map(({ path, parent, name, times_ns, is_changed }) => ({
+      path,
+      parent,
+      name,
+      // The sum shows a path that is gone as well as one that is new.
+      size: times_ns[0] + times_ns[1],
+      colour: is_changed ? shade(times_ns) : colourOf("other", "same"),
+      tip: () => [describe(times_ns), ...is_changed ? [] : ["That is within the noise"]]
+    }));
+    const root = { path: 0, parent: -1, name: `${title}: ${describe(all_ns)}`, size: all_ns[0] + all_ns[1], colour: colourOf("other"), tip: () => [] };
+    return [flame([root, ...flames], width3)];
+  }
+  function changes({ elapsed_ns, cpu, timed, changes: changes2, gaps }, width3) {
+    const key = [swatch(SLOWER[2] ?? ""), "Slower ", swatch(FASTER[2] ?? ""), "Faster ", swatch(colourOf("other", "same")), "Within the noise. "];
+    const rows = changes2.slice(0, MOST_ROWS4).map(({ path, kind, times_ns }, index) => {
+      const place = path.length > 1 ? `under ${path.at(-2) ?? ""}, ` : "";
+      const name = make("span", "", link(path.at(-1) ?? "", String(index)), make("small", "", place + kind));
+      name.title = path.join(" > ");
+      return line(name, duration(times_ns[0]), duration(times_ns[1]), change(times_ns));
     });
-    canvas2.onclick = (event) => {
-      focus = frameAt(event.offsetX, event.offsetY)?.path ?? 0;
-      redraw();
-    };
-    return canvas2;
+    return make(
+      "div",
+      "",
+      make("p", "focus", make("strong", "", `The processes that did work took ${describe(elapsed_ns)}.`)),
+      make("p", "focus", ...key, "A width is the time of both whole runs together."),
+      ...gaps.map((gap) => make("p", "focus warn", gap)),
+      ...graph("CPU time", cpu, width3),
+      ...graph("Time in recorded calls and sleeps", cpu.length === 0 || timed.some((frame2) => frame2.is_changed) ? timed : [], width3),
+      rows.length > 0 ? grid("changes", ["What changed", "Before", "After", "Change"], rows) : make("p", "empty", "No function or wait is known to have changed by more than noise.")
+    );
+  }
+
+  // src/feed.ts
+  var REST_MS = 150;
+  var Feed = class {
+    /** `show` returns whether more effort would give a better answer. A request first waits for `delayMs`. */
+    constructor(route, show2, delayMs = 0) {
+      this.route = route;
+      this.show = show2;
+      this.delayMs = delayMs;
+    }
+    route;
+    show;
+    delayMs;
+    /** The last answer, which may be to an earlier query. */
+    answer = null;
+    wanted = null;
+    answered = "";
+    version = "";
+    busy = { quick: false, fine: false };
+    hasFailed = false;
+    timer = 0;
+    /** Whether the answer is not to the query that is wanted. */
+    get isStale() {
+      return JSON.stringify(this.wanted) !== this.answered;
+    }
+    /** A new `epoch` means that the same query may have a new answer. */
+    want(query, epoch2) {
+      const version = JSON.stringify([query, epoch2]);
+      if (version === this.version) return;
+      this.version = version;
+      this.wanted = query;
+      clearTimeout(this.timer);
+      if (this.delayMs > 0) this.timer = setTimeout(() => this.fetch("quick"), this.delayMs);
+      else this.fetch("quick");
+    }
+    take(answer, query, isFine) {
+      if (this.hasFailed) showError(null);
+      [this.answer, this.answered, this.hasFailed] = [answer, JSON.stringify(query), false];
+      return this.show(answer, query, isFine);
+    }
+    fetch(effort) {
+      const { wanted, version } = this;
+      if (!wanted || this.busy[effort] && effort === "quick") return;
+      if (this.busy[effort]) return this.refine();
+      this.busy[effort] = true;
+      ask(this.route, effort === "fine" ? { ...wanted, fine: 1 } : wanted).finally(() => this.busy[effort] = false).then((answer) => {
+        const isCurrent = version === this.version;
+        if (effort === "fine") {
+          if (isCurrent) this.take(answer, wanted, true);
+        } else if (this.take(answer, wanted, false) && isCurrent) this.refine();
+        else if (!isCurrent) this.fetch("quick");
+      }).catch((error) => {
+        this.hasFailed = true;
+        showError(error);
+        if (version !== this.version) this.fetch("quick");
+      });
+    }
+    refine() {
+      this.timer = setTimeout(() => this.fetch("fine"), REST_MS);
+    }
+  };
+
+  // src/rows.ts
+  var run;
+  var epoch = 0;
+  var sorted = { order: "", epoch: -1, rows: [], numbers: [] };
+  function setRun(newer) {
+    run = newer;
+    epoch++;
+  }
+  function current() {
+    if (sorted.order !== state.order || sorted.epoch !== epoch) {
+      const numbers = run.orders[state.order] ?? [...run.rows.keys()];
+      sorted = { order: state.order, epoch, numbers, rows: numbers.map((row) => run.rows[row]) };
+    }
+    return sorted;
+  }
+  function shownRows() {
+    return current().rows;
+  }
+  function positionOf(row) {
+    return state.order ? current().numbers.indexOf(row) : row;
+  }
+  function labelOf(row) {
+    return run.rows[row]?.label ?? "";
+  }
+  function sortedBy(position) {
+    const times2 = { waiting: run.diagnosis?.waiting_ns, caused: run.diagnosis?.caused_ns }[state.order];
+    return times2?.[current().numbers[position] ?? -1];
   }
 
   // src/folding.ts
   var MOST_PARTS = 32;
   var MOST_TRACKS = 256;
   var FEW_THREADS = 2;
+  var LEADERS = 16;
   function isHeading(fold) {
     return fold.isOpen === true && fold.end - fold.start > 1;
   }
-  function folds(rows2) {
-    const toggled = new Set(state.toggled.split("_"));
+  function folds() {
+    const [rows, toggled] = [shownRows(), new Set(state.toggled.split("_"))];
     const all = [];
     const add = (start3, end, level, isUsuallyOpen, name) => {
-      const [row, id, count2] = [rows2[start3], `${start3}-${end}`, end - start3];
+      const [row, id, count2] = [rows[start3], `${start3}-${end}`, end - start3];
       const isOpen = count2 === 1 && row.kind !== "thread" ? null : isUsuallyOpen !== toggled.has(id);
-      const label = name ?? (count2 === 1 ? row.label : `${row.label} to ${rows2[end - 1]?.label ?? ""}`);
+      const rest = state.order ? `and ${count2 - 1} more` : `to ${rows[end - 1]?.label ?? ""}`;
+      const label = name ?? (count2 === 1 ? row.label : `${row.label} ${rest}`);
       all.push({ id, start: start3, end, level, row, label, isOpen });
       if (isOpen && count2 > 1) divide(start3, end, level + 1);
     };
@@ -319,49 +686,57 @@
       }
     };
     let start2 = 0;
-    rows2.forEach((row, index) => {
-      const [next, count2] = [rows2[index + 1], index + 1 - start2];
+    rows.forEach((row, index) => {
+      const [next, count2] = [rows[index + 1], index + 1 - start2];
       if (next?.group === row.group && next.kind === row.kind) return;
-      if (start2 === 0 || row.kind === "stream") divide(start2, index + 1, 0);
+      if (start2 === 0 && state.order && count2 > 2 * MOST_PARTS) {
+        divide(0, LEADERS, 0);
+        add(LEADERS, count2, 0, false);
+      } else if (start2 === 0 || row.kind === "stream") divide(start2, index + 1, 0);
       else add(start2, index + 1, 0, false, count2 > 1 ? `${row.group} (${count2})` : row.group);
       start2 = index + 1;
     });
     return all;
   }
-  function toggle(rows2, id) {
+  function toggle(id) {
     const before = state.toggled.split("_").filter(Boolean);
     const ids = before.includes(id) ? before.filter((other) => other !== id) : [...before, id];
     do
       update({ toggled: ids.join("_") });
-    while (folds(rows2).length > MOST_TRACKS && ids.shift());
+    while (folds().length > MOST_TRACKS && ids.shift());
   }
-  function shownFolds(rows2) {
-    return folds(rows2).slice(0, MOST_TRACKS);
+  function shownFolds() {
+    return folds().slice(0, MOST_TRACKS);
   }
-  function foldOf(all, row) {
-    return all.find((fold) => fold.start <= row && row < fold.end && !isHeading(fold));
+  function foldOf(all, position) {
+    return all.find((fold) => fold.start <= position && position < fold.end && !isHeading(fold));
   }
-  function reveal(rows2, row, isNested) {
+  function reveal(position, isNested) {
     for (let turn = 0; turn < 8; turn++) {
-      const fold = foldOf(folds(rows2), row);
+      const fold = foldOf(folds(), position);
       if (fold?.isOpen !== false || fold.end - fold.start === 1 && !isNested) return;
-      toggle(rows2, fold.id);
+      toggle(fold.id);
     }
   }
 
   // src/matrix.ts
   var [LEFT_PX, TOP_PX] = [70, 36];
   var SHADES = ["#dcecf8", "#b4d6f0", "#86bbe3", "#589dd3", "#337fbd", "#1b619e", "#0d4679"];
-  function matrix({ ranks, ranks_per_cell, cells }, width2, height) {
-    if (cells.length === 0) return make("p", "empty", "No point-to-point or one-sided message was sent in this range.");
+  function matrices(all, width3, height) {
+    const kinds = Object.entries(all.cells);
+    if (kinds.length === 0) return make("p", "empty", "No point-to-point or one-sided message was sent in this range.");
+    const title = (kind) => make("p", "focus", kind === "get" ? "Gets, from the rank that has the data to the one that fetches it" : `The data of ${kind}s`);
+    return make("div", "", ...kinds.flatMap(([kind, cells]) => [title(kind), matrix(all, cells, width3, height - 30)]));
+  }
+  function matrix({ ranks, ranks_per_cell }, cells, width3, height) {
     const side = Math.ceil(ranks / ranks_per_cell);
     const cellHeight = Math.max(Math.min(Math.floor((height - TOP_PX) / side), 72), 6);
-    const cellWidth = Math.max(Math.min(Math.floor((width2 - LEFT_PX - 130) / side), 2 * cellHeight), 4);
+    const cellWidth = Math.max(Math.min(Math.floor((width3 - LEFT_PX - 130) / side), 2 * cellHeight), 4);
     const [valueAt, written] = state.weight === "count" ? [2, count] : [3, bytes];
     const most = Math.max(...cells.map((cell) => cell[valueAt]), 1);
     const shades = isDark() ? SHADES.toReversed() : SHADES;
-    const canvas2 = make("canvas");
-    const pen = begin(canvas2, width2, TOP_PX + Math.max(side * cellHeight, 16 * shades.length));
+    const canvas3 = make("canvas");
+    const pen = begin(canvas3, width3, TOP_PX + Math.max(side * cellHeight, 16 * shades.length));
     pen.fillStyle = variable("page");
     pen.fillRect(LEFT_PX, TOP_PX, side * cellWidth, side * cellHeight);
     pen.textAlign = "center";
@@ -393,102 +768,80 @@
       const first = index * ranks_per_cell;
       return ranks_per_cell > 1 ? `ranks ${first}-${Math.min(first + ranks_per_cell, ranks) - 1}` : `rank ${first}`;
     };
-    explain(canvas2, (x, y) => {
+    explain(canvas3, (x, y) => {
       const [from, to] = [Math.floor((y - TOP_PX) / cellHeight), Math.floor((x - LEFT_PX) / cellWidth)];
       const cell = cells.find((cell2) => cell2[0] === from && cell2[1] === to);
       return cell ? [`${who(from)} → ${who(to)}`, `${counted(cell[2], "message")}, ${bytes(cell[3])}`] : [];
     });
-    return canvas2;
-  }
-
-  // src/table.ts
-  var MOST_ROWS2 = 200;
-  var COLUMNS = [
-    ["name", "Function", "A click on a row finds the function"],
-    ["calls", "Calls", "Only recorded calls are counted"],
-    ["self_ns", "Self", "Elapsed time without callees"],
-    ["total_ns", "Total", "Elapsed time with callees"],
-    ["self_cpu_ns", "Self CPU", "Sampled CPU time without callees"],
-    ["total_cpu_ns", "Total CPU", "Sampled CPU time with callees"]
-  ];
-  function table(profile2) {
-    const sign = state.sort.startsWith("-") ? -1 : 1;
-    const [key] = COLUMNS.find(([key2]) => key2 === state.sort.replace("-", "")) ?? COLUMNS[2];
-    const rows2 = profile2.functions.filter((row) => row.name.toLowerCase().includes(state.find.toLowerCase())).sort((a, b) => sign * (key === "name" ? a.name.localeCompare(b.name) : a[key] - b[key]));
-    if (rows2.length === 0) return make("p", "empty", "No such function ran in this range.");
-    const heads = COLUMNS.map(([own, label, meaning]) => {
-      const button = make("button", "", label);
-      const isDescending = own === key ? sign > 0 : own !== "name";
-      button.title = meaning;
-      button.onclick = () => update({ sort: (isDescending ? "-" : "") + own });
-      const head = make("th", "", button);
-      if (own === key) head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-      return head;
-    });
-    const body = make("tbody", "", ...rows2.slice(0, MOST_ROWS2).map(line));
-    const more = `${count(rows2.length - MOST_ROWS2)} more; sort or search to see them.`;
-    const whole = make("table", "", make("thead", "", make("tr", "", ...heads)), body);
-    return make("div", "", whole, rows2.length > MOST_ROWS2 ? make("p", "empty", more) : "");
-  }
-  function line(row) {
-    const name = make("td", "", swatch(colourOf(row.family, row.name)), make("span", "", row.name), make("small", "", row.module ?? ""));
-    name.title = row.name;
-    const times = [row.self_ns, row.total_ns, row.self_cpu_ns, row.total_cpu_ns].map((ns) => ns && duration(ns));
-    const cells = [row.calls && count(row.calls), ...times].map((text) => make("td", "", text || "–"));
-    const element = make("tr", "", name, ...cells);
-    element.onclick = () => update({ find: state.find === row.name ? "" : row.name });
-    return element;
+    return canvas3;
   }
 
   // src/details.ts
   var DELAY_MS = 80;
-  var tabs = [...byId("tabs").querySelectorAll("button")];
-  var profile = null;
-  var messages = null;
+  var [panel, tabs] = [byId("panel"), [...byId("tabs").querySelectorAll("button")]];
   var scopesShown = "";
   var lookShown = "";
-  var timer2 = 0;
-  var profiles = new Feed("profile", (answer) => {
-    profile = answer;
+  function redraw(answer) {
     draw();
-    return answer?.is_coarse ?? false;
-  });
-  var matrices = new Feed("matrix", (answer) => {
-    messages = answer;
-    draw();
-    return false;
-  });
-  function renderDetails(rows2, epoch) {
-    const range = { from: state.from, to: state.to };
-    const folds2 = shownFolds(rows2).filter((fold) => fold.row.kind === "thread");
+    return answer !== null && "is_coarse" in answer && answer.is_coarse === true;
+  }
+  var profiles = new Feed("profile", redraw, DELAY_MS);
+  var messages = new Feed("matrix", redraw, DELAY_MS);
+  var comparisons = new Feed("comparison", redraw);
+  function currentTab() {
+    const isComparing = run.runs.length > 1;
+    const known = tabs.find(({ value }) => value === state.tab && (isComparing || value !== "changes"));
+    return known?.value ?? (isComparing ? "changes" : "flame");
+  }
+  function currentFeed() {
+    return { messages, changes: comparisons }[currentTab()] ?? profiles;
+  }
+  function renderDetails() {
+    const [range, tab] = [{ from: state.from, to: state.to }, currentTab()];
+    const folds2 = shownFolds().filter((fold) => fold.row.kind === "thread");
     if (!folds2.some((fold) => fold.id === state.scope)) state.scope = "";
-    clearTimeout(timer2);
-    timer2 = setTimeout(() => {
-      if (state.tab === "messages") matrices.want(range, epoch);
-      else profiles.want({ ...range, rows: state.scope }, epoch);
-    }, DELAY_MS);
-    const scopes = folds2.map((fold) => fold.id).join();
+    if (tab === "changes") comparisons.want({}, 0);
+    else if (tab === "messages") messages.want(range, epoch);
+    else profiles.want({ ...range, rows: state.scope, order: state.scope && state.order }, epoch);
+    const scopes = folds2.map((fold) => fold.id + fold.label).join();
     if (scopes !== scopesShown) {
       scopesShown = scopes;
       byId("scope").replaceChildren(new Option("All working threads", ""), ...folds2.map((fold) => new Option(fold.label, fold.id)));
     }
-    for (const tab of tabs) tab.setAttribute("aria-current", String(tab.value === state.tab));
+    for (const button2 of tabs) {
+      button2.setAttribute("aria-current", String(button2.value === tab));
+      button2.hidden = button2.value === "changes" && run.runs.length < 2;
+    }
     for (const name of ["scope", "basis", "weight"]) byId(name).value = state[name];
-    byId("scope").hidden = state.tab === "messages";
-    byId("basis").hidden = state.tab !== "flame";
-    byId("weight").hidden = state.tab !== "messages";
-    const look = JSON.stringify([{ ...state, from: 0, to: 0 }, isDark(), innerWidth, innerHeight]);
+    byId("scope").hidden = currentFeed() !== profiles;
+    byId("basis").hidden = tab !== "flame" && tab !== "bottom-up";
+    byId("weight").hidden = tab !== "messages";
+    markStale(panel, currentFeed().isStale);
+    const look = JSON.stringify([{ ...state, from: 0, to: 0, scroll: 0 }, isDark(), panel.clientWidth, innerHeight]);
     if (look !== lookShown) draw();
     lookShown = look;
   }
-  function draw() {
-    const panel = byId("panel");
-    const [width2, height] = [panel.clientWidth - 20, panel.clientHeight - 20];
-    const content = state.tab === "messages" ? messages && matrix(messages, width2, height) : profile && (state.tab === "functions" ? table(profile) : flame(profile, width2, draw));
-    panel.replaceChildren(content ?? make("p", "empty", "Reading the run…"));
-    byId("note").textContent = state.tab !== "messages" && profile?.is_coarse ? "Refining…" : "";
+  function content() {
+    const [width3, height, profile] = [panel.clientWidth - 20, panel.clientHeight - 20, profiles.answer];
+    switch (currentTab()) {
+      case "changes":
+        return comparisons.answer && changes(comparisons.answer, width3);
+      case "messages":
+        return messages.answer && matrices(messages.answer, width3, height);
+      case "functions":
+        return profile && functionTable(profile);
+      case "bottom-up":
+        return profile && bottomUp(profile, draw);
+      default:
+        return profile && flameOfProfile(profile, width3);
+    }
   }
-  for (const tab of tabs) tab.onclick = () => update({ tab: tab.value });
+  function draw() {
+    markStale(panel, currentFeed().isStale);
+    fill(panel, content() ?? make("p", "empty", "Reading the run…"));
+    byId("note").textContent = currentFeed() === profiles && profiles.answer?.is_coarse ? "Refining…" : "";
+  }
+  for (const tab of tabs) tab.onclick = () => go({ tab: tab.value });
   for (const name of ["scope", "basis", "weight"]) {
     const select = byId(name);
     select.onchange = () => update({ [name]: select.value });
@@ -496,9 +849,35 @@
 
   // src/subtracks.ts
   var SUBTRACK_PX = 16;
+  var THINNEST_PX = 12;
   var SAMPLES_PX = 9;
   var depths = /* @__PURE__ */ new Map();
-  function layOut(folds2, picture2) {
+  function layOut2(folds2, picture2, roomPx) {
+    const [NEIGHBOURS, LEAST_LANES] = [3, 4];
+    const nested = folds2.filter((fold) => fold.isOpen && !isHeading(fold));
+    for (const { id } of nested) depths.set(id + state.order, Math.max(depthOf(id), picture2?.tracks.get(id)?.stack.length ?? 0));
+    if (state.lanes === "all") return strips(folds2, picture2, SUBTRACK_PX, Infinity);
+    const bare = strips(folds2, picture2, 0, 0);
+    const others = bare.filter(({ fold }) => !nested.includes(fold)).slice(0, NEIGHBOURS);
+    const freePx = [...others, ...bare.filter(({ fold }) => nested.includes(fold))].reduce((px, strip) => px - strip.height, roomPx - 1);
+    const lanes2 = nested.reduce((sum, { id }) => sum + depthOf(id), 0);
+    const lanePx = Math.min(Math.max(Math.floor(freePx / Math.max(lanes2, 1)) - 1, THINNEST_PX), SUBTRACK_PX);
+    const mostLanes = lanes2 * (lanePx + 1) <= freePx ? Infinity : Math.floor(freePx / (lanePx + 1) / nested.length);
+    return strips(folds2, picture2, lanePx, Math.max(mostLanes, LEAST_LANES));
+  }
+  function depthOf(id) {
+    return depths.get(id + state.order) ?? 1;
+  }
+  function firstLane(track, excess) {
+    const varies = (boxes) => {
+      const areas = /* @__PURE__ */ new Map();
+      for (const [first2, end, bottom, top, label] of boxes) areas.set(label, (areas.get(label) ?? 0) + (end - first2) * (top - bottom));
+      return Math.max(...areas.values()) < 0.7 * 1e3 * (track?.columns ?? 0);
+    };
+    const first = excess > 0 ? track?.stack.findIndex(varies) ?? 0 : 0;
+    return first < 0 ? Math.min(excess, Math.max((track?.stack.length ?? 0) - 1, 0)) : Math.min(Math.max(first - 1, 0), excess);
+  }
+  function strips(folds2, picture2, lanePx, mostLanes) {
     const bandPx = folds2.length > 20 ? 16 : 26;
     let y = 0;
     return folds2.map((fold) => {
@@ -507,6 +886,8 @@
         subtracks.push({ kind, y, height, boxes });
         y += height + 1;
       };
+      const lanes2 = Math.min(depthOf(fold.id), mostLanes);
+      const hiddenLanes = fold.isOpen ? Math.max((track?.stack.length ?? 0) - lanes2, 0) : 0;
       if (isHeading(fold)) y += 28;
       else if (fold.row.kind === "level" || fold.row.kind === "rate") y += 52;
       else {
@@ -515,15 +896,24 @@
         add("band", bandPx, track?.band);
         add("waits", 7, track?.waits);
         if (fold.isOpen) {
-          const depth = Math.max(depths.get(fold.id) ?? 1, track?.stack.length ?? 0);
-          depths.set(fold.id, depth);
           y += 2;
-          for (let subtrack = 0; subtrack < depth; subtrack++) add("stack", SUBTRACK_PX, track?.stack[subtrack]);
+          const first = lanes2 > 0 ? firstLane(track, hiddenLanes) : 0;
+          for (let lane = first; lane < first + lanes2; lane++) add("stack", lanePx, track?.stack[lane]);
           y += SAMPLES_PX + 2;
         }
       }
-      return { fold, y: top, height: y - top, subtracks, ...track && { track } };
+      return { fold, y: top, height: y - top, subtracks, hiddenLanes, ...track && { track } };
     });
+  }
+  function columnAt(picture2, track, time_ns) {
+    return Math.floor((time_ns - picture2.from_ns) / (picture2.to_ns - picture2.from_ns) * track.columns);
+  }
+  function functionAt({ track, subtracks }, picture2, time_ns, y) {
+    const subtrack = subtracks.find((it) => (it.kind === "band" || it.kind === "stack") && it.y <= y && y <= it.y + it.height);
+    if (!track || !subtrack) return void 0;
+    const [column, level] = [columnAt(picture2, track, time_ns), 1e3 * (1 - (y - subtrack.y) / subtrack.height)];
+    const box = subtrack.boxes.find(([first, end, bottom, top]) => first <= column && column < end && bottom <= level && level <= top);
+    return box && track.labels[box[4]]?.name;
   }
   function unitOf2(fold) {
     return fold.row.detail + (fold.row.kind === "rate" ? "/s" : "");
@@ -533,11 +923,11 @@
     const time = `Received after ${duration(arrow.to_ns - arrow.from_ns)}, tag ${arrow.tag}`;
     return arrow.kind === "send" ? [title, time] : [title];
   }
-  function describe(strip, picture2, time_ns, y, pixel_ns) {
+  function describe2(strip, picture2, time_ns, y, pixel_ns) {
     const { track, fold } = strip;
     if (!track) return [];
     const column_ns = (picture2.to_ns - picture2.from_ns) / track.columns;
-    const column = Math.floor((time_ns - picture2.from_ns) / column_ns);
+    const column = columnAt(picture2, track, time_ns);
     const where = `${fold.label}, at ${moment(time_ns, pixel_ns)}`;
     const value = track.values[column];
     if (typeof value === "number") return [`${figure(value)} ${unitOf2(fold)}`, where];
@@ -562,67 +952,81 @@
     const length = `${isCut ? "At least" : "About"} ${duration((box[1] - box[0]) * column_ns)}`;
     const outer = strip.subtracks.filter(({ kind, y: y2 }) => kind === "stack" && y2 < subtrack.y);
     const callers = outer.flatMap((subtrack2) => boxesAt(subtrack2).slice(0, 1).map((box2) => `in ${nameOf(box2[4])}`));
-    return [nameOf(box[4]), `${length}; ${where}`, ...callers.reverse().slice(0, 6)];
+    const origin = track.labels[box[4]]?.is_sampled ? ["Inferred from samples, and not a recorded call"] : [];
+    if (nameOf(box[4]) === "[asleep]") origin.push("Off the CPU: asleep, or ready without a core");
+    return [nameOf(box[4]), `${length}; ${where}`, ...origin, ...callers.reverse().slice(0, 6)];
   }
 
   // src/draw.ts
-  function xOf(time_ns, width2) {
-    return (time_ns - state.from) / (state.to - state.from) * width2;
+  function xOf(time_ns, width3) {
+    return (time_ns - state.from) / (state.to - state.from) * width3;
   }
-  function drawRuler(pen, width2, height) {
-    const least_ns = (state.to - state.from) * 110 / width2;
+  function drawRuler(pen, width3, height) {
+    const least_ns = (state.to - state.from) * 110 / width3;
     const power = 10 ** Math.floor(Math.log10(least_ns));
     const step_ns = power * ([1, 2, 5].find((factor) => factor * power >= least_ns) ?? 10);
     pen.fillStyle = variable("faint");
     for (let tick = Math.ceil(state.from / step_ns); tick * step_ns < state.to; tick++) {
-      const [x, text] = [Math.round(xOf(tick * step_ns, width2)), moment(tick * step_ns, step_ns, state.to)];
+      const [x, text] = [Math.round(xOf(tick * step_ns, width3)), moment(tick * step_ns, step_ns, state.to)];
       pen.fillRect(x, 7, 1, height - 7);
-      if (x + 5 + pen.measureText(text).width < width2) pen.fillText(text, x + 5, height / 2 + 1);
+      if (x + 5 + pen.measureText(text).width < width3) pen.fillText(text, x + 5, height / 2 + 1);
     }
   }
-  function drawStrips(pen, width2, strips2, picture2) {
-    const [line2, ink, waits] = [variable("line"), variable("ink"), hatching(pen)];
-    for (const strip of strips2) {
-      pen.fillStyle = line2;
-      pen.fillRect(0, strip.y, width2, 1);
+  function drawStrips(pen, width3, strips3, picture2) {
+    const [line3, ink, waits, dots] = [variable("line"), variable("ink"), hatching(pen), stipple(pen)];
+    for (const strip of strips3) {
+      pen.fillStyle = line3;
+      pen.fillRect(0, strip.y, width3, 1);
       const { track } = strip;
       if (!track || !picture2) continue;
       const column_ns = (picture2.to_ns - picture2.from_ns) / track.columns;
       const ratio = devicePixelRatio;
       const edge = (column) => {
-        const x = Math.min(Math.max(xOf(picture2.from_ns + column * column_ns, width2), -2), width2 + 2);
+        const x = Math.min(Math.max(xOf(picture2.from_ns + column * column_ns, width3), -2), width3 + 2);
         return Math.round(x * ratio) / ratio;
       };
       for (const subtrack of strip.subtracks) {
-        drawSubtrack(pen, subtrack, track, edge, { critical: ink, waits }[subtrack.kind]);
+        drawBoxes(pen, subtrack, track, edge, { critical: ink, waits }[subtrack.kind]);
+        if (subtrack.kind === "band" || subtrack.kind === "stack") drawLabels(pen, subtrack, track, edge, dots);
       }
       pen.fillStyle = ink;
       for (const [time_ns] of strip.fold.isOpen ? track.samples : []) {
-        pen.fillRect(Math.round(xOf(time_ns, width2)) - 1, strip.y + strip.height - SAMPLES_PX + 1, 2, 5);
+        pen.fillRect(Math.round(xOf(time_ns, width3)) - 1, strip.y + strip.height - SAMPLES_PX + 1, 2, 5);
       }
       drawCounter(pen, strip, track, edge);
     }
   }
-  function drawSubtrack(pen, subtrack, track, edge, fill) {
+  function isFaded(label) {
+    return sought() !== "" && !label.is_found;
+  }
+  function drawBoxes(pen, subtrack, track, edge, fill2) {
     const colours = track.labels.map((label) => colourOf(label.family, label.name));
     let inUse = -1;
     for (const [first, end, bottom, top, index] of subtrack.boxes) {
-      const [x, label, colour] = [edge(first), track.labels[index], colours[index] ?? ""];
-      const [width2, height] = [edge(end) - x, (top - bottom) / 1e3 * subtrack.height];
-      if (width2 <= 0 || !label) continue;
+      const [x, label] = [edge(first), track.labels[index]];
+      const [width3, height] = [edge(end) - x, (top - bottom) / 1e3 * subtrack.height];
+      if (width3 <= 0 || !label) continue;
       if (index !== inUse) {
-        pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
-        pen.fillStyle = fill ?? colour;
+        pen.globalAlpha = isFaded(label) ? 0.2 : 1;
+        pen.fillStyle = fill2 ?? colours[index] ?? "";
         inUse = index;
       }
-      pen.fillRect(x, subtrack.y + subtrack.height * (1 - top / 1e3), width2, height);
-      if (!fill && width2 > 44 && top - bottom > 950) {
-        pen.fillStyle = inkOn(colour);
-        inUse = -1;
-        writeName(pen, label.name, Math.max(x, 0) + 4, subtrack.y + subtrack.height / 2 + 0.5, width2 - 8);
-      }
+      pen.fillRect(x, subtrack.y + subtrack.height * (1 - top / 1e3), width3, height);
     }
     pen.globalAlpha = 1;
+  }
+  function drawLabels(pen, { boxes, y, height }, track, edge, dots) {
+    const wide = boxes.filter(([first, end]) => edge(end) - edge(first) >= 4);
+    pen.fillStyle = dots;
+    for (const [first, end, bottom, top] of wide.filter((box) => track.labels[box[4]]?.is_sampled)) {
+      pen.fillRect(edge(first), y + height * (1 - top / 1e3), edge(end) - edge(first), (top - bottom) / 1e3 * height);
+    }
+    for (const [first, end, bottom, top, index] of wide) {
+      const [x, width3, label] = [edge(first), edge(end) - edge(first), track.labels[index]];
+      if (!label || width3 <= 44 || top - bottom <= 950) continue;
+      pen.fillStyle = isFaded(label) ? variable("ink") : inkOn(colourOf(label.family, label.name));
+      writeName(pen, label.name, Math.max(x, 0) + 4, y + height / 2 + 0.5, width3 - 8);
+    }
   }
   function drawCounter(pen, strip, track, edge) {
     const known = track.values.filter((value) => value !== null);
@@ -633,27 +1037,28 @@
     pen.fillStyle = variable("accent");
     track.values.forEach((value, column) => {
       if (value === null) return;
-      const [x, width2] = [edge(column), edge(column + 1) - edge(column)];
+      const [x, width3] = [edge(column), edge(column + 1) - edge(column)];
       pen.globalAlpha = 0.3;
-      pen.fillRect(x, yOf(value), width2, yOf(0) - yOf(value));
+      pen.fillRect(x, yOf(value), width3, yOf(0) - yOf(value));
       pen.globalAlpha = 1;
-      pen.fillRect(x, yOf(value) - 1, width2, 2);
+      pen.fillRect(x, yOf(value) - 1, width3, 2);
     });
     pen.fillStyle = variable("faint");
     pen.fillText(`${figure(least)} to ${figure(most)} ${unitOf2(strip.fold)}`, 4, strip.y + 10);
   }
-  function drawArrows(pen, lines) {
-    pen.fillStyle = pen.strokeStyle = variable("ink");
-    pen.globalAlpha = lines.length > 60 ? 0.3 : 0.6;
-    for (const [x0, y0, x1, y1] of lines) {
-      const angle = Math.atan2(y1 - y0, x1 - x0);
+  function drawArrows(pen, lines2, isBold) {
+    pen.fillStyle = pen.strokeStyle = variable(isBold ? "chain" : "ink");
+    pen.globalAlpha = isBold ? 1 : lines2.length > 60 ? 0.3 : 0.6;
+    pen.lineWidth = isBold ? 2.5 : 1;
+    for (const [x0, y0, x1, y1] of lines2) {
+      const [angle, head] = [Math.atan2(y1 - y0, x1 - x0), isBold ? 12 : 8];
       pen.beginPath();
       pen.moveTo(x0, y0);
       pen.lineTo(x1, y1);
       pen.stroke();
       pen.beginPath();
       pen.moveTo(x1, y1);
-      for (const side of [-0.4, 0.4]) pen.lineTo(x1 - 8 * Math.cos(angle + side), y1 - 8 * Math.sin(angle + side));
+      for (const side of [-0.4, 0.4]) pen.lineTo(x1 - head * Math.cos(angle + side), y1 - head * Math.sin(angle + side));
       pen.fill();
     }
     pen.globalAlpha = 1;
@@ -664,8 +1069,7 @@
     return Math.hypot(x0 + along * dx - x, y0 + along * dy - y);
   }
 
-  // src/timeline.ts
-  var RULER_PX = 24;
+  // src/names.ts
   var FAMILY_NAMES = {
     compute: "Compute",
     mpi: "MPI",
@@ -674,110 +1078,41 @@
     gpu: "GPU",
     copy: "Copy",
     other: "Asleep or other",
+    sampled: "From samples",
     wait: "Waiting",
     critical: "Critical path"
   };
-  var canvas = byId("tracks");
-  var rows = [];
-  var picture = null;
-  var strips = [];
-  var arrows = [];
-  var width = 1;
-  var frame = 0;
-  var isRefining = false;
-  var indexing = "";
+  var scroller = byId("scroller");
+  var shown = [];
   var namesShown = "";
-  var selection = null;
-  var marked = null;
-  var rowToScrollTo = null;
-  var feed = new Feed("timeline", (answer, query, isFine) => {
-    const ids = String(query["rows"]).replaceAll("n", "").split(",");
-    const tracks = new Map(answer.tracks.map((track, index) => [ids[index] ?? "", track]));
-    picture = { from_ns: Number(query["from"]), to_ns: Number(query["to"]), tracks, arrows: answer.arrows };
-    isRefining = !isFine && answer.tracks.some((track) => track.is_coarse);
-    draw2();
-    canvas.dataset["shows"] = `${picture.from_ns}-${picture.to_ns}`;
-    return isRefining;
-  });
-  function renderTimeline(allRows, epoch, progress) {
-    [rows, indexing] = [allRows, progress];
-    width = Math.max(byId("scroller").clientWidth - byId("names").offsetWidth, 50);
-    const wanted = shownFolds(rows).filter((fold) => !isHeading(fold));
-    const list = wanted.map((fold) => fold.id + (fold.isOpen ? "n" : "")).join(",");
-    feed.want({ from: state.from, to: state.to, width, rows: list, find: state.find }, epoch);
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(draw2);
-  }
-  function goTo(place) {
-    if (place.cause !== null) reveal(rows, place.cause, true);
-    reveal(rows, place.row, true);
-    [marked, rowToScrollTo] = [place, place.row];
-    const margin_ns = (place.to_ns - place.from_ns) * 0.75;
-    show(place.from_ns - margin_ns, place.to_ns + margin_ns);
-  }
-  function draw2() {
-    cancelAnimationFrame(frame);
-    const folds2 = shownFolds(rows);
-    strips = layOut(folds2, picture);
-    const stripOf = (row) => strips[folds2.indexOf(foldOf(folds2, row))];
-    const height = strips.reduce((sum, strip2) => sum + strip2.height, 1);
-    const pen = begin(canvas, width, height);
-    drawRuler(begin(byId("ruler"), width, RULER_PX), width, RULER_PX);
-    drawStrips(pen, width, strips, picture);
-    arrows = (picture?.arrows ?? []).flatMap((arrow) => {
-      const [from, to] = [arrow.from, arrow.to].map((row) => stripOf(row)?.subtracks[1]);
-      if (!from || !to || from === to) return [];
-      const [y0, y1] = from.y < to.y ? [from.y + from.height - 4, to.y + 4] : [from.y + 4, to.y + to.height - 4];
-      return [[[xOf(arrow.from_ns, width), y0, xOf(arrow.to_ns, width), y1], arrow]];
-    });
-    drawArrows(pen, arrows.map(([line2]) => line2));
-    pen.strokeStyle = pen.fillStyle = variable("ink");
-    const strip = marked && stripOf(marked.row);
-    if (marked && strip) {
-      const [left = 0, right = 0] = [marked.from_ns, marked.to_ns].map((ns) => Math.min(Math.max(xOf(ns, width), -9), width + 9));
-      pen.lineWidth = 1.5;
-      pen.setLineDash([5, 3]);
-      pen.strokeRect(left, strip.y + 2, right - left, strip.height - 3);
-    }
-    if (selection) {
-      pen.globalAlpha = 0.2;
-      pen.fillRect(selection[0], 0, selection[1] - selection[0], height);
-    }
-    showNames();
-    showBar();
-    if (rowToScrollTo !== null) byId("scroller").scrollTop = (stripOf(rowToScrollTo)?.y ?? 0) - 120;
-    rowToScrollTo = null;
-  }
-  function showNames() {
-    const version = JSON.stringify(strips.map(({ fold, height }) => [fold.id, fold.isOpen, height]));
+  var scrolledTo = 0;
+  function showNames(strips3) {
+    const isAlone = ({ fold }) => fold.end - fold.start === 1;
+    const timeOf = (strip) => isAlone(strip) ? sortedBy(strip.fold.start) : void 0;
+    const version = JSON.stringify(strips3.map((strip) => [strip.fold.id, strip.fold.label, strip.fold.isOpen, strip.height, strip.hiddenLanes, timeOf(strip)]));
+    shown = strips3;
     if (version === namesShown) return;
     namesShown = version;
-    const focused = document.activeElement?.id;
-    byId("names").replaceChildren(...strips.map(({ fold, height }) => {
-      const button = make("button", "", make("span", "", fold.label));
-      button.id = `fold-${fold.id}`;
-      button.title = fold.end - fold.start > 1 ? fold.label : `${fold.label}
-${fold.row.detail}`;
-      button.style.height = `${height}px`;
-      button.style.paddingLeft = `${8 + 8 * fold.level}px`;
-      if (fold.isOpen !== null) {
-        button.setAttribute("aria-expanded", String(fold.isOpen));
-        button.onclick = () => toggle(rows, fold.id);
-      }
-      return button;
+    fill(byId("names"), ...strips3.map((strip) => {
+      const [{ fold, height }, time_ns] = [strip, timeOf(strip)];
+      const time = time_ns === void 0 ? "" : make("small", "", duration(time_ns));
+      const name = button(fold.id, "", () => fold.isOpen !== null && toggle(fold.id), make("span", "", fold.label), time);
+      if (strip.hiddenLanes > 0) name.append(make("em", "", `${counted(strip.hiddenLanes, "level")} left out`));
+      name.id = `fold-${fold.id}`;
+      name.title = isAlone(strip) ? `${fold.label}
+${fold.row.detail}` : fold.label;
+      name.style.height = `${height}px`;
+      name.style.paddingLeft = `${8 + 8 * fold.level}px`;
+      if (fold.isOpen !== null) name.setAttribute("aria-expanded", String(fold.isOpen));
+      return name;
     }));
-    if (focused?.startsWith("fold-")) document.getElementById(focused)?.focus({ preventScroll: true });
   }
-  function showBar() {
-    const length_ns = state.to - state.from;
-    const [from = "", to = ""] = [state.from, state.to].map((ns) => moment(ns, length_ns / 100, state.to));
-    byId("range").textContent = `${from} to ${to} (${duration(length_ns)})`;
-    const hint = picture?.arrows === null ? "Zoom in to see messages" : "";
-    byId("status").textContent = indexing || (isRefining ? "Refining…" : hint);
-    const tracks = [...picture?.tracks.values() ?? []];
-    const present = new Set(tracks.flatMap((track) => track.labels.map((label) => label.family)));
+  function showLegend(picture2) {
+    const tracks = [...picture2?.tracks.values() ?? []];
+    const present = new Set(tracks.flatMap((track) => track.labels.flatMap((label) => [label.family, label.is_sampled ? "sampled" : ""])));
     if (!tracks.some((track) => track.critical.length > 0)) present.delete("critical");
     const special = {
+      sampled: `radial-gradient(#fff 25%, ${colourOf("compute")} 30%) 0 0 / 4px 4px`,
       wait: `repeating-linear-gradient(135deg, ${WAIT} 0 3px, #ffd9cc 3px 4px)`,
       critical: `linear-gradient(transparent 35%, ${variable("ink")} 35% 65%, transparent 65%)`
     };
@@ -786,14 +1121,160 @@ ${fold.row.detail}`;
       ...families.map(([family, name]) => make("span", "", swatch(special[family] ?? colourOf(family)), name))
     );
   }
+  function showScroll() {
+    if (scroller.scrollTop === scrolledTo) scroller.scrollTop = state.scroll;
+    else state.scroll = Math.round(scroller.scrollTop);
+    scrolledTo = scroller.scrollTop;
+    const tracks = shown.filter(({ fold }) => !isHeading(fold));
+    const hidden = {
+      above: tracks.filter(({ y, height }) => y + height < scrolledTo + 12),
+      below: tracks.filter(({ y }) => y + 12 > scrolledTo + scroller.clientHeight)
+    };
+    for (const [side, strips3] of Object.entries(hidden)) {
+      byId(side).hidden = strips3.length === 0;
+      byId(side).textContent = `${side === "above" ? "↑" : "↓"} ${counted(strips3.length, "row")} ${side}`;
+    }
+  }
+  function scrollBy(screens) {
+    scroller.scrollTop += screens * scroller.clientHeight;
+  }
+  scroller.onscroll = () => {
+    if (scroller.scrollTop === scrolledTo) return;
+    showScroll();
+    update();
+  };
+  byId("above").onclick = () => scrollBy(-0.8);
+  byId("below").onclick = () => scrollBy(0.8);
+
+  // src/timeline.ts
+  var RULER_PX = 24;
+  var CLICK_PX = 3;
+  var LATE_MS = 300;
+  var canvas = byId("tracks");
+  var newest = null;
+  var picture = null;
+  var strips2 = [];
+  var lines = [];
+  var width = 1;
+  var [frame, lateness] = [0, 0];
+  var isRefining = false;
+  var indexing = "";
+  var selection = null;
+  var rowsToShow = [];
+  var feed = new Feed("timeline", (answer, query, isFine) => {
+    const ids = String(query["rows"]).replaceAll("n", "").split(",");
+    const tracks = new Map(answer.tracks.map((track, index) => [ids[index] ?? "", track]));
+    const [from_ns, to_ns] = [Number(query["from"]), Number(query["to"])];
+    newest = [{ from_ns, to_ns, tracks, arrows: answer.arrows }, String(query["order"])];
+    isRefining = !isFine && answer.tracks.some((track) => track.is_coarse);
+    draw2();
+    canvas.dataset["shows"] = `${from_ns}-${to_ns}`;
+    return isRefining;
+  });
+  function renderTimeline(progress) {
+    indexing = progress;
+    width = Math.max(byId("scroller").clientWidth - byId("names").offsetWidth, 50);
+    const wanted = shownFolds().filter((fold) => !isHeading(fold));
+    const rows = wanted.map((fold) => fold.id + (fold.isOpen ? "n" : "")).join(",");
+    feed.want({ from: state.from, to: state.to, width, rows, order: state.order, find: sought() }, epoch);
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(draw2);
+  }
+  function goTo(place, chain = []) {
+    go({ toggled: "", finding: 0, mark: [place.row, place.from_ns, place.to_ns].join("_") });
+    rowsToShow = [place.row, ...chain.map((link2) => link2.row)];
+    for (const row of rowsToShow.toReversed()) reveal(positionOf(row), row === place.row);
+    const times_ns = [place, ...chain].flatMap((span) => [span.from_ns, span.to_ns]);
+    const [from_ns, to_ns] = [Math.min(...times_ns), Math.max(...times_ns)];
+    const margin_ns = (to_ns - from_ns) * (chain.length > 0 ? 0.25 : 0.75);
+    show(from_ns - margin_ns, to_ns + margin_ns);
+  }
+  function stripOf(row) {
+    const folds2 = strips2.map((strip) => strip.fold);
+    return strips2[folds2.indexOf(foldOf(folds2, positionOf(row)))];
+  }
+  function between(rows, times_ns) {
+    const [from, to] = rows.map((row) => stripOf(row)?.subtracks[1]);
+    if (!from || !to || from === to) return null;
+    const [y0, y1] = from.y < to.y ? [from.y + from.height - 4, to.y + 4] : [from.y + 4, to.y + to.height - 4];
+    return [xOf(times_ns[0], width), y0, xOf(times_ns[1], width), y1];
+  }
+  function messageLines(arrows) {
+    return arrows.flatMap((arrow) => {
+      const line3 = between([arrow.from, arrow.to], [arrow.from_ns, arrow.to_ns]);
+      return line3 ? [[line3, () => describeArrow(arrow, labelOf)]] : [];
+    });
+  }
+  function chainLines() {
+    const chain = run.diagnosis?.findings[state.finding - 1]?.chain ?? [];
+    return chain.flatMap(({ row, cause, from_ns, to_ns }, index) => {
+      const at2 = (share) => from_ns + (to_ns - from_ns) * (0.2 + 0.7 * (index + share) / chain.length);
+      const line3 = cause === null ? null : between([cause, row], [at2(0), at2(0.5)]);
+      return line3 ? [[line3, () => [`${labelOf(row)} waits for ${labelOf(cause ?? 0)}`, duration(to_ns - from_ns)]]] : [];
+    });
+  }
+  function draw2() {
+    cancelAnimationFrame(frame);
+    picture = newest?.[1] === state.order ? newest[0] : null;
+    const roomPx = parseFloat(getComputedStyle(byId("scroller")).maxHeight);
+    strips2 = layOut2(shownFolds(), picture, roomPx);
+    const height = strips2.reduce((sum, strip) => sum + strip.height, 1);
+    const pen = begin(canvas, width, height);
+    drawRuler(begin(byId("ruler"), width, RULER_PX), width, RULER_PX);
+    drawStrips(pen, width, strips2, picture);
+    const [messages2, chain] = [messageLines(picture?.arrows ?? []), chainLines()];
+    drawArrows(pen, messages2.map(([line3]) => line3), false);
+    drawArrows(pen, chain.map(([line3]) => line3), true);
+    lines = [...chain, ...messages2];
+    pen.strokeStyle = pen.fillStyle = variable("ink");
+    const [row = -1, ...span_ns] = state.mark ? state.mark.split("_").map(Number) : [];
+    const marked = stripOf(row);
+    if (marked) {
+      const [left2 = 0, right = 0] = span_ns.map((ns) => Math.min(Math.max(xOf(ns, width), -9), width + 9));
+      pen.lineWidth = 1.5;
+      pen.setLineDash([5, 3]);
+      pen.strokeRect(left2, marked.y + 2, right - left2, marked.height - 3);
+    }
+    if (selection) {
+      pen.globalAlpha = 0.2;
+      pen.fillRect(selection[0], 0, selection[1] - selection[0], height);
+    }
+    showNames(strips2);
+    scrollToWanted(roomPx);
+    showScroll();
+    showLegend(picture);
+    showBar();
+    renewTip();
+  }
+  function scrollToWanted(roomPx) {
+    const [first, ...others] = rowsToShow.flatMap((row) => stripOf(row) ?? []);
+    if (!first) return;
+    const top = Math.min(first.y, ...others.map((strip) => strip.y));
+    const scroll = Math.round(Math.max(0, Math.min(Math.max(top - 30, first.y + first.height - roomPx), first.y)));
+    if (!feed.isStale) rowsToShow = [];
+    if (scroll !== state.scroll) update({ scroll });
+  }
+  function showBar() {
+    const length_ns = state.to - state.from;
+    const [from = "", to = ""] = [state.from, state.to].map((ns) => moment(ns, length_ns / 100, state.to));
+    byId("range").textContent = `${from} to ${to} (${duration(length_ns)})`;
+    byId("unmark").hidden = !state.mark;
+    const hint = picture?.arrows === null ? "Zoom in to see messages" : "";
+    clearTimeout(lateness);
+    if (feed.isStale) lateness = setTimeout(() => byId("status").textContent = "Waiting for the server…", LATE_MS);
+    else byId("status").textContent = indexing || (isRefining ? "Refining…" : hint);
+  }
+  function stripAt(y) {
+    return strips2.find((strip) => y < strip.y + strip.height);
+  }
   function timeAt(x) {
     return state.from + x / width * (state.to - state.from);
   }
   explain(canvas, (x, y) => {
-    const near = arrows.find(([line2]) => distance(line2, x, y) < 3);
-    if (near) return describeArrow(near[1], (row) => rows[row]?.label ?? "");
-    const strip = strips.find((strip2) => y < strip2.y + strip2.height);
-    return strip && picture ? describe(strip, picture, timeAt(x), y, timeAt(1) - timeAt(0)) : [];
+    const near = lines.find(([line3]) => distance(line3, x, y) < 3);
+    if (near) return near[1]();
+    const strip = stripAt(y);
+    return strip && picture ? describe2(strip, picture, timeAt(x), y, timeAt(1) - timeAt(0)) : [];
   });
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
@@ -803,54 +1284,253 @@ ${fold.row.detail}`;
   }, { passive: false });
   canvas.onpointerdown = (down) => {
     if (down.button !== 0) return;
-    const { from, to } = state;
+    const [{ from, to }, { offsetX: x, offsetY: y }] = [state, down];
+    let isDrag = false;
     canvas.setPointerCapture(down.pointerId);
     canvas.onpointermove = (move) => {
       const moved = move.clientX - down.clientX;
+      if (!isDrag && Math.abs(moved) < CLICK_PX) return;
+      if (!isDrag && !down.shiftKey) step();
+      isDrag = true;
       if (down.shiftKey) {
-        selection = [down.offsetX + Math.min(moved, 0), down.offsetX + Math.max(moved, 0)];
+        selection = [x + Math.min(moved, 0), x + Math.max(moved, 0)];
         update();
       } else show(from - moved / width * (to - from), to - moved / width * (to - from));
     };
-    canvas.onlostpointercapture = () => {
-      if (selection && selection[1] - selection[0] > 2) show(timeAt(selection[0]), timeAt(selection[1]));
-      canvas.onpointermove = selection = null;
-      update();
+    canvas.onpointerup = canvas.onpointercancel = (up) => {
+      const strip = !isDrag && up.type === "pointerup" ? stripAt(y) : void 0;
+      const name = strip && picture && functionAt(strip, picture, timeAt(x), y);
+      if (name) go({ function: name });
+      if (selection) {
+        step();
+        show(timeAt(selection[0]), timeAt(selection[1]));
+      }
+      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = selection = null;
     };
   };
 
   // src/findings.ts
-  function renderFindings({ findings, gaps }) {
-    const nothing = make("p", "empty", findings ? "Nothing stands out in this run." : "Reading the run…");
-    byId("findings").replaceChildren(...findings?.length ? findings.map(card) : [nothing]);
-    const lines = gaps.map((gap) => make("p", "", gap));
-    byId("gaps").replaceChildren(...lines.length > 0 ? [make("h2", "", "Missing from this run"), ...lines] : []);
+  var shown2 = [];
+  function renderFindings() {
+    const { diagnosis, gaps } = run;
+    if (shown2[0] === run && shown2[1] === state.finding) return;
+    shown2 = [run, state.finding];
+    const nothing = make("p", "empty", diagnosis ? "Nothing stands out in this run." : "Reading the run…");
+    fill(byId("findings"), ...diagnosis?.findings.length ? diagnosis.findings.map(card) : [nothing]);
+    const section = (id, title, parts) => byId(id).replaceChildren(...parts.length > 0 ? [make("h2", "", title), ...parts] : []);
+    section("efficiency", "Efficiency", diagnosis?.efficiency ? [tree(diagnosis.efficiency)] : []);
+    section("overhead", "Overhead", diagnosis?.overhead ? [make("p", "", diagnosis.overhead)] : []);
+    section("gaps", "Missing from this run", gaps.map((gap) => make("p", "", gap)));
   }
-  function card({ kind, finding, cost_ns, advice, place }) {
-    const title = kind.replaceAll("-", " ").replace(/^(mpi|gpu|io)\b|^./, (start2) => start2.toUpperCase());
+  function card(found, index) {
+    const { kind, finding, cost_ns, advice, place, chain } = found;
+    const title = kind.replaceAll("-", " ").replace(/^(mpi|gpu|io|gil)\b|^./, (start2) => start2.toUpperCase());
     const head = make("span", "head", make("span", "", title), make("span", "", duration(cost_ns)));
-    const button = make("button", "finding", head, make("span", "", finding), make("span", "advice", advice));
-    button.disabled = !place;
-    if (place) {
-      button.append(make("span", "go", "Show the worst case →"));
-      button.onclick = () => goTo(place);
-    }
-    return button;
+    const open = () => {
+      if (place) goTo(place, chain);
+      update({ finding: index + 1, function: found.function ?? "", focus: "" });
+    };
+    const element = button(String(index), "finding", open, head, make("span", "", finding), make("span", "advice", advice));
+    element.disabled = !place;
+    element.setAttribute("aria-current", String(state.finding === index + 1));
+    if (state.finding === index + 1) {
+      const links = chain.flatMap(({ row, cause, from_ns, to_ns }) => cause === null ? [] : [make("span", "", `${labelOf(row)} waits ${duration(to_ns - from_ns)} for ${labelOf(cause)}`)]);
+      if (links.length > 0) element.append(make("span", "chain", ...links));
+    } else if (place) element.append(make("span", "go", `Show the worst case, in ${labelOf(place.row)} →`));
+    return element;
   }
+  function tree({ columns, factors }) {
+    const rows = factors.map(({ depth, name, values }) => {
+      const label = make("div", "", depth > 0 ? name.replace(" efficiency", "") : name);
+      label.style.paddingLeft = `${10 * depth}px`;
+      return line(label, ...values.map(([value, isPoor]) => make("span", isPoor ? "poor" : "", `${Math.round(100 * value)}%`)));
+    });
+    return grid("", columns.length > 1 ? ["", ...columns] : [], rows);
+  }
+
+  // src/function.ts
+  var MOST_NEIGHBOURS = 8;
+  var SPREAD_PX = 40;
+  var times = new Feed("function", (answer) => {
+    drawTimes();
+    return answer?.is_coarse ?? false;
+  }, DELAY_MS);
+  var sources = new Feed("source", (files) => {
+    markStale(byId("source"), sources.isStale);
+    const none = make("p", "empty", "No source line is known for it, or for its callers. Your own code has lines if it is built with -g.");
+    fill(byId("source"), ...files.length > 0 ? files.flatMap(listing) : [none]);
+    return false;
+  });
+  var [nameShown, lookShown2] = ["", ""];
+  function renderFunction() {
+    const name = state.function;
+    byId("function").hidden = name === "";
+    if (name !== nameShown) {
+      nameShown = byId("name").textContent = byId("name").title = name;
+      fill(byId("what-if"), button("predict", "", () => void predict(name), "Predict the gain of changing it"));
+    }
+    if (name === "") return;
+    times.want({ from: state.from, to: state.to, name, rows: state.scope, order: state.scope && state.order }, epoch);
+    sources.want({ name }, 0);
+    markStale(byId("times"), times.isStale);
+    markStale(byId("source"), sources.isStale);
+    const look = JSON.stringify([isDark(), byId("times").clientWidth]);
+    if (look !== lookShown2) drawTimes();
+    lookShown2 = look;
+  }
+  function drawTimes() {
+    const { answer } = times;
+    markStale(byId("times"), times.isStale);
+    if (!answer || answer.total_ns === 0 && answer.calls === 0) {
+      return fill(byId("times"), make("p", "empty", answer ? "None of these threads runs it in this range." : "Reading the run…"));
+    }
+    const { total_ns, self_ns, calls, is_coarse, is_sampled, is_cpu } = answer;
+    const origin = is_sampled ? ", as inferred from samples" : calls > 0 ? `, with ${counted(calls, "call")}` : "";
+    const summed = answer.spread.length > 1 ? ", summed over threads" : "";
+    const total = `It takes ${is_coarse || is_sampled ? "about " : ""}${duration(total_ns)}${is_cpu ? " of CPU time" : ""} in this range${summed}${origin}. Of that, ${duration(self_ns)} is its own.`;
+    const neighbours = (title, all) => {
+      const sorted2 = Object.entries(all).sort((a, b) => b[1] - a[1]);
+      const rows = sorted2.slice(0, MOST_NEIGHBOURS).map(([name, ns]) => line(link(name, title + name), duration(ns), percent(ns / total_ns)));
+      if (sorted2.length > rows.length) rows.push(line(`and ${sorted2.length - rows.length} smaller ones`, "", ""));
+      return rows.length > 0 ? grid("neighbours", [title, "Time", "Share"], rows) : "";
+    };
+    fill(byId("times"), make("p", "", total), ...spread(answer.spread), neighbours("Callers", answer.callers), neighbours("Callees", answer.callees));
+  }
+  function spread(all) {
+    if (all.length < 2) return [];
+    const greatest = (some) => some.reduce((most, own) => own[1] > most[1] ? own : most);
+    const [[row, most_ns], width3] = [greatest(all), byId("times").clientWidth - 20];
+    const size = Math.ceil(all.length / Math.max(width3 / 3, 1));
+    const bars = Array.from({ length: Math.ceil(all.length / size) }, (_, index) => greatest(all.slice(index * size, (index + 1) * size)));
+    const [canvas3, barPx] = [make("canvas"), Math.min(width3 / bars.length, 40)];
+    const pen = begin(canvas3, width3, SPREAD_PX);
+    pen.fillStyle = variable("accent");
+    bars.forEach(([, ns], index) => {
+      const height = 1 + (SPREAD_PX - 1) * ns / (most_ns || 1);
+      pen.fillRect(index * barPx, SPREAD_PX - height, barPx - 1, height);
+    });
+    explain(canvas3, (x) => [bars[Math.floor(x / barPx)]].flatMap((bar) => bar ? [labelOf(bar[0]), duration(bar[1])] : []));
+    const least_ns = all.reduce((least, [, ns]) => Math.min(least, ns), Infinity);
+    const mean_ns = all.reduce((sum, [, ns]) => sum + ns, 0) / all.length;
+    const text = `Over ${counted(all.length, "thread")}, the least is ${duration(least_ns)}, the mean ${duration(mean_ns)}, and the most ${duration(most_ns)}, in ${labelOf(row)}.`;
+    return [make("p", "", text), canvas3];
+  }
+  function listing({ function: owner, path, warning, lines: lines2 }) {
+    const most_ns = lines2.reduce((most, { margin }) => Math.max(most, margin?.total_cpu_ns ?? 0, margin?.wait_ns ?? 0), 1);
+    const figures = lines2.map(({ margin }) => {
+      const [loop_ns, bits = null] = margin?.in_loop ?? [];
+      const loop = loop_ns ? `${duration(loop_ns)}${bits === null ? "" : bits === 0 ? ", scalar" : `, ${bits} bits`}` : "";
+      return [...[margin?.self_cpu_ns, margin?.total_cpu_ns, margin?.wait_ns].map((ns) => ns ? duration(ns) : ""), loop];
+    });
+    const isUsed = (_, column) => figures.some((texts) => texts[column]);
+    const rows = lines2.map(({ number, text, margin }, index) => {
+      const row = line(...(figures[index] ?? []).filter(isUsed), String(number), make("code", "", text));
+      row.classList.toggle("after-gap", number > (lines2[index - 1]?.number ?? number) + 1);
+      row.style.setProperty("--heat", `${30 * Math.max(margin?.total_cpu_ns ?? 0, margin?.wait_ns ?? 0) / most_ns}%`);
+      return row;
+    });
+    const table = grid("listing", [...["CPU self", "CPU total", "Waiting", "Loop"].filter(isUsed), "Line", ""], rows);
+    return [make("p", "path", owner === state.function ? path : `It is called from ${owner}, in ${path}`), ...warning ? [make("p", "warn", warning)] : [], make("div", "wide", table)];
+  }
+  async function predict(name) {
+    fill(byId("what-if"), make("p", "empty", "Replaying the run…"));
+    const parts = await ask("what-if", { name }).then(({ title, rows, assumptions }) => {
+      const lines2 = rows.map(({ change: change2, before_ns, after_ns }) => line(change2, duration(after_ns), percent(Math.round(1e3 * (before_ns - after_ns) / before_ns) / 1e3 || 0)));
+      const assumed = make("details", "", make("summary", "", "What this assumes"), ...assumptions.map((text) => make("p", "", text)));
+      return [make("p", "", `The ${title} is ${duration(rows[0]?.before_ns ?? 0)}.`), grid("predictions", ["With", "It is", "Saved"], lines2), assumed];
+    }, (error) => [make("p", "warn", error.message)]);
+    if (name === state.function) fill(byId("what-if"), ...parts);
+  }
+  byId("close").onclick = () => go({ function: "" });
+
+  // src/overview.ts
+  var LEAST_THREADS = 5;
+  var HEIGHT_PX = 64;
+  var canvas2 = byId("overview");
+  var feed2 = new Feed("overview", () => {
+    draw3();
+    return false;
+  });
+  var [left, width2] = [0, 1];
+  function renderOverview() {
+    if (run.diagnosis) feed2.want({}, epoch);
+    draw3();
+  }
+  function draw3() {
+    const bands = feed2.answer ?? [];
+    canvas2.hidden = (bands.at(-1)?.rows.end ?? 0) < LEAST_THREADS;
+    if (canvas2.hidden) return;
+    left = byId("names").offsetWidth;
+    width2 = byId("scroller").clientWidth - left;
+    const [pen, bandPx] = [begin(canvas2, left + width2, HEIGHT_PX), HEIGHT_PX / bands.length];
+    const worst = bands.reduce((most, band) => band.culprit[1] > most.culprit[1] ? band : most);
+    const paint = (colour, sharesOf, height) => {
+      pen.fillStyle = colour;
+      bands.forEach((band, index) => sharesOf(band).forEach((share, column, all) => {
+        const [x = 0, end = 0] = [column, column + 1].map((at2) => Math.round(left + at2 * width2 / all.length));
+        pen.globalAlpha = share;
+        if (share > 0) pen.fillRect(x, Math.round((index + 0.5) * bandPx - height / 2), end - x, Math.round(height));
+      }));
+      pen.globalAlpha = 1;
+    };
+    paint(WAIT, (band) => band.waiting.map((share) => 0.6 * share), bandPx);
+    paint(variable("ink"), (band) => band.critical.map(([, share]) => share), Math.min(bandPx, 3));
+    pen.fillStyle = variable("chain");
+    bands.forEach(({ culprit: [, caused_ns] }, index) => {
+      const length = 0.3 * left * caused_ns / (worst.culprit[1] || 1);
+      pen.fillRect(left - 4 - length, index * bandPx, length, Math.max(bandPx - 1, 2));
+    });
+    pen.fillStyle = variable("faint");
+    const texts = ["All threads", ...worst.culprit[1] > 0 ? ["Worst cause:", labelOf(worst.culprit[0])] : []];
+    texts.forEach((text, index) => writeName(pen, text, 8, 14 + 18 * index, 0.7 * left - 14));
+    const [from = 0, to = 0] = [state.from, state.to].map((ns) => left + ns / (run.duration_ns + 1) * width2);
+    pen.strokeStyle = variable("accent");
+    pen.lineWidth = 2;
+    pen.strokeRect(from + 1, 1, Math.max(to - from - 2, 1), HEIGHT_PX - 2);
+  }
+  function at(x, y) {
+    const bands = feed2.answer ?? [];
+    const columns = bands[0]?.waiting.length ?? 1;
+    return [bands[Math.floor(y / HEIGHT_PX * bands.length)], Math.floor((x - left) / width2 * columns), run.duration_ns / columns];
+  }
+  explain(canvas2, (x, y) => {
+    const [band, column, column_ns] = at(x, y);
+    if (!band) return [];
+    const { rows: { start: start2, end }, culprit: [culprit, caused_ns] } = band;
+    const who = labelOf(start2) + (end - start2 > 1 ? ` to ${labelOf(end - 1)}` : "");
+    if (column < 0) return [who, `The work of ${labelOf(culprit)} makes others wait for ${duration(caused_ns)}`];
+    const [row = 0, share = 0] = band.critical[column] ?? [];
+    const waiting = `${percent(band.waiting[column] ?? 0)} waiting, at ${moment(column * column_ns, column_ns)}`;
+    return [who, waiting, ...share > 0 ? [`The critical path runs through ${labelOf(row)}`] : []];
+  });
+  canvas2.onclick = ({ offsetX, offsetY }) => {
+    const [band, column, column_ns] = at(offsetX, offsetY);
+    if (!band) return;
+    const [critical = 0, share = 0] = band.critical[column] ?? [];
+    const [from_ns, to_ns] = column < 0 ? [0, run.duration_ns] : [Math.max(column - 4, 0) * column_ns, (column + 5) * column_ns];
+    goTo({ row: share > 0 ? critical : band.culprit[0], cause: null, from_ns: Math.round(from_ns), to_ns: Math.round(to_ns) });
+  };
 
   // src/main.ts
   var POLL_MS = 400;
-  var find = byId("find");
+  var [find, lanes] = [byId("find"), byId("lanes")];
+  var [order, which] = [byId("order"), byId("which")];
   var prefersDark = matchMedia("(prefers-color-scheme: dark)");
   var KEYS = [
     [["w", "+", "="], () => zoom(1 / 1.5, 0.5)],
     [["s", "-"], () => zoom(1.5, 0.5)],
-    [["a", "ArrowLeft"], () => pan(-0.2)],
-    [["d", "ArrowRight"], () => pan(0.2)],
-    [["0"], () => show(0, Infinity)],
+    [["a", "arrowleft"], () => pan(-0.2)],
+    [["d", "arrowright"], () => pan(0.2)],
+    [["arrowup"], () => scrollBy(-0.25)],
+    [["arrowdown"], () => scrollBy(0.25)],
+    [["0"], showAll],
     [["/"], () => find.select()],
-    [["Escape"], () => update({ find: "" })]
+    [["escape"], dismiss]
   ];
+  function dismiss() {
+    if (state.find) update({ find: "" });
+    else go(state.mark ? { mark: "", finding: 0 } : { function: "", focus: "" });
+  }
   function applyTheme() {
     const [{ dataset }, theme] = [document.documentElement, state.theme || (prefersDark.matches ? "dark" : "light")];
     if (dataset["theme"] === theme) return;
@@ -858,60 +1538,73 @@ ${fold.row.detail}`;
     byId("theme").textContent = isDark() ? "Light" : "Dark";
   }
   async function locate() {
-    const place = await ask("locate", { find: state.find });
+    const place = await ask("locate", { find: sought() });
     if (place) goTo(place);
     find.setCustomValidity(place ? "" : "The timeline has no function of this name. `skewline report --view flat` also has those inside MPI.");
     if (find.reportValidity()) find.blur();
   }
+  function onKey(event) {
+    const [key, target] = [event.key.toLowerCase(), event.target];
+    const isTaken = target.matches("input:not([type=checkbox])") || key.startsWith("arrow") && target.closest("select, aside, #lower");
+    const action = KEYS.find(([keys]) => keys.includes(key))?.[1];
+    if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  }
   function listen() {
-    addEventListener("keydown", (event) => {
-      const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-      const action = KEYS.find(([keys]) => keys.includes(event.key))?.[1];
-      if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-      event.preventDefault();
-      action();
-    });
+    addEventListener("keydown", onKey);
     find.oninput = () => {
       find.setCustomValidity("");
       update({ find: find.value });
     };
     find.onkeydown = (event) => {
-      if (event.key === "Enter" && state.find) locate().catch(showError);
+      if (event.key === "Enter" && sought()) locate().catch(showError);
     };
-    byId("reset").onclick = () => show(0, Infinity);
+    order.onchange = () => go({ order: order.value, toggled: "", scope: "", scroll: 0 });
+    lanes.onchange = () => update({ lanes: lanes.checked ? "all" : "" });
+    which.onchange = () => location.assign(addressOfView({ run: which.value, from: 0, to: 0, toggled: "", scroll: 0, mark: "", finding: 0, scope: "" }));
+    byId("reset").onclick = showAll;
+    byId("unmark").onclick = () => go({ mark: "", finding: 0 });
     byId("theme").onclick = () => update({ theme: isDark() ? "light" : "dark" });
     prefersDark.onchange = window.onresize = () => update();
   }
-  function describe2(progress) {
-    if (progress.is_complete) return "";
-    return progress.stage === 0 ? `Estimate; indexing, ${progress.percent}%` : "Analysing waits…";
-  }
-  async function main() {
-    applyTheme();
-    let run = await ask("run");
-    let [progress, epoch] = [run.progress, 0];
+  function showHeader() {
     const threads = run.rows.filter((row) => row.kind === "thread").length;
     const facts = [duration(run.duration_ns), run.ranks && counted(run.ranks, "rank"), counted(threads, "thread")];
     document.title = `Skewline: ${run.command}`;
     byId("command").textContent = byId("command").title = run.command;
     byId("facts").textContent = facts.filter(Boolean).join(" · ");
-    renderFindings(run);
+    const [before, after] = run.runs;
+    which.hidden = after === void 0;
+    which.replaceChildren(new Option(`Before: ${before ?? ""}`, "before"), new Option(`After: ${after ?? ""}`, ""));
+    which.value = state.run;
+  }
+  function describe3(progress) {
+    if (progress.is_complete) return "";
+    return progress.stage === 0 ? `Estimate; indexing, ${progress.percent}%` : "Analysing waits…";
+  }
+  async function main() {
+    applyTheme();
+    setRun(await ask("run"));
+    let { progress } = run;
+    showHeader();
     listen();
     start(run.duration_ns, () => {
       applyTheme();
       if (find.value !== state.find) find.value = state.find;
-      renderTimeline(run.rows, epoch, describe2(progress));
-      renderDetails(run.rows, epoch);
+      [order.value, order.disabled, lanes.checked] = [state.order, !run.diagnosis, state.lanes === "all"];
+      renderTimeline(describe3(progress));
+      renderOverview();
+      renderFindings();
+      renderFunction();
+      renderDetails();
       document.body.dataset["indexed"] = String(progress.is_complete);
     });
     for (let turn = 1; !progress.is_complete; turn++) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       progress = await ask("progress");
-      if (progress.stage !== run.progress.stage) {
-        run = await ask("run");
-        renderFindings(run);
-        epoch++;
-      } else if (progress.stage === 0 && turn % 8 === 0) epoch++;
+      if (progress.stage !== run.progress.stage) setRun(await ask("run"));
+      else if (progress.stage === 0 && turn % 8 === 0) setRun(run);
       update();
     }
   }

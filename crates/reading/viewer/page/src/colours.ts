@@ -7,7 +7,7 @@ const FAMILIES: Record<string, string[]> = {
   sync: ["#b0457f", "#97356c"],
   kernel: ["#f3e97c"],
   gpu: ["#00785a", "#2aa583", "#7fd1b5"],
-  copy: ["#f0a030", "#f6b95c"],
+  copy: ["#8a6a2f", "#a8864a"],
 };
 
 export function isDark(): boolean {
@@ -30,9 +30,13 @@ export function colourOf(family: string, name = ""): string {
     if (name === "[asleep]" || name === "[not sampled]" || name === "") return isDark() ? "#29323d" : "#e3e7ed";
     return isDark() ? "#46515f" : "#c3cad4";
   }
-  let hash = 0;
-  for (let index = 0; index < name.length; index++) hash = (hash * 31 + name.charCodeAt(index)) % 1000003;
-  return shades[hash % shades.length] ?? "";
+  return shades[hashOf(name) % shades.length] ?? "";
+}
+
+export function hashOf(text: string, seed = 0): number {
+  let hash = seed;
+  for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 31) + text.charCodeAt(index)) >>> 0;
+  return hash;
 }
 
 /** The text colour that is legible on `colour`. */
@@ -51,4 +55,13 @@ export function hatching(pen: CanvasRenderingContext2D): CanvasPattern | string 
   brush.fillStyle = "#ffd9cc";
   for (let x = 0; x < 6; x++) brush.fillRect(x, 5 - x, 1, 1);
   return pen.createPattern(tile, "repeat") ?? WAIT;
+}
+
+/** Laid over what is inferred from samples. */
+export function stipple(pen: CanvasRenderingContext2D): CanvasPattern | string {
+  const tile = new OffscreenCanvas(4, 4);
+  const brush = tile.getContext("2d") as OffscreenCanvasRenderingContext2D;
+  brush.fillStyle = "#ffffff90";
+  for (const at of [0, 2]) brush.fillRect(at, at, 1, 1);
+  return pen.createPattern(tile, "repeat") ?? "transparent";
 }

@@ -1,10 +1,10 @@
 // Drawing the timeline.
 
-import type { Track } from "./api";
-import { colourOf, hatching, inkOn, variable } from "./colours";
+import type { Label, Track } from "./api";
+import { colourOf, hatching, inkOn, stipple, variable } from "./colours";
 import { writeName } from "./dom";
 import { type Subtrack, type Picture, SAMPLES_PX, type Strip, unitOf } from "./subtracks";
-import { state } from "./state";
+import { sought, state } from "./state";
 import { figure, moment } from "./units";
 
 type Pen = CanvasRenderingContext2D;
@@ -27,7 +27,7 @@ export function drawRuler(pen: Pen, width: number, height: number): void {
 }
 
 export function drawStrips(pen: Pen, width: number, strips: Strip[], picture: Picture | null): void {
-  const [line, ink, waits] = [variable("line"), variable("ink"), hatching(pen)];
+  const [line, ink, waits, dots] = [variable("line"), variable("ink"), hatching(pen), stipple(pen)];
   for (const strip of strips) {
     pen.fillStyle = line;
     pen.fillRect(0, strip.y, width, 1);
@@ -41,7 +41,8 @@ export function drawStrips(pen: Pen, width: number, strips: Strip[], picture: Pi
       return Math.round(x * ratio) / ratio;
     };
     for (const subtrack of strip.subtracks) {
-      drawSubtrack(pen, subtrack, track, edge, { critical: ink, waits }[subtrack.kind as string]);
+      drawBoxes(pen, subtrack, track, edge, { critical: ink, waits }[subtrack.kind as string]);
+      if (subtrack.kind === "band" || subtrack.kind === "stack") drawLabels(pen, subtrack, track, edge, dots);
     }
     pen.fillStyle = ink;
     for (const [time_ns] of strip.fold.isOpen ? track.samples : []) {
@@ -51,27 +52,41 @@ export function drawStrips(pen: Pen, width: number, strips: Strip[], picture: Pi
   }
 }
 
-function drawSubtrack(pen: Pen, subtrack: Subtrack, track: Track, edge: (column: number) => number, fill?: string | CanvasPattern): void {
+function isFaded(label: Label): boolean {
+  return sought() !== "" && !label.is_found;
+}
+
+function drawBoxes(pen: Pen, subtrack: Subtrack, track: Track, edge: (column: number) => number, fill?: string | CanvasPattern): void {
   const colours = track.labels.map((label) => colourOf(label.family, label.name));
   // Setting a colour costs more than filling a box.
   let inUse = -1;
   for (const [first, end, bottom, top, index] of subtrack.boxes) {
-    const [x, label, colour] = [edge(first), track.labels[index], colours[index] ?? ""];
+    const [x, label] = [edge(first), track.labels[index]];
     const [width, height] = [edge(end) - x, ((top - bottom) / 1000) * subtrack.height];
     if (width <= 0 || !label) continue;
     if (index !== inUse) {
-      pen.globalAlpha = state.find && !label.is_found ? 0.2 : 1;
-      pen.fillStyle = fill ?? colour;
+      pen.globalAlpha = isFaded(label) ? 0.2 : 1;
+      pen.fillStyle = fill ?? colours[index] ?? "";
       inUse = index;
     }
     pen.fillRect(x, subtrack.y + subtrack.height * (1 - top / 1000), width, height);
-    if (!fill && width > 44 && top - bottom > 950) {
-      pen.fillStyle = inkOn(colour);
-      inUse = -1;
-      writeName(pen, label.name, Math.max(x, 0) + 4, subtrack.y + subtrack.height / 2 + 0.5, width - 8);
-    }
   }
   pen.globalAlpha = 1;
+}
+
+/** The dots of what is inferred from samples, and the names that fit. */
+function drawLabels(pen: Pen, { boxes, y, height }: Subtrack, track: Track, edge: (column: number) => number, dots: string | CanvasPattern): void {
+  const wide = boxes.filter(([first, end]) => edge(end) - edge(first) >= 4);
+  pen.fillStyle = dots;
+  for (const [first, end, bottom, top] of wide.filter((box) => track.labels[box[4]]?.is_sampled)) {
+    pen.fillRect(edge(first), y + height * (1 - top / 1000), edge(end) - edge(first), ((top - bottom) / 1000) * height);
+  }
+  for (const [first, end, bottom, top, index] of wide) {
+    const [x, width, label] = [edge(first), edge(end) - edge(first), track.labels[index]];
+    if (!label || width <= 44 || top - bottom <= 950) continue;
+    pen.fillStyle = isFaded(label) ? variable("ink") : inkOn(colourOf(label.family, label.name));
+    writeName(pen, label.name, Math.max(x, 0) + 4, y + height / 2 + 0.5, width - 8);
+  }
 }
 
 function drawCounter(pen: Pen, strip: Strip, track: Track, edge: (column: number) => number): void {
@@ -93,18 +108,20 @@ function drawCounter(pen: Pen, strip: Strip, track: Track, edge: (column: number
   pen.fillText(`${figure(least)} to ${figure(most)} ${unitOf(strip.fold)}`, 4, strip.y + 10);
 }
 
-export function drawArrows(pen: Pen, lines: Line[]): void {
-  pen.fillStyle = pen.strokeStyle = variable("ink");
-  pen.globalAlpha = lines.length > 60 ? 0.3 : 0.6;
+/** Messages are thin, and the links of a chain of waits bold. */
+export function drawArrows(pen: Pen, lines: Line[], isBold: boolean): void {
+  pen.fillStyle = pen.strokeStyle = variable(isBold ? "chain" : "ink");
+  pen.globalAlpha = isBold ? 1 : lines.length > 60 ? 0.3 : 0.6;
+  pen.lineWidth = isBold ? 2.5 : 1;
   for (const [x0, y0, x1, y1] of lines) {
-    const angle = Math.atan2(y1 - y0, x1 - x0);
+    const [angle, head] = [Math.atan2(y1 - y0, x1 - x0), isBold ? 12 : 8];
     pen.beginPath();
     pen.moveTo(x0, y0);
     pen.lineTo(x1, y1);
     pen.stroke();
     pen.beginPath();
     pen.moveTo(x1, y1);
-    for (const side of [-0.4, 0.4]) pen.lineTo(x1 - 8 * Math.cos(angle + side), y1 - 8 * Math.sin(angle + side));
+    for (const side of [-0.4, 0.4]) pen.lineTo(x1 - head * Math.cos(angle + side), y1 - head * Math.sin(angle + side));
     pen.fill();
   }
   pen.globalAlpha = 1;

@@ -1,6 +1,7 @@
 // Which rows are shown alone, and which are folded together.
 
 import type { Row } from "./api";
+import { shownRows } from "./rows";
 import { state, update } from "./state";
 
 /** A fold opens into at most this many tracks. */
@@ -8,8 +9,10 @@ const MOST_PARTS = 32;
 const MOST_TRACKS = 256;
 /** So few threads show their nested calls from the start. */
 const FEW_THREADS = 2;
+/** Of many sorted rows, so many have tracks of their own. */
+const LEADERS = 16;
 
-/** The rows from `start` up to `end`. An open fold is a heading above its parts. */
+/** The rows at the positions from `start` up to `end`. An open fold is a heading above its parts. */
 export interface Fold {
   id: string;
   start: number;
@@ -25,13 +28,14 @@ export function isHeading(fold: Fold): boolean {
   return fold.isOpen === true && fold.end - fold.start > 1;
 }
 
-export function folds(rows: Row[]): Fold[] {
-  const toggled = new Set(state.toggled.split("_"));
+function folds(): Fold[] {
+  const [rows, toggled] = [shownRows(), new Set(state.toggled.split("_"))];
   const all: Fold[] = [];
   const add = (start: number, end: number, level: number, isUsuallyOpen: boolean, name?: string): void => {
     const [row, id, count] = [rows[start] as Row, `${start}-${end}`, end - start];
     const isOpen = count === 1 && row.kind !== "thread" ? null : isUsuallyOpen !== toggled.has(id);
-    const label = name ?? (count === 1 ? row.label : `${row.label} to ${rows[end - 1]?.label ?? ""}`);
+    const rest = state.order ? `and ${count - 1} more` : `to ${rows[end - 1]?.label ?? ""}`;
+    const label = name ?? (count === 1 ? row.label : `${row.label} ${rest}`);
     all.push({ id, start, end, level, row, label, isOpen });
     if (isOpen && count > 1) divide(start, end, level + 1);
   };
@@ -46,7 +50,10 @@ export function folds(rows: Row[]): Fold[] {
   rows.forEach((row, index) => {
     const [next, count] = [rows[index + 1], index + 1 - start];
     if (next?.group === row.group && next.kind === row.kind) return;
-    if (start === 0 || row.kind === "stream") divide(start, index + 1, 0);
+    if (start === 0 && state.order && count > 2 * MOST_PARTS) {
+      divide(0, LEADERS, 0);
+      add(LEADERS, count, 0, false);
+    } else if (start === 0 || row.kind === "stream") divide(start, index + 1, 0);
     else add(start, index + 1, 0, false, count > 1 ? `${row.group} (${count})` : row.group);
     start = index + 1;
   });
@@ -54,26 +61,26 @@ export function folds(rows: Row[]): Fold[] {
 }
 
 /** Where the tracks would become too many, the folds that were opened first close again. */
-export function toggle(rows: Row[], id: string): void {
+export function toggle(id: string): void {
   const before = state.toggled.split("_").filter(Boolean);
   const ids = before.includes(id) ? before.filter((other) => other !== id) : [...before, id];
   do update({ toggled: ids.join("_") });
-  while (folds(rows).length > MOST_TRACKS && ids.shift());
+  while (folds().length > MOST_TRACKS && ids.shift());
 }
 
-export function shownFolds(rows: Row[]): Fold[] {
-  return folds(rows).slice(0, MOST_TRACKS);
+export function shownFolds(): Fold[] {
+  return folds().slice(0, MOST_TRACKS);
 }
 
-export function foldOf(all: Fold[], row: number): Fold | undefined {
-  return all.find((fold) => fold.start <= row && row < fold.end && !isHeading(fold));
+export function foldOf(all: Fold[], position: number): Fold | undefined {
+  return all.find((fold) => fold.start <= position && position < fold.end && !isHeading(fold));
 }
 
 /** Unfolds until the row has a track of its own, with its nested calls if `isNested`. */
-export function reveal(rows: Row[], row: number, isNested: boolean): void {
+export function reveal(position: number, isNested: boolean): void {
   for (let turn = 0; turn < 8; turn++) {
-    const fold = foldOf(folds(rows), row);
+    const fold = foldOf(folds(), position);
     if (fold?.isOpen !== false || (fold.end - fold.start === 1 && !isNested)) return;
-    toggle(rows, fold.id);
+    toggle(fold.id);
   }
 }

@@ -1,6 +1,6 @@
-// The message matrix: a row for each sender, a column for each receiver.
+// A matrix for each kind of message. The data goes from the ranks of a row to those of a column.
 
-import type { Matrix } from "./api";
+import type { Cell, Matrices } from "./api";
 import { inkOn, isDark, variable } from "./colours";
 import { begin, explain, make } from "./dom";
 import { state } from "./state";
@@ -10,8 +10,14 @@ const [LEFT_PX, TOP_PX] = [70, 36];
 /** Lightness alone carries the value. */
 const SHADES = ["#dcecf8", "#b4d6f0", "#86bbe3", "#589dd3", "#337fbd", "#1b619e", "#0d4679"];
 
-export function matrix({ ranks, ranks_per_cell, cells }: Matrix, width: number, height: number): HTMLElement {
-  if (cells.length === 0) return make("p", "empty", "No point-to-point or one-sided message was sent in this range.");
+export function matrices(all: Matrices, width: number, height: number): HTMLElement {
+  const kinds = Object.entries(all.cells);
+  if (kinds.length === 0) return make("p", "empty", "No point-to-point or one-sided message was sent in this range.");
+  const title = (kind: string) => make("p", "focus", kind === "get" ? "Gets, from the rank that has the data to the one that fetches it" : `The data of ${kind}s`);
+  return make("div", "", ...kinds.flatMap(([kind, cells]) => [title(kind), matrix(all, cells, width, height - 30)]));
+}
+
+function matrix({ ranks, ranks_per_cell }: Matrices, cells: Cell[], width: number, height: number): HTMLElement {
   const side = Math.ceil(ranks / ranks_per_cell);
   const cellHeight = Math.max(Math.min(Math.floor((height - TOP_PX) / side), 72), 6);
   const cellWidth = Math.max(Math.min(Math.floor((width - LEFT_PX - 130) / side), 2 * cellHeight), 4);

@@ -1,137 +1,159 @@
-// The timeline: its data, its row names, and the mouse.
+// The timeline: its data, what is drawn over its rows, and the mouse.
 
-import type { Arrow, Place, Row, Timeline } from "./api";
-import { colourOf, variable, WAIT } from "./colours";
-import { begin, byId, explain, make, swatch } from "./dom";
+import type { Arrow, Place, Timeline } from "./api";
+import { variable } from "./colours";
+import { begin, byId, explain, renewTip } from "./dom";
 import { distance, drawArrows, drawRuler, drawStrips, type Line, xOf } from "./draw";
 import { Feed } from "./feed";
-import { type Fold, foldOf, isHeading, reveal, shownFolds, toggle } from "./folding";
-import { describe, describeArrow, layOut, type Picture, type Strip } from "./subtracks";
-import { pan, show, state, update, zoom } from "./state";
+import { type Fold, foldOf, isHeading, reveal, shownFolds } from "./folding";
+import { showLegend, showNames, showScroll } from "./names";
+import { epoch, labelOf, positionOf, run } from "./rows";
+import { describe, describeArrow, functionAt, layOut, type Picture, type Strip } from "./subtracks";
+import { go, pan, show, sought, state, step, update, zoom } from "./state";
 import { duration, moment } from "./units";
 
 const RULER_PX = 24;
-const FAMILY_NAMES = {
-  compute: "Compute", mpi: "MPI", sync: "Synchronisation", kernel: "Kernel", gpu: "GPU", copy: "Copy",
-  other: "Asleep or other", wait: "Waiting", critical: "Critical path",
-};
+/** A mouse that moves less between down and up has clicked. */
+const CLICK_PX = 3;
+/** An answer that takes less needs no notice. */
+const LATE_MS = 300;
 
 const canvas = byId<HTMLCanvasElement>("tracks");
-let rows: Row[] = [];
+/** With the order of the rows that it has. */
+let newest: [Picture, string] | null = null;
 let picture: Picture | null = null;
 let strips: Strip[] = [];
-let arrows: [Line, Arrow][] = [];
+/** Each with its tip. */
+let lines: [Line, () => string[]][] = [];
 let width = 1;
-let frame = 0;
+let [frame, lateness] = [0, 0];
 let isRefining = false;
 let indexing = "";
-let namesShown = "";
 /** In pixels, while the mouse selects a range. */
 let selection: [number, number] | null = null;
-/** The worst case that was last asked for, which is framed. */
-let marked: Place | null = null;
-let rowToScrollTo: number | null = null;
+/** The first of them must come into view, and as many others as fit. */
+let rowsToShow: number[] = [];
 
 const feed = new Feed<Timeline>("timeline", (answer, query, isFine) => {
   const ids = String(query["rows"]).replaceAll("n", "").split(",");
   const tracks = new Map(answer.tracks.map((track, index) => [ids[index] ?? "", track]));
-  picture = { from_ns: Number(query["from"]), to_ns: Number(query["to"]), tracks, arrows: answer.arrows };
+  const [from_ns, to_ns] = [Number(query["from"]), Number(query["to"])];
+  newest = [{ from_ns, to_ns, tracks, arrows: answer.arrows }, String(query["order"])];
   isRefining = !isFine && answer.tracks.some((track) => track.is_coarse);
   draw();
-  canvas.dataset["shows"] = `${picture.from_ns}-${picture.to_ns}`;
+  canvas.dataset["shows"] = `${from_ns}-${to_ns}`;
   return isRefining;
 });
 
-export function renderTimeline(allRows: Row[], epoch: number, progress: string): void {
-  [rows, indexing] = [allRows, progress];
+export function renderTimeline(progress: string): void {
+  indexing = progress;
   width = Math.max(byId("scroller").clientWidth - byId("names").offsetWidth, 50);
-  const wanted = shownFolds(rows).filter((fold) => !isHeading(fold));
-  const list = wanted.map((fold) => fold.id + (fold.isOpen ? "n" : "")).join(",");
-  feed.want({ from: state.from, to: state.to, width, rows: list, find: state.find }, epoch);
+  const wanted = shownFolds().filter((fold) => !isHeading(fold));
+  const rows = wanted.map((fold) => fold.id + (fold.isOpen ? "n" : "")).join(",");
+  feed.want({ from: state.from, to: state.to, width, rows, order: state.order, find: sought() }, epoch);
   // The request leaves first, and the old picture is moved into place while it is answered.
   cancelAnimationFrame(frame);
   frame = requestAnimationFrame(draw);
 }
 
-export function goTo(place: Place): void {
-  if (place.cause !== null) reveal(rows, place.cause, true);
-  reveal(rows, place.row, true);
-  [marked, rowToScrollTo] = [place, place.row];
-  const margin_ns = (place.to_ns - place.from_ns) * 0.75;
-  show(place.from_ns - margin_ns, place.to_ns + margin_ns);
+/** Frames a place, with the waits that follow from it, as a new step. */
+export function goTo(place: Place, chain: Place[] = []): void {
+  go({ toggled: "", finding: 0, mark: [place.row, place.from_ns, place.to_ns].join("_") });
+  rowsToShow = [place.row, ...chain.map((link) => link.row)];
+  for (const row of rowsToShow.toReversed()) reveal(positionOf(row), row === place.row);
+  const times_ns = [place, ...chain].flatMap((span) => [span.from_ns, span.to_ns]);
+  const [from_ns, to_ns] = [Math.min(...times_ns), Math.max(...times_ns)];
+  const margin_ns = (to_ns - from_ns) * (chain.length > 0 ? 0.25 : 0.75);
+  show(from_ns - margin_ns, to_ns + margin_ns);
+}
+
+function stripOf(row: number): Strip | undefined {
+  const folds = strips.map((strip) => strip.fold);
+  return strips[folds.indexOf(foldOf(folds, positionOf(row)) as Fold)];
+}
+
+/** From the band of one row to that of another. */
+function between(rows: [number, number], times_ns: [number, number]): Line | null {
+  const [from, to] = rows.map((row) => stripOf(row)?.subtracks[1]);
+  if (!from || !to || from === to) return null;
+  const [y0, y1] = from.y < to.y ? [from.y + from.height - 4, to.y + 4] : [from.y + 4, to.y + to.height - 4];
+  return [xOf(times_ns[0], width), y0, xOf(times_ns[1], width), y1];
+}
+
+function messageLines(arrows: Arrow[]): typeof lines {
+  return arrows.flatMap((arrow): typeof lines => {
+    const line = between([arrow.from, arrow.to], [arrow.from_ns, arrow.to_ns]);
+    return line ? [[line, () => describeArrow(arrow, labelOf)]] : [];
+  });
+}
+
+/** Each leads from a cause to the wait for it. They fan out, so that none hides another. */
+function chainLines(): typeof lines {
+  const chain = run.diagnosis?.findings[state.finding - 1]?.chain ?? [];
+  return chain.flatMap(({ row, cause, from_ns, to_ns }, index): typeof lines => {
+    const at = (share: number) => from_ns + (to_ns - from_ns) * (0.2 + (0.7 * (index + share)) / chain.length);
+    const line = cause === null ? null : between([cause, row], [at(0), at(0.5)]);
+    return line ? [[line, () => [`${labelOf(row)} waits for ${labelOf(cause ?? 0)}`, duration(to_ns - from_ns)]]] : [];
+  });
 }
 
 function draw(): void {
   cancelAnimationFrame(frame);
-  const folds = shownFolds(rows);
-  strips = layOut(folds, picture);
-  const stripOf = (row: number) => strips[folds.indexOf(foldOf(folds, row) as Fold)];
+  picture = newest?.[1] === state.order ? newest[0] : null;
+  const roomPx = parseFloat(getComputedStyle(byId("scroller")).maxHeight);
+  strips = layOut(shownFolds(), picture, roomPx);
   const height = strips.reduce((sum, strip) => sum + strip.height, 1);
   const pen = begin(canvas, width, height);
   drawRuler(begin(byId("ruler"), width, RULER_PX), width, RULER_PX);
   drawStrips(pen, width, strips, picture);
-  arrows = (picture?.arrows ?? []).flatMap((arrow): [Line, Arrow][] => {
-    const [from, to] = [arrow.from, arrow.to].map((row) => stripOf(row)?.subtracks[1]);
-    if (!from || !to || from === to) return [];
-    const [y0, y1] = from.y < to.y ? [from.y + from.height - 4, to.y + 4] : [from.y + 4, to.y + to.height - 4];
-    return [[[xOf(arrow.from_ns, width), y0, xOf(arrow.to_ns, width), y1], arrow]];
-  });
-  drawArrows(pen, arrows.map(([line]) => line));
+  const [messages, chain] = [messageLines(picture?.arrows ?? []), chainLines()];
+  drawArrows(pen, messages.map(([line]) => line), false);
+  drawArrows(pen, chain.map(([line]) => line), true);
+  lines = [...chain, ...messages];
   pen.strokeStyle = pen.fillStyle = variable("ink");
-  const strip = marked && stripOf(marked.row);
-  if (marked && strip) {
-    const [left = 0, right = 0] = [marked.from_ns, marked.to_ns].map((ns) => Math.min(Math.max(xOf(ns, width), -9), width + 9));
+  const [row = -1, ...span_ns] = state.mark ? state.mark.split("_").map(Number) : [];
+  const marked = stripOf(row);
+  if (marked) {
+    const [left = 0, right = 0] = span_ns.map((ns) => Math.min(Math.max(xOf(ns, width), -9), width + 9));
     pen.lineWidth = 1.5;
     pen.setLineDash([5, 3]);
-    pen.strokeRect(left, strip.y + 2, right - left, strip.height - 3);
+    pen.strokeRect(left, marked.y + 2, right - left, marked.height - 3);
   }
   if (selection) {
     pen.globalAlpha = 0.2;
     pen.fillRect(selection[0], 0, selection[1] - selection[0], height);
   }
-  showNames();
+  showNames(strips);
+  scrollToWanted(roomPx);
+  showScroll();
+  showLegend(picture);
   showBar();
-  if (rowToScrollTo !== null) byId("scroller").scrollTop = (stripOf(rowToScrollTo)?.y ?? 0) - 120;
-  rowToScrollTo = null;
+  renewTip();
 }
 
-function showNames(): void {
-  const version = JSON.stringify(strips.map(({ fold, height }) => [fold.id, fold.isOpen, height]));
-  if (version === namesShown) return;
-  namesShown = version;
-  const focused = document.activeElement?.id;
-  byId("names").replaceChildren(...strips.map(({ fold, height }) => {
-    const button = make("button", "", make("span", "", fold.label));
-    button.id = `fold-${fold.id}`;
-    button.title = fold.end - fold.start > 1 ? fold.label : `${fold.label}\n${fold.row.detail}`;
-    button.style.height = `${height}px`;
-    button.style.paddingLeft = `${8 + 8 * fold.level}px`;
-    if (fold.isOpen !== null) {
-      button.setAttribute("aria-expanded", String(fold.isOpen));
-      button.onclick = () => toggle(rows, fold.id);
-    }
-    return button;
-  }));
-  if (focused?.startsWith("fold-")) document.getElementById(focused)?.focus({ preventScroll: true });
+/** The rows' heights are settled only once their picture has come. */
+function scrollToWanted(roomPx: number): void {
+  const [first, ...others] = rowsToShow.flatMap((row) => stripOf(row) ?? []);
+  if (!first) return;
+  const top = Math.min(first.y, ...others.map((strip) => strip.y));
+  const scroll = Math.round(Math.max(0, Math.min(Math.max(top - 30, first.y + first.height - roomPx), first.y)));
+  if (!feed.isStale) rowsToShow = [];
+  if (scroll !== state.scroll) update({ scroll });
 }
 
 function showBar(): void {
   const length_ns = state.to - state.from;
   const [from = "", to = ""] = [state.from, state.to].map((ns) => moment(ns, length_ns / 100, state.to));
   byId("range").textContent = `${from} to ${to} (${duration(length_ns)})`;
+  byId("unmark").hidden = !state.mark;
   const hint = picture?.arrows === null ? "Zoom in to see messages" : "";
-  byId("status").textContent = indexing || (isRefining ? "Refining…" : hint);
-  const tracks = [...(picture?.tracks.values() ?? [])];
-  const present = new Set(tracks.flatMap((track) => track.labels.map((label) => label.family)));
-  if (!tracks.some((track) => track.critical.length > 0)) present.delete("critical");
-  const special: Record<string, string> = {
-    wait: `repeating-linear-gradient(135deg, ${WAIT} 0 3px, #ffd9cc 3px 4px)`,
-    critical: `linear-gradient(transparent 35%, ${variable("ink")} 35% 65%, transparent 65%)`,
-  };
-  const families = Object.entries(FAMILY_NAMES).filter(([family]) => present.has(family));
-  byId("legend").replaceChildren(
-    ...families.map(([family, name]) => make("span", "", swatch(special[family] ?? colourOf(family)), name)),
-  );
+  clearTimeout(lateness);
+  if (feed.isStale) lateness = setTimeout(() => (byId("status").textContent = "Waiting for the server…"), LATE_MS);
+  else byId("status").textContent = indexing || (isRefining ? "Refining…" : hint);
+}
+
+function stripAt(y: number): Strip | undefined {
+  return strips.find((strip) => y < strip.y + strip.height);
 }
 
 function timeAt(x: number): number {
@@ -139,9 +161,9 @@ function timeAt(x: number): number {
 }
 
 explain(canvas, (x, y) => {
-  const near = arrows.find(([line]) => distance(line, x, y) < 3);
-  if (near) return describeArrow(near[1], (row) => rows[row]?.label ?? "");
-  const strip = strips.find((strip) => y < strip.y + strip.height);
+  const near = lines.find(([line]) => distance(line, x, y) < 3);
+  if (near) return near[1]();
+  const strip = stripAt(y);
   return strip && picture ? describe(strip, picture, timeAt(x), y, timeAt(1) - timeAt(0)) : [];
 });
 
@@ -154,18 +176,27 @@ canvas.addEventListener("wheel", (event) => {
 
 canvas.onpointerdown = (down) => {
   if (down.button !== 0) return;
-  const { from, to } = state;
+  const [{ from, to }, { offsetX: x, offsetY: y }] = [state, down];
+  let isDrag = false;
   canvas.setPointerCapture(down.pointerId);
   canvas.onpointermove = (move) => {
     const moved = move.clientX - down.clientX;
+    if (!isDrag && Math.abs(moved) < CLICK_PX) return;
+    if (!isDrag && !down.shiftKey) step();
+    isDrag = true;
     if (down.shiftKey) {
-      selection = [down.offsetX + Math.min(moved, 0), down.offsetX + Math.max(moved, 0)];
+      selection = [x + Math.min(moved, 0), x + Math.max(moved, 0)];
       update();
     } else show(from - (moved / width) * (to - from), to - (moved / width) * (to - from));
   };
-  canvas.onlostpointercapture = () => {
-    if (selection && selection[1] - selection[0] > 2) show(timeAt(selection[0]), timeAt(selection[1]));
-    canvas.onpointermove = selection = null;
-    update();
+  canvas.onpointerup = canvas.onpointercancel = (up) => {
+    const strip = !isDrag && up.type === "pointerup" ? stripAt(y) : undefined;
+    const name = strip && picture && functionAt(strip, picture, timeAt(x), y);
+    if (name) go({ function: name });
+    if (selection) {
+      step();
+      show(timeAt(selection[0]), timeAt(selection[1]));
+    }
+    canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = selection = null;
   };
 };

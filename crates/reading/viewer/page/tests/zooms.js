@@ -42,6 +42,7 @@ const start = performance.now();
 const server = spawn(skewline, ["view", run, "--no-open"], { stdio: ["ignore", "pipe", "ignore"] });
 try {
   const [address] = await once(server.stdout, "data");
+  const address_ms = performance.now() - start;
   await page.goto(String(address).trim());
   await page.waitForSelector("#tracks[data-shows]");
   const first_ms = performance.now() - start;
@@ -54,7 +55,7 @@ try {
   const profile = await page.evaluate(async (query) => (await globalThis.fetch(`api/profile${query}`)).json(), query);
   const calls = profile.functions.reduce((sum, row) => sum + row.calls, 0);
   const peak_kb = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1]);
-  console.log(JSON.stringify({ first_ms, early_ms, indexed_ms, zooms_ms, calls, peak_kb }));
+  console.log(JSON.stringify({ address_ms, first_ms, early_ms, indexed_ms, zooms_ms, calls, peak_kb }));
 } finally {
   await close().finally(() => server.kill());
 }

@@ -3,20 +3,22 @@
 use rustc_hash::FxHashMap;
 use skewline_model::{LocationId, NodeId, Selection};
 use skewline_query::bounds::timeline_end_ns;
-use skewline_query::causality::mpi::{MESSAGE_KINDS, Message};
+use skewline_query::causality::mpi::Message;
 use skewline_query::causality::{self, Dependency, Event, Point, Sites};
 use skewline_store::FunctionId;
 
-use crate::index::{Collector, Exchanges, Item, NOBODY, Place};
+use crate::index::{Collector, Exchanges, Item, NOBODY, Place, message_key};
 use crate::view::View;
 
-/// The waits of one kind on one call path.
+const FEW: usize = 4;
+
+/// The waits of one kind on one call path, for one cause.
 pub struct Longest {
     pub kind: &'static str,
     pub call: Option<FunctionId>,
     pub total_ns: u64,
-    pub wait_ns: u64,
-    pub place: Place,
+    /// The longest few with their times, the longest first.
+    pub few: Vec<(u64, Place)>,
 }
 
 struct Gatherer<'a> {
@@ -28,7 +30,7 @@ struct Gatherer<'a> {
     sites: &'a Sites<'a>,
     /// Each point's thread and path.
     points: FxHashMap<Point, (LocationId, NodeId)>,
-    longest: FxHashMap<(&'static str, NodeId), Longest>,
+    longest: FxHashMap<(u32, NodeId), Longest>,
 }
 
 /// `streams` are those of the rows that follow the threads.
@@ -73,16 +75,15 @@ pub fn collect(view: &View, streams: &[LocationId]) -> (Exchanges, Vec<Longest>)
 
 impl Gatherer<'_> {
     fn message(&mut self, Message { kind, from, to_rank, to, bytes, tag, .. }: Message) {
-        let kind = MESSAGE_KINDS.iter().position(|known| *known == kind).unwrap_or(0) as u32;
         let row = match (to, to_rank) {
             (Some(to), _) => self.view.row_of(to.location.id()) as u32,
-            (None, Some(rank)) if kind != 0 => *self.first_rows.get(&rank).unwrap_or(&NOBODY),
+            (None, Some(rank)) if kind != "send" => *self.first_rows.get(&rank).unwrap_or(&NOBODY),
             _ => NOBODY,
         };
         let span_ns = from.time_ns..to.unwrap_or(from).time_ns;
-        let item = Item::over(span_ns, to_rank.unwrap_or(NOBODY), bytes as f64);
+        let item = Item::over(span_ns, message_key(kind, to_rank), bytes as f64);
         self.messages[self.view.row_of(from.location.id())]
-            .push(&self.view.index.store, Item { details: [row, tag, kind], ..item });
+            .push(&self.view.index.store, Item { details: [row, tag], ..item });
     }
 
     fn resolve(&mut self, point: Point) -> (LocationId, NodeId) {
@@ -105,11 +106,11 @@ impl Gatherer<'_> {
         self.waits[row].push(&view.index.store, Item::over(span_ns.clone(), key, wait_ns as f64));
         let place = Place { row, cause, from_ns: span_ns.start, to_ns: span_ns.end };
         let call = Some(view.paths().tree[path].function);
-        let first = Longest { kind, call, total_ns: 0, wait_ns, place };
-        let longest = self.longest.entry((kind, path)).or_insert(first);
+        let first = Longest { kind, call, total_ns: 0, few: Vec::new() };
+        let longest = self.longest.entry((key, path)).or_insert(first);
         longest.total_ns = longest.total_ns.saturating_add(wait_ns);
-        if wait_ns > longest.wait_ns {
-            (longest.wait_ns, longest.place) = (wait_ns, place);
-        }
+        let rank = longest.few.partition_point(|known| known.0 >= wait_ns);
+        longest.few.insert(rank, (wait_ns, place));
+        longest.few.truncate(FEW);
     }
 }

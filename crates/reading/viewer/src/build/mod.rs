@@ -1,14 +1,15 @@
 //! Building the index. The first viewer of a run does so while it already answers, so `skewline run`
 //! pays nothing for it.
 
+mod chain;
+mod diagnosis;
 mod exchanges;
-mod findings;
 mod rows;
 
 use std::sync::atomic::Ordering;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use skewline_model::{ALL_TIME, Location, NodeId, samples};
 use skewline_store::Gaps;
 use skewline_store::disk::BUNDLE_CHUNKS;
@@ -30,14 +31,22 @@ pub fn build(view: &View) {
         let _ = thread.samples.set(samples(view, row));
         let _ = thread.calls.set(calls(view, row));
     });
+    let _ = index.recorded.set(recorded(view));
     let (rows, streams) = rows::collect(view);
     let _ = index.other_rows.set(rows);
     let (exchanges, longest) = exchanges::collect(view, &streams);
     let _ = index.exchanges.set(exchanges);
-    let _ = index.findings.set(findings::collect(view, &longest));
+    let _ = index.diagnosis.set(diagnosis::collect(view, &longest));
     // A run that cannot be written to is indexed each time.
     let _ = saved::save(view.run, index, &view.paths().tree);
     let _ = index.is_complete.set(());
+}
+
+fn recorded(view: &View) -> FxHashSet<u32> {
+    let (store, paths) = (&view.index.store, view.paths());
+    let roots = view.index.threads.iter().filter_map(|thread| thread.calls.get()?.root());
+    let called = roots.flat_map(|root| store.sums(root)).filter(|(_, sum)| sum.count > 0);
+    called.filter_map(|(key, _)| Some(paths.tree[paths.node(key)?].function.0)).collect()
 }
 
 fn samples(view: &View, row: usize) -> Layer {

@@ -155,7 +155,7 @@ fn counters(view: &View, location: Location) -> Vec<Row> {
         let (group, unit) = (name.to_owned(), unit.unwrap_or_default().to_owned());
         let kind = if is_accumulated { RowKind::Rate } else { RowKind::Level };
         let layer = course.collector.finish(&view.index.store);
-        rows.push(Row { kind, group, label: label(location), unit, names: Vec::new(), layer });
+        rows.push(Row { kind, group, label: label(run, location), unit, names: Vec::new(), layer });
     }
     rows
 }

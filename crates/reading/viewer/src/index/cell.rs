@@ -41,13 +41,13 @@ pub struct Item {
     pub length_ns: u64,
     pub key: u32,
     pub amount: f64,
-    pub details: [u32; 3],
+    pub details: [u32; 2],
 }
 
 impl Item {
     pub fn over(span_ns: Range<u64>, key: u32, amount: f64) -> Item {
         let length_ns = span_ns.end.saturating_sub(span_ns.start);
-        Item { start_ns: span_ns.start, length_ns, key, amount, details: [0; 3] }
+        Item { start_ns: span_ns.start, length_ns, key, amount, details: [0; 2] }
     }
 
     /// Never empty.

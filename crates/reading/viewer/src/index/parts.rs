@@ -3,10 +3,13 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use skewline_model::Location;
+use skewline_query::causality::mpi::MESSAGE_KINDS;
 use skewline_store::disk::Chunk;
 
+use super::diagnosis::Diagnosis;
 use super::layer::Layer;
 use super::store::Store;
 
@@ -36,41 +39,28 @@ pub struct Row {
 /// In place of a row or a rank that is not known.
 pub const NOBODY: u32 = u32::MAX;
 
+const KINDS: u32 = MESSAGE_KINDS.len() as u32;
+
+pub fn message_key(kind: &str, target_rank: Option<u32>) -> u32 {
+    let kind = MESSAGE_KINDS.iter().position(|known| *known == kind).unwrap_or(0) as u32;
+    target_rank.map_or(0, |rank| rank.saturating_add(1)).saturating_mul(KINDS).saturating_add(kind)
+}
+
+pub fn kind_and_target(key: u32) -> (&'static str, Option<u32>) {
+    (MESSAGE_KINDS[(key % KINDS) as usize], (key / KINDS).checked_sub(1))
+}
+
 /// The layers are by row.
 #[derive(Serialize, Deserialize)]
 pub struct Exchanges {
-    /// By the sender. The key is the target's rank, the amount the bytes, and the details are the
-    /// target's row, the tag and the kind.
+    /// By the origin. The key is a [`message_key`], the amount the bytes, and the details are the
+    /// target's row and the tag.
     pub messages: Vec<Layer>,
     /// The key is an index of `reasons`, and the amount the time waited.
     pub waits: Vec<Layer>,
     /// A kind of wait, and the row of its cause.
     pub reasons: Vec<(String, u32)>,
     pub critical: Vec<Layer>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Place {
-    pub row: usize,
-    /// The row that it waits for.
-    pub cause: Option<usize>,
-    pub from_ns: u64,
-    pub to_ns: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Finding {
-    pub kind: String,
-    pub finding: String,
-    pub cost_ns: u64,
-    pub advice: String,
-    pub place: Option<Place>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Findings {
-    pub rows: Vec<Finding>,
-    pub gaps: Vec<String>,
 }
 
 /// The keys of both are paths.
@@ -86,9 +76,11 @@ pub struct ThreadIndex {
 pub struct Index {
     pub store: Store,
     pub threads: Vec<ThreadIndex>,
+    /// The functions whose calls were recorded. All others are known from samples.
+    pub recorded: OnceLock<FxHashSet<u32>>,
     pub other_rows: OnceLock<Vec<Row>>,
     pub exchanges: OnceLock<Exchanges>,
-    pub findings: OnceLock<Findings>,
+    pub diagnosis: OnceLock<Diagnosis>,
     /// What the run's files were like when it was opened.
     pub fingerprint: u64,
     pub is_complete: OnceLock<()>,
@@ -112,14 +104,16 @@ impl Index {
     pub fn empty(store: Store, threads: &[Location], fingerprint: u64) -> Index {
         let chunks =
             threads.iter().map(|it| count(&it.thread.events) + count(&it.thread.samples)).sum();
-        let (other_rows, exchanges, findings, is_complete, read_chunks) = Default::default();
+        let (recorded, other_rows, exchanges, diagnosis, is_complete, read_chunks) =
+            Default::default();
         let threads = threads.iter().map(|_| ThreadIndex::default()).collect();
         Index {
             store,
             threads,
+            recorded,
             other_rows,
             exchanges,
-            findings,
+            diagnosis,
             fingerprint,
             is_complete,
             chunks,
@@ -137,7 +131,7 @@ impl Index {
         let parts = [
             self.other_rows.get().is_some(),
             self.exchanges.get().is_some(),
-            self.findings.get().is_some(),
+            self.diagnosis.get().is_some(),
         ];
         Progress {
             stage: parts.into_iter().filter(|&is_there| is_there).count(),

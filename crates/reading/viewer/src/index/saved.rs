@@ -7,22 +7,25 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering;
 
+use rustc_hash::FxHashSet;
 use skewline_format::chunk::checksum;
 use skewline_format::files::MANIFEST;
 use skewline_model::{Location, NodeId, Tree};
 use skewline_store::{Fate, FunctionId, Run};
 
+use super::diagnosis::Diagnosis;
 use super::layer::Layer;
-use super::parts::{Exchanges, Findings, Index, Row};
+use super::parts::{Exchanges, Index, Row};
 use super::store::Store;
 
 const NAME: &str = "view.index";
 /// It rises with any change to what the file holds.
-const LAYOUT: u32 = 3;
+const LAYOUT: u32 = 4;
 const TRAILER_BYTES: usize = 24;
 
 /// The parent and function of each path, each thread's samples and calls, and the rest.
-type Contents = (Vec<(u32, u32)>, Vec<(Layer, Layer)>, Vec<Row>, Exchanges, Findings);
+type Contents =
+    (Vec<(u32, u32)>, Vec<(Layer, Layer)>, FxHashSet<u32>, Vec<Row>, Exchanges, Diagnosis);
 
 fn fingerprint(run: &Run) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -65,7 +68,7 @@ fn load(run: &Run, empty: &dyn Fn(Store) -> Index) -> Option<(Index, Tree)> {
     }
     let mut table = vec![0; end.checked_sub(start)? as usize];
     index.store.file.read_exact_at(&mut table, start).ok()?;
-    let (links, threads, rows, exchanges, findings): Contents =
+    let (links, threads, recorded, rows, exchanges, diagnosis): Contents =
         serde_json::from_slice(&table).ok().filter(|_| u64::from(checksum(&table)) == expected)?;
     let mut paths = Tree::default();
     for (number, (parent, function)) in (1..).zip(links) {
@@ -77,8 +80,9 @@ fn load(run: &Run, empty: &dyn Fn(Store) -> Index) -> Option<(Index, Tree)> {
     for (thread, (samples, calls)) in index.threads.iter().zip(threads) {
         let _ = (thread.samples.set(samples), thread.calls.set(calls));
     }
-    let _ = (index.other_rows.set(rows), index.exchanges.set(exchanges));
-    let _ = (index.findings.set(findings), index.is_complete.set(()));
+    let _ =
+        (index.recorded.set(recorded), index.other_rows.set(rows), index.exchanges.set(exchanges));
+    let _ = (index.diagnosis.set(diagnosis), index.is_complete.set(()));
     Some((index, paths))
 }
 
@@ -91,11 +95,19 @@ pub fn save(run: &Run, index: &Index, tree: &Tree) -> io::Result<()> {
     let threads = Vec::from_iter(
         index.threads.iter().map(|thread| (thread.samples.get(), thread.calls.get())),
     );
-    let contents =
-        (links, threads, index.other_rows(), index.exchanges.get(), index.findings.get());
+    let contents = (
+        links,
+        threads,
+        index.recorded.get(),
+        index.other_rows(),
+        index.exchanges.get(),
+        index.diagnosis.get(),
+    );
     let (table, start) =
         (serde_json::to_vec(&contents)?, index.store.length.load(Ordering::Relaxed));
-    let mut file = tempfile::Builder::new().prefix(".partial-").tempfile_in(&run.path)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(skewline_format::files::PARTIAL_PREFIX)
+        .tempfile_in(&run.path)?;
     file.as_file().set_permissions(fs::metadata(run.path.join(MANIFEST))?.permissions())?;
     // All other reads and writes give their offsets, so the file's own is still 0.
     io::copy(&mut (&index.store.file).take(start), file.as_file_mut())?;

@@ -103,19 +103,19 @@ impl Store {
     /// None starts before `base_ns`.
     pub fn add_items(&self, base_ns: u64, items: &[Item]) -> Block {
         let numbers = |item: &Item| {
-            let [a, b, c] = item.details.map(u64::from);
-            [item.start_ns - base_ns, item.length_ns, item.key.into(), pack(item.amount), a, b, c]
+            let [a, b] = item.details.map(u64::from);
+            [item.start_ns - base_ns, item.length_ns, item.key.into(), pack(item.amount), a, b]
         };
         self.append(&encode(items.iter().flat_map(numbers)))
     }
 
     pub fn items(&self, leaf: &Cell) -> Vec<Item> {
-        self.read(leaf.items, |[start, length_ns, key, amount, a, b, c]: [u64; 7]| Item {
+        self.read(leaf.items, |[start, length_ns, key, amount, a, b]: [u64; 6]| Item {
             start_ns: leaf.start_ns.saturating_add(start),
             length_ns,
             key: key as u32,
             amount: unpack(amount),
-            details: [a, b, c].map(|detail| detail as u32),
+            details: [a, b].map(|detail| detail as u32),
         })
     }
 }

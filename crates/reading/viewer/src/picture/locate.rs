@@ -1,18 +1,21 @@
 //! Where a function is busiest.
 
+use skewline_model::Activity;
 use skewline_store::FunctionId;
 
 use crate::index::{Cell, Layer, Place};
 use crate::view::View;
 
-/// In the row that has most of the wanted functions' time, with their callees'.
-pub fn locate(view: &View, is_wanted: &dyn Fn(&str) -> bool) -> Option<Place> {
+/// In that row, or else in the one that has most of the wanted functions' time, with their callees' but for locks and barriers.
+pub fn locate(view: &View, only: Option<usize>, is_wanted: &dyn Fn(&str) -> bool) -> Option<Place> {
     let (functions, index) = (&view.run.functions, &view.index);
     let names = (0..functions.count() as u32).map(|id| &functions[FunctionId(id)].name);
     let (wanted, mut paths) = (Vec::from_iter(names.map(|name| is_wanted(name))), vec![false]);
     let known = view.paths();
-    for node in known.tree.ids().map(|id| &known.tree[id]) {
-        paths.push(wanted[node.function.0 as usize] || paths[node.parent.index()]);
+    for id in known.tree.ids() {
+        let (node, is_waiting) =
+            (&known.tree[id], known.charges[id].activity == Activity::Synchronisation);
+        paths.push(wanted[node.function.0 as usize] || paths[node.parent.index()] && !is_waiting);
     }
     drop(known);
     let streams = Vec::from_iter(index.other_rows().iter().map(|row| {
@@ -28,6 +31,7 @@ pub fn locate(view: &View, is_wanted: &dyn Fn(&str) -> bool) -> Option<Place> {
     };
     let (_, row, layer, keys) = rows
         .enumerate()
+        .filter(|(row, _)| only.is_none_or(|only| only == *row))
         .filter_map(|(row, (layer, keys))| {
             let layer: &Layer = layer?;
             Some((time_ns(layer.root()?, keys), row, layer, keys))

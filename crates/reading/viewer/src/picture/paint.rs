@@ -3,15 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use skewline_model::{Activity, NodeId};
-use skewline_store::Functions;
 
 use super::columns::Columns;
 use super::request::family;
 use crate::index::Sum;
-use crate::view::Paths;
+use crate::view::{Paths, View};
 
 /// A subtrack's height, in the units of a box.
 const FULL: f64 = 1000.0;
@@ -28,6 +27,8 @@ pub struct Label {
     pub name: String,
     pub family: &'static str,
     pub is_found: bool,
+    /// Its times are inferred from samples.
+    pub is_sampled: bool,
 }
 
 #[derive(Default)]
@@ -38,7 +39,10 @@ pub struct Labels {
 
 impl Labels {
     pub fn index(&mut self, name: &str, family: &'static str, is_found: bool) -> u32 {
-        let label = Label { name: name.to_owned(), family, is_found };
+        self.add(Label { name: name.to_owned(), family, is_found, is_sampled: false })
+    }
+
+    fn add(&mut self, label: Label) -> u32 {
         *self.indices.entry(label).or_insert_with_key(|label| {
             self.all.push(label.clone());
             self.all.len() as u32 - 1
@@ -147,18 +151,23 @@ fn full_ns(columns: &Columns, column: usize) -> f64 {
 
 /// Paints columns whose keys are paths.
 pub struct Painter<'a> {
+    pub view: &'a View<'a>,
     pub paths: &'a Paths,
-    pub functions: &'a Functions,
     pub find: &'a str,
 }
 
 impl Painter<'_> {
     fn name(&self, node: NodeId) -> &str {
-        &self.functions[self.paths.tree[node].function].name
+        &self.view.run.functions[self.paths.tree[node].function].name
     }
 
     fn is_sought(&self, node: NodeId) -> bool {
         !self.find.is_empty() && self.name(node).to_lowercase().contains(self.find)
+    }
+
+    fn label(&self, node: NodeId, activity: Activity, is_found: bool) -> Label {
+        let is_sampled = self.view.is_sampled(self.paths.tree[node].function);
+        Label { name: self.name(node).to_owned(), family: family(activity), is_found, is_sampled }
     }
 
     /// What is charged for the time. It is found if any function on its path is.
@@ -170,7 +179,7 @@ impl Painter<'_> {
                 let (mut outwards, charge) =
                     (self.paths.tree.outwards(node), self.paths.charges[node]);
                 let is_found = !self.find.is_empty() && outwards.any(|node| self.is_sought(node));
-                labels.index(self.name(charge.node), family(charge.activity), is_found)
+                labels.add(self.label(charge.node, charge.activity, is_found))
             });
             Some((label, sum.ns as f64))
         })
@@ -179,6 +188,12 @@ impl Painter<'_> {
     /// A subtrack for each depth, from the outermost call inwards.
     pub fn stack(&self, columns: &Columns, labels: &mut Labels) -> Vec<Vec<Rectangle>> {
         let mut known = FxHashMap::<u32, u32>::default();
+        let keys =
+            columns.sums.iter().flat_map(|sums| sums.keys()).filter(|_| !self.find.is_empty());
+        let mut leading = FxHashSet::<NodeId>::default();
+        for node in FxHashSet::from_iter(keys).into_iter().filter_map(|&key| self.paths.node(key)) {
+            leading.extend(self.paths.tree.outwards(node).skip_while(|&it| !self.is_sought(it)));
+        }
         let mut subtracks =
             Vec::from_iter((0..MOST_SUBTRACKS).map(|_| (Subtrack::default(), Vec::new(), 0.0)));
         for (column, sums) in columns.sums.iter().enumerate() {
@@ -192,7 +207,8 @@ impl Painter<'_> {
                     continue;
                 };
                 let label = *known.entry(key).or_insert_with(|| {
-                    labels.index(self.name(node), family(activity), self.is_sought(node))
+                    // The callers of what is found show where that is.
+                    labels.add(self.label(node, activity, leading.contains(&node)))
                 });
                 parts.push(Part { label, identity: key, ns, is_new });
                 *all_ns += if activity == Activity::Other { 0.0 } else { ns };

@@ -14,7 +14,7 @@ use crate::view::View;
 use skewline_model::common;
 
 /// With more threads, a quick answer does not replay the ends of the window.
-const QUICK_THREADS: usize = 32;
+pub(super) const QUICK_THREADS: usize = 32;
 /// A frame with less than one part in this many is left out of the flame graph.
 const FINEST_PART: f64 = 4000.0;
 
@@ -23,6 +23,8 @@ struct Function {
     name: String,
     module: Option<String>,
     family: &'static str,
+    /// Its elapsed times are inferred from samples.
+    is_sampled: bool,
     calls: u64,
     self_ns: u64,
     total_ns: u64,
@@ -37,7 +39,9 @@ struct Frame {
     /// An index of the functions.
     function: usize,
     family: &'static str,
+    self_ns: u64,
     total_ns: u64,
+    self_cpu_ns: f64,
     total_cpu_ns: f64,
 }
 
@@ -51,7 +55,12 @@ pub struct Profile {
 }
 
 /// By path: its own time, its calls, and as the amount its CPU time. `None` before it is indexed.
-fn own_sums(view: &View, row: usize, window_ns: &Range<u64>, is_coarse: bool) -> Option<Sums> {
+pub(super) fn own_sums(
+    view: &View,
+    row: usize,
+    window_ns: &Range<u64>,
+    is_coarse: bool,
+) -> Option<Sums> {
     let (thread, store, mut sums) = (&view.index.threads[row], &view.index.store, Sums::default());
     let mut add = |key: u32, sum: Sum| sums.entry(key).or_default().add(sum);
     let Cover { whole, opened } =
@@ -76,13 +85,12 @@ fn own_sums(view: &View, row: usize, window_ns: &Range<u64>, is_coarse: bool) ->
 /// `None` until the threads are indexed.
 pub fn profile(
     view: &View,
-    rows: Range<usize>,
+    rows: &[usize],
     window_ns: &Range<u64>,
     effort: Effort,
 ) -> Option<Profile> {
-    let rows = rows.start..rows.end.min(view.threads.len());
     let is_coarse = effort == Effort::Quick && rows.len() > QUICK_THREADS;
-    let parts = rows.into_par_iter().map(|row| own_sums(view, row, window_ns, is_coarse));
+    let parts = rows.par_iter().map(|&row| own_sums(view, row, window_ns, is_coarse));
     let own = parts.try_reduce(Sums::default, |mut all: Sums, part: Sums| {
         part.into_iter().for_each(|(key, sum)| all.entry(key).or_default().add(sum));
         Some(all)
@@ -107,7 +115,13 @@ pub fn profile(
         let index = *indices.entry(path.function).or_insert_with(|| {
             let known = &view.run.functions[path.function];
             let (name, module) = (known.name.clone(), known.module.clone());
-            functions.push(Function { name, module, family, ..Function::default() });
+            functions.push(Function {
+                name,
+                module,
+                family,
+                is_sampled: view.is_sampled(path.function),
+                ..Function::default()
+            });
             functions.len() - 1
         });
         let (function, own) = (&mut functions[index], own.get(&key).copied().unwrap_or_default());
@@ -132,6 +146,8 @@ pub fn profile(
                 parent,
                 function: index,
                 family,
+                self_ns: own.ns,
+                self_cpu_ns: own.amount,
                 total_ns,
                 total_cpu_ns,
             });

@@ -17,6 +17,8 @@ pub struct Request {
     pub effort: Effort,
     /// In lower case; empty if nothing is sought.
     pub find: String,
+    /// The row at each position.
+    pub order: Vec<usize>,
 }
 
 /// The page colours by this.

@@ -1,4 +1,5 @@
-//! The timeline. A track shows one row, or several that are folded together.
+//! The timeline. A track shows one row, or several that are folded together. It is given as a range
+//! of positions in the order of the rows.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,10 +11,10 @@ use serde::Serialize;
 use super::columns::{Columns, Grid};
 use super::paint::{self, Label, Labels, Painter, Rectangle};
 use super::request::{Effort, Request};
-use crate::index::{Cover, Exchanges, Item, Layer, NOBODY, Row, RowKind};
+use crate::index::{Cover, Exchanges, Item, Layer, NOBODY, Row, RowKind, kind_and_target};
 use crate::view::{View, label};
 use skewline_model::common;
-use skewline_query::causality::mpi::MESSAGE_KINDS;
+use skewline_query::causality::mpi::flow;
 
 /// CPU time for all tracks together.
 const QUICK_NS: u64 = 20_000_000;
@@ -41,7 +42,7 @@ struct Track {
 struct Arrow {
     kind: &'static str,
     from: usize,
-    to: u32,
+    to: usize,
     from_ns: u64,
     to_ns: u64,
     bytes: f64,
@@ -87,7 +88,8 @@ impl Job<'_> {
             1 => 1,
             step => step | 1,
         };
-        let chosen = Vec::from_iter((rows.start..end).step_by(step));
+        let chosen =
+            Vec::from_iter(self.request.order[rows.start..end].iter().copied().step_by(step));
         let mut labels = Labels::default();
         let track = match rows.start < threads {
             true => self.threads(&chosen, is_nested, &mut labels),
@@ -129,7 +131,7 @@ impl Job<'_> {
         };
         let samples = samples.and_then(|layer| self.few_items(layer, self.request.pixels / 5));
         let (paths, functions) = (view.paths(), &view.run.functions);
-        let painter = Painter { paths: &paths, functions, find: &self.request.find };
+        let painter = Painter { view, paths: &paths, find: &self.request.find };
         let mut reasons = FxHashMap::<u32, u32>::default();
         Track {
             columns: grid.count,
@@ -140,7 +142,7 @@ impl Job<'_> {
                 let (kind, cause) = exchanges?.reasons.get(key as usize)?;
                 let index = *reasons.entry(key).or_insert_with(|| {
                     let cause = view.threads.get(*cause as usize).filter(|_| rows.len() == 1);
-                    let cause = cause.map(|&cause| format!(" for {}", label(cause)));
+                    let cause = cause.map(|&cause| format!(" for {}", label(view.run, cause)));
                     let name = format!("Waits{} ({kind})", cause.unwrap_or_default());
                     labels.index(&name, "wait", false)
                 });
@@ -225,11 +227,14 @@ impl Job<'_> {
     /// All of them, or failing that those between the threads that have a track to themselves.
     fn arrows(&self, exchanges: &Exchanges, tracks: &[(Range<usize>, bool)]) -> Option<Vec<Arrow>> {
         let threads = 0..self.view.threads.len();
-        let alone = tracks.iter().filter(|track| track.0.len() == 1).map(|track| track.0.start);
+        let alone = tracks
+            .iter()
+            .filter(|track| track.0.len() == 1)
+            .map(|track| self.request.order[track.0.start]);
         let alone = BTreeSet::from_iter(alone.filter(|row| threads.contains(row)));
         self.sent_by(exchanges, threads).or_else(|| {
             let mut arrows = self.sent_by(exchanges, alone.iter().copied())?;
-            arrows.retain(|arrow| alone.contains(&(arrow.to as usize)));
+            arrows.retain(|arrow| alone.contains(&arrow.from) && alone.contains(&arrow.to));
             Some(arrows).filter(|arrows| !arrows.is_empty())
         })
     }
@@ -240,13 +245,13 @@ impl Job<'_> {
         rows: impl Iterator<Item = usize>,
     ) -> Option<Vec<Arrow>> {
         let (most, mut arrows) = (self.request.pixels / 4, Vec::new());
-        for from in rows {
-            for item in self.few_items(exchanges.messages.get(from)?, most - arrows.len())? {
-                let [to, tag, kind] = item.details;
-                let kind = *MESSAGE_KINDS.get(kind as usize)?;
+        for origin in rows {
+            for item in self.few_items(exchanges.messages.get(origin)?, most - arrows.len())? {
+                let ([target, tag], kind) = (item.details, kind_and_target(item.key).0);
+                let (from, to) = flow(kind, origin, target as usize);
                 let Range { start: from_ns, end: to_ns } = item.span_ns();
                 let arrow = Arrow { kind, from, to, from_ns, to_ns, bytes: item.amount, tag };
-                arrows.extend((to != NOBODY).then_some(arrow));
+                arrows.extend((target != NOBODY).then_some(arrow));
             }
         }
         Some(arrows)

@@ -180,7 +180,7 @@ impl<V: Copy + 'static> Writer<V> {
 pub struct AddressMap<V>(Reader<V>, Lock<Writer<V>>);
 
 impl<V: Copy + 'static> AddressMap<V> {
-    #[allow(clippy::new_without_default, reason = "it is only ever a static")]
+    #[allow(clippy::new_without_default, reason = "it must be made in a constant")]
     pub const fn new() -> Self {
         Self(Reader::new(), Lock::new(Writer::EMPTY))
     }

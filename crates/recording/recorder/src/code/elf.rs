@@ -4,14 +4,15 @@ use core::ops::Range;
 
 use libc::{Elf64_Ehdr, Elf64_Phdr};
 use skewline_format::chunk;
-use skewline_sys::memory::is_readable;
+use skewline_sys::memory::{is_readable, read_checked};
+use skewline_sys::symbol::Exports;
 use skewline_unwind::Tables;
 
 const PAGE_BYTES: usize = 4096;
 
 /// Memory that was readable a moment ago. It stays so while one of the module's functions is on
 /// the calling thread's stack.
-fn bytes(start: usize, length: usize) -> Option<&'static [u8]> {
+pub(super) fn bytes(start: usize, length: usize) -> Option<&'static [u8]> {
     let pages = (start & !(PAGE_BYTES - 1)..start.checked_add(length)?).step_by(PAGE_BYTES);
     // SAFETY: every page of the range is readable.
     pages
@@ -23,8 +24,8 @@ fn bytes(start: usize, length: usize) -> Option<&'static [u8]> {
 /// Tells files apart by their headers and, in the usual layout, their build ids. It works on
 /// memory that another thread is unmapping.
 pub(super) fn fingerprint(file_start: usize) -> Option<u32> {
-    let mut front = [0; 1024];
-    skewline_sys::memory::copy_checked(file_start, &mut front).then(|| chunk::checksum(&front))
+    // SAFETY: any bytes will do.
+    unsafe { read_checked::<[u8; 1024]>(file_start) }.map(|front| chunk::checksum(&front))
 }
 
 pub(super) struct Image {
@@ -72,6 +73,20 @@ impl Image {
         let segment = self.ranges(libc::PT_LOAD).find(|segment| segment.contains(&index))?;
         // SAFETY: the loader maps a segment whole, and it is used only while the module is there.
         is_readable(index).then(|| unsafe { Tables::new(index, segment) })
+    }
+
+    /// `None` unless the tables are there to be read, as they need not be with a loader of the program's own.
+    pub(super) fn exports(&self) -> Option<Exports> {
+        const TABLES: [usize; 4] = [5, 6, 0x6fff_fef5, 0x6fff_fff0];
+        let (section, extent) = (self.ranges(libc::PT_DYNAMIC).next()?, self.extent()?);
+        let word = |bytes: &[u8; 8]| usize::from_ne_bytes(*bytes);
+        let entries = bytes(section.start, section.len())?.as_chunks::<8>().0.as_chunks::<2>().0;
+        let length = entries.iter().position(|[tag, _]| word(tag) == 0)?;
+        let mut tables = entries[..length].iter().filter(|[tag, _]| TABLES.contains(&word(tag)));
+        let is_sound =
+            tables.all(|[_, start]| extent.contains(&word(start)) && is_readable(word(start)));
+        // SAFETY: a loader has relocated the tables, and the result is used while the module runs.
+        is_sound.then(|| unsafe { Exports::new(self.bias, self.segments) })
     }
 
     pub(super) fn build_id(&self) -> &[u8] {

@@ -66,8 +66,10 @@ impl Code {
         loop {
             let (address, start) = (cursor.address(), cursor.stack_pointer());
             let unmarked = Some(Root { address: start.max(1), is_marked: false });
-            let site =
-                self.generator_of(address).is_none().then(|| self.site(process, address, blocked));
+            let site = self
+                .generator_of(address)
+                .is_none()
+                .then(|| self.site(process, (address, Some(&cursor)), blocked));
             let Some(site) = site.flatten() else { return unmarked };
             stack.last_address = 0;
             let tables = || self.module_at(process, address, blocked).tables;
@@ -83,11 +85,10 @@ impl Code {
                 _ => return unmarked,
             }
             // A return address that no call has left is a signal's, or else starts a coroutine.
-            let Some(caller) =
-                cursor.hand_over(&mut stack).filter(|caller| caller.is_interrupted || !is_planted)
-            else {
+            let caller = cursor.hand_over(&mut stack);
+            if is_planted && !caller.is_interrupted {
                 return unmarked;
-            };
+            }
             is_planted = !caller.is_interrupted && !follows_call(&caller, &mut code);
             let (return_address, is_signal) = (caller.pc, caller.is_interrupted);
             if !goes_on(&Frame { address, extent: start..caller.sp, return_address, is_signal }) {

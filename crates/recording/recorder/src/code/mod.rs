@@ -3,22 +3,27 @@
 
 mod address_map;
 mod call_sites;
+mod debug_frame;
 mod elf;
 mod frames;
 mod generated;
+mod interner;
+mod interpreter;
+mod jit;
 mod maps;
 mod modules;
 mod paths;
+mod sections;
+mod walk;
 
 use core::ops::Range;
 use core::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 
-use skewline_format::record::{Record, sample_flags};
-use skewline_format::threads::REGION_SITE;
+use skewline_format::record::Record;
 use skewline_sys::lock::Lock;
 use skewline_sys::memory::CheckedReader;
 use skewline_sys::signal::Blocked;
-use skewline_unwind::{Cursor, Memory, Rule, Step};
+use skewline_unwind::{Cursor, Memory, Rule};
 
 use crate::Process;
 pub use address_map::AddressMap;
@@ -27,9 +32,12 @@ pub(crate) use address_map::Writer;
 pub(crate) use call_sites::Fate;
 pub(crate) use frames::{Frame, Root};
 pub use generated::Generator;
+pub use interner::Interner;
+pub use interpreter::{Chain, Interpreter, Link, Native, ObjectReader};
 pub use maps::is_mapped;
 pub use modules::Module;
 use modules::Modules;
+pub(crate) use walk::{Graft, Observer};
 
 /// The region of a function that the filter excludes.
 pub const EXCLUDED: u32 = 0;
@@ -40,11 +48,21 @@ struct Site {
     rule: Rule,
 }
 
-/// A walk ends where it crosses `boundary`, and `region` stands for the rest, unless it is 0.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Graft {
-    pub region: u32,
-    pub boundary: usize,
+pub(crate) struct Checked(CheckedReader);
+
+impl Checked {
+    #[inline]
+    pub(crate) fn new() -> Checked {
+        let on_stack = 0u8;
+        Checked(CheckedReader::new(&raw const on_stack as usize))
+    }
+}
+
+impl Memory for Checked {
+    #[inline]
+    fn read(&mut self, address: usize) -> Option<usize> {
+        self.0.word(address)
+    }
 }
 
 pub struct Code {
@@ -66,6 +84,8 @@ struct Known {
     last_site: u32,
     /// Calls of `dlclose` that are under way.
     unloads: u32,
+    /// It is hidden meanwhile, since it may be what is being unloaded.
+    interpreter: Option<&'static Interpreter>,
 }
 
 impl Known {
@@ -157,8 +177,13 @@ impl Code {
     }
 
     #[inline]
-    fn site(&self, process: &Process, address: usize, blocked: &Blocked) -> Option<Site> {
-        self.sites.get(address).or_else(|| self.new_site(process, address, blocked))
+    fn site(
+        &self,
+        process: &Process,
+        (address, frame): (usize, Option<&Cursor>),
+        blocked: &Blocked,
+    ) -> Option<Site> {
+        self.sites.get(address).or_else(|| self.new_site(process, (address, frame), blocked))
     }
 
     pub(crate) fn site_id(
@@ -167,7 +192,7 @@ impl Code {
         address: usize,
         blocked: &Blocked,
     ) -> Option<u32> {
-        self.site(process, address, blocked).map(|site| site.id)
+        self.site(process, (address, None), blocked).map(|site| site.id)
     }
 
     pub(crate) fn module_at(&self, process: &Process, address: usize, blocked: &Blocked) -> Module {
@@ -175,13 +200,22 @@ impl Code {
     }
 
     #[cold]
-    fn new_site(&self, process: &Process, address: usize, blocked: &Blocked) -> Option<Site> {
+    fn new_site(
+        &self,
+        process: &Process,
+        (address, frame): (usize, Option<&Cursor>),
+        blocked: &Blocked,
+    ) -> Option<Site> {
         let mut known = self.known.lock(blocked);
         let module = known.module_at(process, address, blocked);
         if let Some(site) = known.sites.get(address) {
             return Some(site);
         }
-        let site = Site { id: known.last_site + 1, rule: module.rule(address) };
+        let generated = (module.id == 0)
+            .then(|| known.modules.define_generated(process, (address, frame), blocked));
+        let rule =
+            generated.flatten().unwrap_or_else(|| known.modules.rule(&module, address, frame));
+        let site = Site { id: known.last_site + 1, rule };
         let record =
             Record::Site { id: site.id, module: module.id, address: module.file_address(address) };
         process.define(&record, blocked).then(|| known.last_site = site.id)?;
@@ -189,64 +223,6 @@ impl Code {
         let _ = known.sites.insert(address, site);
         self.publish(&known);
         Some(site)
-    }
-
-    /// Fills `sites`, innermost first, and shows `visit` each frame. Returns their number, and the
-    /// sample's flags.
-    pub(crate) fn walk(
-        &self,
-        process: &Process,
-        (mut cursor, graft): (Cursor, Graft),
-        sites: &mut [u32],
-        mut visit: impl FnMut(&Cursor),
-        blocked: &Blocked,
-    ) -> (usize, u32) {
-        struct Stack(CheckedReader);
-        impl Memory for Stack {
-            #[inline]
-            fn read(&mut self, address: usize) -> Option<usize> {
-                self.0.word(address)
-            }
-        }
-        let mut stack = Stack(CheckedReader::new(sites.as_ptr() as usize));
-        let whole = |cursor: &Cursor| if cursor.guessed() { sample_flags::GUESSED } else { 0 };
-        // A handler's own stack may lie anywhere, so the boundary counts only once it is ahead.
-        let mut is_below = false;
-        let mut depth = 0;
-        while let Some(place) = sites.get_mut(depth) {
-            if is_below && cursor.stack_pointer() > graft.boundary {
-                *place = REGION_SITE | graft.region;
-                return (depth + 1, whole(&cursor));
-            }
-            is_below = graft.region != 0 && cursor.stack_pointer() <= graft.boundary;
-            let address = cursor.address();
-            let site = self.sites.get(address);
-            if site.is_none()
-                && let Some(generator) = self.generator_of(address)
-            {
-                let first = cursor.clone();
-                let (count, is_through) =
-                    (generator.walk)(&mut cursor, &mut sites[depth..], blocked);
-                (0..count).for_each(|_| visit(&first));
-                depth += count;
-                if is_through {
-                    continue;
-                }
-                return (depth, sample_flags::PARTIAL);
-            }
-            let Some(site) = site.or_else(|| self.new_site(process, address, blocked)) else {
-                return (depth, sample_flags::PARTIAL);
-            };
-            *place = site.id;
-            visit(&cursor);
-            let tables = || self.module_at(process, address, blocked).tables;
-            match cursor.step(site.rule, tables, &mut stack) {
-                Step::Caller => depth += 1,
-                Step::End => return (depth + 1, whole(&cursor)),
-                Step::Lost => return (depth + 1, sample_flags::PARTIAL),
-            }
-        }
-        (sites.len(), sample_flags::PARTIAL)
     }
 
     /// Where the unwind tables say that the function around `address` starts.
@@ -267,12 +243,19 @@ impl Code {
             change(&mut known);
             self.publish(&known);
         };
-        update(|known| known.unloads += 1);
+        update(|known| {
+            known.unloads += 1;
+            known.interpreter = Interpreter::current().or(known.interpreter);
+            Interpreter::set(None);
+        });
         let result = unload();
         self.era.fetch_add(1, Relaxed);
         update(|known| {
             known.modules.drop_unloaded(Known::forget(&mut known.functions, &mut known.sites));
             known.unloads -= 1;
+            if let Some(hidden) = known.interpreter.take_if(|_| known.unloads == 0) {
+                Interpreter::set(Some(hidden).filter(|it| known.modules.holds(it.code.start)));
+            }
         });
         result
     }

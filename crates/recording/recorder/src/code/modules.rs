@@ -3,7 +3,6 @@
 //! A module is found when it is first needed. Wrapping `dlopen` would tell us sooner, but would
 //! change its caller, and with that the directories that it searches.
 
-use core::ffi::{c_int, c_void};
 use core::ops::Range;
 
 use skewline_format::record::{Record, module_role};
@@ -12,14 +11,17 @@ use skewline_sys::file;
 use skewline_sys::memory::Vector;
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::{Lossy, Path};
-use skewline_unwind::{Rule, Tables};
+use skewline_unwind::{Cursor, Rule, Tables};
 
 use super::elf::{self, Image};
 use super::maps::{self, Mapping};
+use super::{Checked, debug_frame, jit};
 use crate::{Process, Thread};
 
 /// Generated code has no header to check, so it is looked up again after this many uses.
 const GENERATED_CODE_USES: u32 = 64;
+/// The libraries whose symbols are searched for a list of generated code.
+const COMPILERS: [&[u8]; 2] = [b"libllvmlite", b"libLLVM"];
 
 #[derive(Clone, Copy, Default)]
 pub struct Module {
@@ -33,8 +35,12 @@ pub struct Module {
     end: usize,
     bias: usize,
     file_start: usize,
+    code_start: usize,
     fingerprint: u32,
     uses: u32,
+    has_sought_debug_frame: bool,
+    /// Its list of the code that it has generated: 0 if it has none, and `None` until that is sought.
+    generated_list: Option<usize>,
     pub(super) tables: Option<Tables>,
 }
 
@@ -43,7 +49,7 @@ impl Module {
         address.wrapping_sub(self.bias) as u64
     }
 
-    pub(super) fn rule(&self, address: usize) -> Rule {
+    fn rule(&self, address: usize) -> Rule {
         self.tables.map_or(Rule::UNKNOWN, |tables| Rule::find(&tables, address))
     }
 
@@ -101,6 +107,62 @@ impl Modules {
         module
     }
 
+    /// From the module's tables, or else from the instructions, if a `frame` is at the address.
+    pub(super) fn rule(&mut self, module: &Module, address: usize, frame: Option<&Cursor>) -> Rule {
+        let mut rule = module.rule(address);
+        let is_same = |it: &&mut Module| it.id == module.id && it.id != 0;
+        let Some(module) = self.loaded.iter_mut().filter(|_| rule.is_unknown()).find(is_same)
+        else {
+            return rule;
+        };
+        if !core::mem::replace(&mut module.has_sought_debug_frame, true)
+            && let Some(path) = module.path(module.file_address(address))
+            && let Some(copy) = debug_frame::load(path.as_c_str(), module.fingerprint, module.bias)
+        {
+            module.tables.get_or_insert_default().debug_frame = Some(copy);
+            rule = module.rule(address);
+        }
+        match (rule, frame) {
+            (Rule::UNKNOWN, Some(frame)) => {
+                Rule::infer(frame, module.start..module.end, &mut Checked::new())
+            }
+            (rule, _) => rule,
+        }
+    }
+
+    /// Defines the generated function that holds `address`, if its compiler lists it, and returns the rule there.
+    pub(super) fn define_generated(
+        &mut self,
+        process: &Process,
+        (address, frame): (usize, Option<&Cursor>),
+        blocked: &Blocked,
+    ) -> Option<Rule> {
+        let jit::Generated { code, symbol, tables } =
+            self.loaded.iter_mut().filter(|it| it.id != 0).find_map(|module| {
+                let known = *module;
+                let seek = || {
+                    let offset = jit::list_in(
+                        maps::find(known.code_start)?.path.as_c_str(),
+                        known.fingerprint,
+                    )?;
+                    Some(known.bias.wrapping_add(offset))
+                };
+                let list = *module.generated_list.get_or_insert_with(|| seek().unwrap_or(0));
+                jit::function_at(Some(list).filter(|&it| it != 0)?, address)
+            })?;
+        let (bytes, symbol) = (code.len() as u64, symbol.as_bytes());
+        process.define(
+            &Record::GeneratedFunction { address: code.start as u64, bytes, symbol },
+            blocked,
+        );
+        let listed = tables.map(|it| Rule::find(&it, address)).filter(|it| !it.is_unknown());
+        listed.or_else(|| Some(Rule::infer(frame?, code, &mut Checked::new())))
+    }
+
+    pub(super) fn holds(&self, address: usize) -> bool {
+        self.loaded.iter().any(|it| it.id != 0 && (it.start..it.end).contains(&address))
+    }
+
     pub(super) fn drop_unloaded(&mut self, mut forget: impl FnMut(Range<usize>)) {
         for index in (0..self.loaded.len()).rev() {
             let module = self.loaded[index];
@@ -142,6 +204,11 @@ impl Modules {
         };
         process.define(&record, blocked);
         process.config.note(format_args!("module {} at {:#x}", Lossy(path), extent.start));
+        if let Some(exports) = image.exports() {
+            process
+                .sources()
+                .for_each(|it| it.on_module(process, extent.clone(), &exports, blocked));
+        }
         let mut name = [0; _];
         let file_name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         name.iter_mut().zip(file_name).for_each(|(place, &byte)| *place = byte);
@@ -153,8 +220,11 @@ impl Modules {
             end: extent.end,
             bias: image.bias,
             file_start,
+            code_start: mapping.range.start,
             fingerprint,
             uses: 0,
+            has_sought_debug_frame: false,
+            generated_list: (!COMPILERS.iter().any(|it| file_name.starts_with(it))).then_some(0),
             tables: image.unwind_tables(),
         })
     }
@@ -163,28 +233,14 @@ impl Modules {
 impl Process {
     /// Finds every loaded module now, for a process that is about to lose `/proc`.
     pub fn find_loaded_modules(&self) {
-        unsafe extern "C" fn collect(
-            module: *mut libc::dl_phdr_info,
-            _: usize,
-            starts: *mut c_void,
-        ) -> c_int {
-            // SAFETY: the loader passes a loaded module, and `starts` is the vector below.
-            unsafe {
-                let (module, starts) = (&*module, &mut *starts.cast::<Vector<usize>>());
-                let segments =
-                    core::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into());
-                let is_code = |segment: &&libc::Elf64_Phdr| {
-                    segment.p_type == libc::PT_LOAD && segment.p_flags & libc::PF_X != 0
-                };
-                if let Some(code) = segments.iter().find(is_code) {
-                    let _ = starts.push(module.dlpi_addr.wrapping_add(code.p_vaddr) as usize);
-                }
-            }
-            0
-        }
         let mut starts = Vector::<usize>::new();
-        // SAFETY: the callback fits its argument.
-        unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut starts).cast()) };
+        skewline_sys::modules::for_each(|module| {
+            let is_code =
+                |it: &&libc::Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_X != 0;
+            if let Some(code) = module.segments().iter().find(is_code) {
+                let _ = starts.push(module.dlpi_addr.wrapping_add(code.p_vaddr) as usize);
+            }
+        });
         let (thread, blocked) = (Thread::current(), Blocked::all());
         let find =
             || starts.iter().for_each(|&start| _ = self.code.module_at(self, start, &blocked));

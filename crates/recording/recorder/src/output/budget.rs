@@ -46,6 +46,7 @@ struct Account {
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Timeline,
+    Samples,
     Totals,
 }
 
@@ -68,7 +69,7 @@ impl Budget {
         }
     }
 
-    /// Whether there is no more room for events and samples.
+    /// Whether there is no more room for events.
     pub(crate) fn is_tight(&self) -> bool {
         self.reached_bytes.load(Relaxed) != 0
     }
@@ -79,10 +80,19 @@ impl Budget {
         (limit_bytes, limit_bytes < self.run_bytes)
     }
 
-    /// Whether a chunk of events or samples may be appended.
+    /// Whether a chunk of the timeline may be appended.
     pub(crate) fn admits_timeline(&self, bytes: usize, blocked: &Blocked) -> bool {
         let mut account = self.account.lock(blocked);
         !self.is_tight() && self.cover(&mut account, bytes as u64, Purpose::Timeline).is_ok()
+    }
+
+    /// The same for samples, which go on after the timeline but must leave room for totals.
+    pub(crate) fn admits_samples(&self, bytes: usize, blocked: &Blocked) -> bool {
+        self.cover(&mut self.account.lock(blocked), bytes as u64, Purpose::Samples).is_ok()
+    }
+
+    pub(crate) fn spent_bytes(&self, blocked: &Blocked) -> u64 {
+        self.account.lock(blocked).spent_bytes
     }
 
     /// Call this before a file grows.
@@ -118,15 +128,18 @@ impl Budget {
             return Ok(());
         }
         let _ = self.reached_bytes.compare_exchange(0, limit_bytes, Relaxed, Relaxed);
-        let is_allowed =
-            purpose == Purpose::Totals && total_bytes <= utmost_bytes(limit_bytes, self.room_bytes);
-        if is_allowed { Ok(()) } else { Err(Errno(libc::EDQUOT)) }
+        let most_bytes = match purpose {
+            Purpose::Timeline => 0,
+            Purpose::Samples => utmost_bytes(limit_bytes, self.room_bytes) / 16 * 15,
+            Purpose::Totals => utmost_bytes(limit_bytes, self.room_bytes),
+        };
+        if total_bytes <= most_bytes { Ok(()) } else { Err(Errno(libc::EDQUOT)) }
     }
 
     /// What the disk has lost since the run's start, which stands in for a size counter that is out of
     /// reach. Only the default limit is a share of the disk.
     fn seen_taken_bytes(&self) -> Option<u64> {
-        let is_default = self.run_bytes == self.room_bytes;
+        let is_default = self.run_bytes == self.room_bytes && self.room_bytes != u64::MAX;
         let free_bytes = file::free_bytes(self.config.directory).ok();
         let first_free_bytes = self.room_bytes.saturating_mul(FREE_PARTS);
         Some(first_free_bytes.saturating_sub(free_bytes.filter(|_| is_default)?))

@@ -61,7 +61,5 @@ fn rename(folder: &File, before: u64, after: u64) -> Result<()> {
 /// For a random time, so that those who have met do not meet again.
 fn pause(most_ns: u64) {
     let random = clock::ticks().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    let time = libc::timespec { tv_sec: 0, tv_nsec: (random % most_ns) as _ };
-    // SAFETY: the kernel only reads `time`.
-    let _ = unsafe { syscall!(libc::SYS_nanosleep, &raw const time, 0) };
+    clock::nap(random % most_ns);
 }

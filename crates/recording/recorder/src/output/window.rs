@@ -12,8 +12,6 @@ use skewline_sys::{Result, memory};
 
 use super::Output;
 
-const MIN_PAGE_BYTES: usize = 4096;
-
 /// A window starts small, so that an idle thread or a short process holds little disk. It gives way
 /// to a larger one as data passes through it. Both sizes include the header.
 #[derive(Clone, Copy)]
@@ -109,11 +107,8 @@ impl Window {
 
     /// Puts private pages in the window's place, in a forked child that has not inherited it.
     pub(crate) fn fill_hole(&self) {
-        let (start, within) = (self.start.addr().get(), self.start.addr().get() % MIN_PAGE_BYTES);
-        // Neighbours may share a page.
-        for page in (start - within..start + self.sizes.bytes).step_by(MIN_PAGE_BYTES) {
-            memory::fill_hole(page, MIN_PAGE_BYTES);
-        }
+        let start = self.start.addr().get();
+        memory::fill_holes(start..start + self.sizes.bytes);
     }
 
     #[inline(always)]
@@ -127,6 +122,17 @@ impl Window {
         self.shared().first_ticks.store(ticks, Relaxed);
         self.shared().sequence.store(0, Relaxed);
         self.shared().thread.store(thread, Release);
+    }
+
+    /// Drops the contents, and makes the window that chunk of a thread.
+    pub(crate) fn recycle(&mut self, thread: u32, sequence: u32, ticks: u64) {
+        self.shared().used_bytes.store(0, Release);
+        self.assign(thread, ticks);
+        self.set_sequence(sequence);
+    }
+
+    pub(crate) fn sequence(&self) -> u32 {
+        self.shared().sequence.load(Relaxed)
     }
 
     /// Has this empty window go on with the stream of one that has just been flushed.

@@ -48,7 +48,7 @@ pub(crate) struct Aggregates {
     window: Option<Window>,
     /// Entries of an earlier generation are vacant.
     index: &'static mut [Entry],
-    generation: u32,
+    pub(super) generation: u32,
     /// Where the generation's records start in the window.
     start_bytes: u32,
     period_end_ticks: u64,
@@ -65,7 +65,10 @@ impl Aggregates {
 
     /// False if the window could not be emptied.
     pub(super) fn flush(&mut self, process: &Process, blocked: &Blocked) -> bool {
-        self.window.as_mut().is_none_or(|window| window.flush(&process.output, blocked).is_ok())
+        let is_flushed =
+            self.window.as_mut().is_none_or(|it| it.flush(&process.output, blocked).is_ok());
+        self.generation = self.following_generation();
+        is_flushed
     }
 
     /// See [`super::Thread::leave_parent`].
@@ -89,6 +92,13 @@ impl Aggregates {
             }
             place += 1;
         }
+    }
+
+    /// Where its values lie for as long as the generation lasts.
+    pub(super) fn values(&mut self, aggregate: Aggregate) -> Option<NonNull<u8>> {
+        let generation = self.generation;
+        let offset = self.entry(aggregate).filter(|it| it.generation == generation)?.values_offset;
+        Some(NonNull::from(self.window.as_mut()?.payload().get_mut(offset as usize)?))
     }
 
     #[inline(always)]
@@ -148,11 +158,15 @@ impl Aggregates {
         Some(values_offset)
     }
 
-    fn next_generation(&mut self) {
-        self.generation = self.generation.checked_add(1).unwrap_or_else(|| {
+    fn following_generation(&mut self) -> u32 {
+        self.generation.checked_add(1).unwrap_or_else(|| {
             self.index.iter_mut().for_each(|entry| entry.generation = 0);
             1
-        });
+        })
+    }
+
+    fn next_generation(&mut self) {
+        self.generation = self.following_generation();
         self.start_bytes = self.window.as_ref().map_or(0, Window::used_bytes);
     }
 

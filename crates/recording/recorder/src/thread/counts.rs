@@ -17,7 +17,7 @@ use super::{Recording, Thread};
 use crate::Process;
 use crate::output::{GROWTH, Sizes, Window};
 
-/// The first window holds about 20 functions.
+/// The first window holds about 14 functions.
 const FIRST_BYTES: usize = 512;
 const MAX_WINDOWS: usize = 28;
 
@@ -28,7 +28,9 @@ pub(super) struct Account {
     pub calls: u64,
     pub own_ticks: u64,
     pub heat: Heat,
-    /// Where its calls without events are counted.
+    /// Some of its polls may not have been timed.
+    pub is_estimated: bool,
+    /// Where its calls without events are counted. Their ticks follow.
     count: Option<NonNull<u64>>,
 }
 
@@ -157,18 +159,27 @@ impl Recording {
     }
 
     /// Counts calls that have no events, and returns where. `None` once recording has failed.
+    #[inline]
     pub(super) fn count(&mut self, region: u32, calls: i64) -> Option<NonNull<u64>> {
-        let Some(&mut Account { count, heat, .. }) = self.counts().account(region) else {
+        let known = self.counts().accounts.get(region as usize).and_then(|account| account.count);
+        let count = known.or_else(|| self.add_count(region))?;
+        // A handler that takes the shortcut meanwhile must not lose its call.
+        // SAFETY: the count is aligned, and its window stays mapped.
+        unsafe { skewline_sys::arch::add_in_place(count.as_ptr(), calls as u64) };
+        Some(count)
+    }
+
+    #[cold]
+    fn add_count(&mut self, region: u32) -> Option<NonNull<u64>> {
+        let Some(&mut Account { heat, .. }) = self.counts().account(region) else {
             self.give_up(Errno(libc::ENOMEM));
             return None;
         };
         let is_hot = (heat == Heat::Hot).into();
-        let record = |padding| Record::Counted { region, is_hot, padding, calls: Wide(0) };
-        let count = count.or_else(|| self.add_counts::<1>(record).map(NonNull::cast))?;
+        let record =
+            |padding| Record::Counted { region, is_hot, padding, calls: Wide(0), ticks: Wide(0) };
+        let count = self.add_counts::<2>(record)?.cast();
         self.counts().account(region)?.count = Some(count);
-        // A handler that takes the shortcut meanwhile must not lose its call.
-        // SAFETY: the count is aligned, and its window stays mapped.
-        unsafe { skewline_sys::arch::add_in_place(count.as_ptr(), calls as u64) };
         Some(count)
     }
 }

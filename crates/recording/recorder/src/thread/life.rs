@@ -2,7 +2,8 @@
 
 use core::cell::{Cell, UnsafeCell};
 use core::ffi::c_void;
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use skewline_format::chunk::Stream;
 use skewline_format::record::Record;
@@ -10,7 +11,7 @@ use skewline_sys::lock::Lock;
 use skewline_sys::memory::{self, Vector};
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::Text;
-use skewline_sys::{Result, arch, clock, process};
+use skewline_sys::{Result, arch, clock, glibc, process};
 
 use super::recording::{BUSY, Events};
 use super::samples::{self, Samples};
@@ -21,6 +22,8 @@ use crate::{Process, names};
 
 /// Its destructor tells us that a thread ends, whoever made the thread.
 static END_KEY: AtomicU32 = AtomicU32::new(u32::MAX);
+
+static END_KEY_SETTER: AtomicUsize = AtomicUsize::new(0);
 
 static HAS_HAD_OTHERS: AtomicBool = AtomicBool::new(false);
 
@@ -81,11 +84,18 @@ impl Thread {
         if END_KEY.load(Relaxed) != u32::MAX {
             return;
         }
-        let mut key = 0;
-        // SAFETY: `key` is a valid place.
-        if unsafe { libc::pthread_key_create(&mut key, Some(on_end)) } == 0 {
+        type Create = unsafe extern "C" fn(*mut u32, unsafe extern "C" fn(*mut c_void)) -> i32;
+        let (mut key, Some([create, set])) = (0, glibc::key_functions()) else { return };
+        // SAFETY: that is the function's type, and `key` is a valid place.
+        if unsafe { core::mem::transmute::<usize, Create>(create)(&mut key, on_end) } == 0 {
             END_KEY.store(key, Relaxed);
+            END_KEY_SETTER.store(set, Release);
         }
+    }
+
+    /// Whether this process has had a second thread.
+    pub fn has_had_others() -> bool {
+        HAS_HAD_OTHERS.load(Relaxed)
     }
 
     /// Whether a forked child has something to take over: calls that are open, or locks that other
@@ -122,6 +132,8 @@ impl Thread {
     /// Sets aside the state for a thread that is about to be created. That thread then calls
     /// [`Thread::begin`], or else the creator calls [`Thread::release`].
     pub fn reserve(process: &'static Process, parent: Option<&Thread>) -> Option<&'static Thread> {
+        // With an old glibc, the first `pthread_create` may be the first sign of libpthread.
+        parent.inspect(|_| Thread::prepare());
         let blocked = Blocked::all();
         let mut table = process.threads.0.lock(&blocked);
         let thread = match table.spare.pop() {
@@ -177,6 +189,7 @@ impl Thread {
                 totals: UnsafeCell::default(),
                 shortcuts: Default::default(),
                 meter: Default::default(),
+                untimed: Default::default(),
                 watcher: Cell::new(None),
                 last_cpu_ns: Cell::new(0),
                 waiting: Cell::new(None),
@@ -194,11 +207,11 @@ impl Thread {
         let has_timeline = !self.process.has_ended_timeline(&blocked);
         // SAFETY: no other thread has this state, and no handler can run.
         unsafe {
-            // Otherwise these may still hold the last events of the thread before.
+            // Otherwise it may still hold the last events of the thread before.
             if has_timeline {
                 (*self.events.get()).assign(id, ticks);
-                (*self.samples.get()).assign(id, ticks);
             }
+            (*self.samples.get()).assign(id, ticks);
             (*self.events.get()).calls.clear();
             (*self.counts.get()).reset();
             (*self.totals.get()).reset();
@@ -232,6 +245,7 @@ impl Thread {
         self.open_gate();
         if let Some(mut recording) = self.try_record() {
             recording.reset_review();
+            recording.forget_polls();
             if !has_timeline {
                 recording.seal();
             }
@@ -264,14 +278,14 @@ impl Thread {
         let end = Record::ThreadEnd { thread: self.id(), ticks: clock::ticks(), handle, cpu_ns };
         self.process.define(&end, &blocked);
         // SAFETY: the gate is shut, and no handler can run.
-        let windows =
-            unsafe { [&mut (*self.events.get()).window, &mut (*self.samples.get()).window] };
-        // After the timeline's end, no later thread writes to them.
-        let is_empty = windows.into_iter().all(|window| {
-            window.used_bytes() == 0
-                || !self.process.admits(window, &blocked)
-                || window.flush(&self.process.output, &blocked).is_ok()
-        });
+        let (events, samples) =
+            unsafe { (&mut (*self.events.get()).window, &mut (*self.samples.get()).window) };
+        // After the timeline's end, a later thread writes only to the tail.
+        let is_empty = events.used_bytes() == 0
+            || !self.process.admits(events, &blocked)
+            || events.flush(&self.process.output, &blocked).is_ok();
+        let is_empty =
+            is_empty && (samples.used_bytes() == 0 || self.flush_samples(samples, &blocked));
         // SAFETY: as above.
         let is_empty = is_empty && unsafe { &mut *self.counts.get() }.flush(self.process, &blocked);
         // SAFETY: as above.
@@ -319,6 +333,7 @@ impl Thread {
     pub(crate) fn resume_in_child() {
         let before = Thread::in_slot();
         arch::set_thread_slot(slot::UNREGISTERED);
+        super::pause::forget_threads();
         let (Some(before), now) = (before, Thread::current()) else { return };
         // SAFETY: nothing else in the child is using the parent's state.
         let (events, counts, review) =
@@ -327,6 +342,7 @@ impl Thread {
             recording.review().has_unlisted_calls = review.has_unlisted_calls || counts.is_in_use;
             recording.inherit(events.calls.open());
         }
+        now.inspect(|thread| thread.set_paused(before.is_paused.get()));
     }
 
     /// Records the calling thread's name if it has changed.
@@ -368,6 +384,10 @@ impl Thread {
 }
 
 fn set_end_key(round: usize) {
-    // SAFETY: an invalid key only gives an error. Ours is among the first, which need no memory.
-    unsafe { libc::pthread_setspecific(END_KEY.load(Relaxed), round as *const c_void) };
+    type Set = Option<unsafe extern "C" fn(u32, usize) -> i32>;
+    // SAFETY: that is the function's type. Our key is among the first, which need no memory.
+    unsafe {
+        core::mem::transmute::<usize, Set>(END_KEY_SETTER.load(Acquire))
+            .map(|set| set(END_KEY.load(Relaxed), round))
+    };
 }

@@ -10,16 +10,20 @@ mod life;
 mod live_calls;
 mod meter;
 mod named;
+mod pace;
 mod path_cache;
 mod pause;
 mod polls;
 mod quiescence;
 mod recording;
+mod repeats;
 mod samples;
 mod shortcuts;
 mod stacks;
 mod suspended;
+mod tail;
 mod teams;
+mod thinning;
 mod totals;
 mod waits;
 mod watch;
@@ -42,6 +46,7 @@ pub(crate) use heat::Thresholds;
 pub(crate) use life::Threads;
 pub use meter::Counts;
 pub use recording::Recording;
+pub use repeats::Repeat;
 pub use samples::Sample;
 pub(crate) use suspended::Suspended;
 pub(crate) use totals::Timeline;
@@ -89,6 +94,7 @@ pub struct Thread {
     totals: UnsafeCell<totals::Totals>,
     shortcuts: shortcuts::Shortcuts,
     meter: meter::Meter,
+    untimed: pace::Untimed,
     watcher: Cell<Option<watch::Watcher>>,
     last_cpu_ns: Cell<u64>,
     waiting: Cell<Option<Waiting>>,
@@ -126,7 +132,7 @@ impl Thread {
 
     /// In a forked child this may be a thread of the parent.
     #[inline(always)]
-    fn in_slot() -> Option<&'static Thread> {
+    pub fn in_slot() -> Option<&'static Thread> {
         let value = arch::thread_slot();
         // SAFETY: any other value of the slot points to a thread.
         (value > slot::SHARED).then(|| unsafe { &*(value as *const Thread) })

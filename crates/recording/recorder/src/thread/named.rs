@@ -129,6 +129,10 @@ impl Recording {
         }
     }
 
+    pub fn is_in_named(&mut self, name: &[u8]) -> bool {
+        self.calls().iter().any(|call| call.function == key(name))
+    }
+
     pub fn exit_named(&mut self, name: &[u8]) {
         let key = key(name);
         self.exit_innermost(name, |call| call.function == key);

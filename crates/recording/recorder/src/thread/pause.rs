@@ -27,6 +27,11 @@ pub(super) fn set_timeline_ended(has_ended: bool) {
     };
 }
 
+/// For a forked child, which has none of its parent's threads.
+pub(super) fn forget_threads() {
+    PAUSES.fetch_and(PROCESS | TIMELINE_ENDED, Relaxed);
+}
+
 #[inline(always)]
 pub(super) fn is_any_paused() -> bool {
     PAUSES.load(Relaxed) != 0

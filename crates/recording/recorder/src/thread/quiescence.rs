@@ -3,7 +3,6 @@
 use core::cell::Cell;
 
 use skewline_sys::signal::Blocked;
-use skewline_sys::syscall;
 
 use super::Threads;
 
@@ -25,9 +24,7 @@ impl Threads {
                 &Blocked::all(),
             );
             if count.get() > 1 {
-                let nap = libc::timespec { tv_sec: 0, tv_nsec: NAP_NS };
-                // SAFETY: the kernel only reads `nap`.
-                let _ = unsafe { syscall!(libc::SYS_nanosleep, &raw const nap, 0) };
+                skewline_sys::clock::nap(NAP_NS as u64);
             }
             if !is_any_at_work.get() {
                 return;

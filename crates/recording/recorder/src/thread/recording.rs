@@ -26,6 +26,8 @@ pub(super) struct Events {
     /// The quick path writes below this offset. It only reads the cycle counter, so with any other
     /// clock, or with counters to read, this is 0. It also stops where a review is due.
     pub(super) quick_bytes: u32,
+    /// Its timeline has ended, and the window is one of its tail.
+    pub(super) is_sealed: bool,
     pub(super) window: Window,
     pub(super) calls: Calls,
     /// How many calls were open at the thread's last `vfork`.
@@ -34,7 +36,13 @@ pub(super) struct Events {
 
 impl Events {
     pub(super) fn new(window: Window) -> Result<Events> {
-        Ok(Events { quick_bytes: 0, window, calls: Calls::new()?, vfork_depth: 0 })
+        Ok(Events {
+            quick_bytes: 0,
+            is_sealed: false,
+            window,
+            calls: Calls::new()?,
+            vfork_depth: 0,
+        })
     }
 
     pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
@@ -51,7 +59,7 @@ impl Events {
     }
 
     /// Writes any enter or exit, unless the window is full.
-    fn push(&mut self, region: u32, ticks: u64) -> bool {
+    pub(super) fn push(&mut self, region: u32, ticks: u64) -> bool {
         if region > MAX_WORD_REGION {
             return self.window.push(&Record::Enter { region }, ticks);
         }
@@ -213,7 +221,7 @@ impl Recording {
     }
 
     pub(super) fn enter_at(&mut self, call: Call, ticks: u64) {
-        if self.make_room() && (!call.is_recorded() || self.write(call.region, ticks)) {
+        if self.make_room() && (!call.is_recorded() || self.write(call, call.region, ticks)) {
             // SAFETY: the stack is not full.
             unsafe { self.events().calls.push(call) };
         }
@@ -240,7 +248,8 @@ impl Recording {
 
     pub(super) fn unwind_at(&mut self, depth: usize, ticks: u64) {
         while self.events().calls.depth() > depth
-            && (!self.events().calls.top().is_recorded() || self.write(EXIT, ticks))
+            && let top = *self.events().calls.top()
+            && (!top.is_recorded() || self.write(top, EXIT, ticks))
         {
             // SAFETY: a call is open.
             unsafe { self.events().calls.pop() };
@@ -291,20 +300,24 @@ impl Recording {
 
     /// Writes a record that is no enter or exit.
     pub fn note_at(&mut self, record: &Record, ticks: u64) {
-        if !self.events().window.push(record, ticks) {
+        if self.events().is_sealed || !self.events().window.push(record, ticks) {
             self.note_in_new_chunk(record, ticks);
         }
     }
 
-    #[cold]
     #[inline(never)]
     pub(super) fn note_in_new_chunk(&mut self, record: &Record, ticks: u64) {
-        if self.start_chunk() && !self.events().window.push(record, ticks) {
+        let is_written = self.events().is_sealed && self.events().window.push(record, ticks);
+        if !is_written && self.start_chunk() {
+            self.events().window.push(record, ticks);
+        }
+        if self.events().is_sealed {
             self.count_record(record);
         }
     }
 
-    fn write(&mut self, region: u32, ticks: u64) -> bool {
+    /// The enter of `call`, or with [`EXIT`] as the region its exit.
+    fn write(&mut self, call: Call, region: u32, ticks: u64) -> bool {
         if !self.has_ended_timeline() {
             self.review_if_due();
             if let Some(watcher) = self.thread.watcher.get() {
@@ -312,15 +325,22 @@ impl Recording {
             }
             self.read_meter(ticks);
         }
-        self.events().push(region, ticks)
-            || self.start_chunk()
-                && (self.events().push(region, ticks) || region == EXIT || self.count_call(region))
+        let push = |events: &mut Events| !events.is_sealed && events.push(region, ticks);
+        if push(self.events())
+            || !self.events().is_sealed && self.start_chunk() && push(self.events())
+        {
+            return true;
+        }
+        self.events().is_sealed && self.count_event(call, region, ticks)
     }
 
-    /// False if recording has failed. Once the timeline has ended, the window stays full.
+    /// False if recording has failed.
     #[inline]
     pub(super) fn start_chunk(&mut self) -> bool {
-        self.has_ended_timeline() || self.replace_chunk()
+        match self.events().is_sealed {
+            true => self.turn_tail() || !self.is_stopped(),
+            false => self.has_ended_timeline() || self.replace_chunk(),
+        }
     }
 
     pub(crate) fn enlarge_window(&mut self) {
@@ -341,7 +361,7 @@ impl Recording {
             let events = self.events();
             events.window.expect(opening_bytes(events.calls.depth()));
             let is_flushed = events.window.flush(&thread.process.output, &blocked).is_ok();
-            let is_started = is_flushed && write_opening(events);
+            let is_started = is_flushed && write_opening(events, |_| true);
             self.restart_review();
             thread.process.add_chore(Chore::Files, start_ticks, &blocked);
             is_started
@@ -361,9 +381,12 @@ fn opening_bytes(depth: usize) -> usize {
     5 * depth.min(MAX_OPENING_DEPTH) + 64
 }
 
-fn write_opening(Events { window, calls, .. }: &mut Events) -> bool {
+pub(super) fn write_opening(
+    Events { window, calls, .. }: &mut Events,
+    is_listed: fn(&Call) -> bool,
+) -> bool {
     let mut regions = [const { core::mem::MaybeUninit::uninit() }; MAX_OPENING_DEPTH];
-    let open = || calls.open().iter().filter(|call| call.is_recorded());
+    let open = || calls.open().iter().filter(|call| call.is_recorded() && is_listed(call));
     let count =
         regions.iter_mut().zip(open()).map(|(place, call)| place.write(call.region)).count();
     // SAFETY: the first `count` are written.

@@ -3,13 +3,15 @@
 use core::sync::atomic::Ordering::Relaxed;
 
 use skewline_format::record::{MAX_SAMPLE_DEPTH, Record, sample_flags};
-use skewline_format::{Ids, payload};
+use skewline_format::{Ids, chunk, payload};
 use skewline_sys::clock;
 use skewline_sys::signal::Blocked;
 use skewline_unwind::Cursor;
 
 use super::Thread;
 use super::named::MAX_WITHIN_DEPTH;
+use super::thinning::Skipped;
+use crate::code::Observer;
 use crate::costs::Chore;
 use crate::output::Window;
 
@@ -21,6 +23,7 @@ pub(super) struct Samples {
     stacks: &'static mut Stacks,
     /// Of the last sample in this chunk.
     last_depth: usize,
+    skipped: Skipped,
 }
 
 /// What a sample stands for.
@@ -40,35 +43,34 @@ pub enum Sample {
 
 impl Samples {
     pub(super) fn new(window: Window, stacks: &'static mut Stacks) -> Samples {
-        Samples { window, stacks, last_depth: 0 }
+        Samples { window, stacks, last_depth: 0, skipped: Skipped::default() }
     }
 
     pub(super) fn assign(&mut self, thread: u32, ticks: u64) {
         self.window.assign(thread, ticks);
-        self.last_depth = 0;
+        (self.last_depth, self.skipped) = (0, Skipped::default());
     }
 }
 
 impl Thread {
     /// Walks the calling thread's stack from `cursor`, and records it.
     pub fn record_sample(&self, cursor: Cursor, sample: Sample, blocked: &Blocked) {
-        let ticks = clock::ticks();
-        let count = || {
-            if let Sample::Cpu { advance_ns, .. } = sample {
-                self.count_cpu_time(advance_ns);
-            }
-        };
-        if self.process.has_ended_timeline(blocked) {
-            return count();
-        }
+        let (ticks, thinning) = (clock::ticks(), &self.process.timeline.thinning);
+        self.untimed.note_sample();
         // SAFETY: only this thread uses its samples, and no handler can run.
-        let Samples { window, stacks: [last, sites], last_depth } =
+        let Samples { window, stacks: [last, sites], last_depth, skipped } =
             unsafe { &mut *self.samples.get() };
+        let Some(sample) = skipped.thin(sample, thinning.halvings(), ticks) else {
+            return self.process.add_skipped_sample(ticks, blocked);
+        };
         let stack = (cursor, self.membership.graft());
         let is_paused = self.is_paused();
         let (depth, flags) = match is_paused {
             true => (0, 0),
-            false => self.process.code.walk(self.process, stack, sites, |_| {}, blocked),
+            false => {
+                let nobody = Observer { visit: |_: &Cursor| {}, context: 0, note: &mut |_| {} };
+                self.process.code.walk(self.process, stack, sites, nobody, blocked)
+            }
         };
         let mut room = [0; MAX_WITHIN_DEPTH];
         let within = self.within(&mut room, is_paused, blocked);
@@ -105,9 +107,10 @@ impl Thread {
         if push(window, kept) || push_whole(window) {
             last[kept..depth].copy_from_slice(&sites[kept..]);
             *last_depth = depth;
-            count();
-        } else if self.process.has_ended_timeline(blocked) {
-            count();
+            thinning.spend(payload::size(&record(kept)) + within.as_ref().map_or(0, payload::size));
+            if let Sample::Cpu { advance_ns, .. } = sample {
+                self.count_cpu_time(advance_ns);
+            }
         }
         self.process.add_chore(Chore::Samples, ticks, blocked);
     }
@@ -117,19 +120,27 @@ impl Thread {
         // SAFETY: only this thread uses its samples, and no handler can run.
         let samples = unsafe { &mut *self.samples.get() };
         samples.window.expect(crate::output::Sizes::MAX_BYTES);
-        if !self.process.has_ended_timeline(blocked)
-            && self.flush_samples(&mut samples.window, blocked)
-        {
+        if self.flush_samples(&mut samples.window, blocked) {
             samples.last_depth = 0;
         }
     }
 
-    fn flush_samples(&self, window: &mut Window, blocked: &Blocked) -> bool {
-        self.process.admits(window, blocked) && window.flush(&self.process.output, blocked).is_ok()
+    pub(super) fn flush_samples(&self, window: &mut Window, blocked: &Blocked) -> bool {
+        let (output, bytes) =
+            (&self.process.output, chunk::HEADER_BYTES + window.used_bytes() as usize);
+        (self.process.admits(window, blocked) || output.budget.admits_samples(bytes, blocked))
+            && window.flush(output, blocked).is_ok()
+    }
+
+    fn skipped<T>(&self, _blocked: &Blocked, change: impl FnOnce(&mut Skipped) -> T) -> T {
+        // SAFETY: only this thread uses its samples, and no handler can run.
+        change(unsafe { &mut (*self.samples.get()).skipped })
     }
 
     /// As [`Thread::record_cpu_time`], for a thread that is ending. A short one then needs no chunk.
-    pub fn record_last_cpu_time(&self, advance_ns: u64) {
+    pub fn record_last_cpu_time(&self, advance_ns: u64, blocked: &Blocked) {
+        let advance_ns =
+            advance_ns + self.skipped(blocked, |it| core::mem::take(&mut it.advance_ns));
         self.last_cpu_ns.set(advance_ns);
         self.count_cpu_time(advance_ns);
     }
@@ -141,6 +152,8 @@ impl Thread {
 
     /// Records CPU time of the calling thread for which there is no stack.
     pub fn record_cpu_time(&self, advance_ns: u64, blocked: &Blocked) {
+        let advance_ns =
+            advance_ns + self.skipped(blocked, |it| core::mem::take(&mut it.advance_ns));
         if self.record_beside_samples(&Record::CpuTime { advance_ns }, blocked) {
             self.count_cpu_time(advance_ns);
         }
@@ -148,7 +161,12 @@ impl Thread {
 
     /// Records time in which the calling thread was ready, but had no core.
     pub fn record_runnable(&self, ns: u64, span_ns: u64, blocked: &Blocked) {
-        self.record_beside_samples(&Record::Runnable { ns, span_ns }, blocked);
+        let halvings = self.process.timeline.thinning.halvings();
+        if let Some([ns, span_ns]) =
+            self.skipped(blocked, |it| it.thin_runnable([ns, span_ns], halvings))
+        {
+            self.record_beside_samples(&Record::Runnable { ns, span_ns }, blocked);
+        }
     }
 
     /// False if it is lost.
@@ -156,12 +174,12 @@ impl Thread {
         let ticks = clock::ticks();
         // SAFETY: only this thread uses its samples, and no handler can run.
         let samples = unsafe { &mut *self.samples.get() };
-        let mut is_kept =
-            self.process.has_ended_timeline(blocked) || samples.window.push(record, ticks);
+        self.process.timeline.thinning.spend(payload::size(record));
+        let mut is_kept = samples.window.push(record, ticks);
         if !is_kept && self.flush_samples(&mut samples.window, blocked) {
             samples.last_depth = 0;
             is_kept = samples.window.push(record, ticks);
         }
-        is_kept || self.process.has_ended_timeline(blocked)
+        is_kept
     }
 }

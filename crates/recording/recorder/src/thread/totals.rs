@@ -1,20 +1,22 @@
 //! Going on with totals once the size limit has ended a process's timeline.
 //!
-//! A thread's window is then sealed, so that every event and record finds it full and comes here.
-//! What the window holds stays in the live file.
+//! Each thread is then sealed, so that every event and record comes here to be counted. What its
+//! window holds stays in the live file, and its [tail](super::tail) takes the window's place.
 
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use skewline_format::bounds::transfer;
 use skewline_format::mpi::operation_flags::PERSISTENT;
 use skewline_format::mpi::request_action::START;
+use skewline_format::payload::EXIT;
 use skewline_format::record::Record;
 use skewline_format::{Wide, chunk};
 use skewline_sys::clock;
 use skewline_sys::signal::Blocked;
 
-use super::{Recording, pause};
+use super::thinning::Thinning;
+use super::{Call, Recording, pause};
 use crate::Process;
 use crate::code::{AddressMap, Writer};
 use crate::output::Window;
@@ -48,7 +50,9 @@ impl Transfer {
 
 /// A process's part.
 pub(crate) struct Timeline {
-    has_ended: AtomicBool,
+    /// 0 until it has ended.
+    end_ticks: AtomicU64,
+    pub(super) thinning: Thinning,
     /// By the handle of a persistent request.
     persistent: AddressMap<Transfer>,
 }
@@ -56,14 +60,20 @@ pub(crate) struct Timeline {
 impl Timeline {
     pub(crate) fn new() -> Timeline {
         pause::set_timeline_ended(false);
-        Timeline { has_ended: AtomicBool::new(false), persistent: AddressMap::new() }
+        Timeline {
+            end_ticks: AtomicU64::new(0),
+            thinning: Thinning::default(),
+            persistent: AddressMap::new(),
+        }
     }
 }
 
 /// A thread's part.
 #[derive(Default)]
 pub(super) struct Totals {
-    is_sealed: bool,
+    /// The calls have been given their time up to here.
+    timed_ticks: u64,
+    pub(super) older: Option<Window>,
     has_open_functions: bool,
     /// The count and bytes of transfers, by a hash of region, kind, communicator and peer.
     transfers: Writer<NonNull<[u64; 2]>>,
@@ -80,21 +90,26 @@ impl Totals {
 }
 
 impl Process {
-    /// Whether events and samples are over. The first to find that out tells all threads.
+    /// The first to find that out tells all threads.
     pub(crate) fn has_ended_timeline(&self, blocked: &Blocked) -> bool {
-        let is_tight = self.output.budget.is_tight();
-        if is_tight && !self.timeline.has_ended.swap(true, Relaxed) {
-            let (ticks, (limit_bytes, is_own)) = (clock::ticks(), self.output.budget.reached());
+        let Timeline { end_ticks, thinning, .. } = &self.timeline;
+        let (budget, is_tight) = (&self.output.budget, self.output.budget.is_tight());
+        if is_tight
+            && end_ticks.load(Relaxed) == 0
+            && end_ticks.compare_exchange(0, clock::ticks(), Relaxed, Relaxed).is_ok()
+        {
+            let (ticks, (limit_bytes, is_own)) = (end_ticks.load(Relaxed), budget.reached());
             pause::set_timeline_ended(true);
+            thinning.begin(budget.spent_bytes(blocked));
             self.define(
-                &Record::TimelineEnd { ticks, limit_bytes, is_own: is_own.into() },
+                &Record::TimelineEnd { ticks, limit_bytes, is_own: is_own.into(), goes_on: 1 },
                 blocked,
             );
         }
         is_tight
     }
 
-    /// Whether a window of events or samples may be flushed. If not, the timeline has ended.
+    /// Whether the timeline has room for a window. If not, the timeline has ended.
     pub(crate) fn admits(&self, window: &Window, blocked: &Blocked) -> bool {
         let bytes = chunk::HEADER_BYTES + window.used_bytes() as usize;
         self.output.budget.admits_timeline(bytes, blocked) || !self.has_ended_timeline(blocked)
@@ -115,27 +130,28 @@ impl Process {
 
 impl Recording {
     #[inline(always)]
-    fn totals(&mut self) -> &mut Totals {
+    pub(super) fn totals(&mut self) -> &mut Totals {
         // SAFETY: the gate admits one `Recording` at a time.
         unsafe { &mut *self.thread.totals.get() }
     }
 
-    /// Whether this thread writes no more events. It follows its process here.
+    /// A thread follows its process here.
     #[inline(always)]
     pub(super) fn has_ended_timeline(&mut self) -> bool {
-        if !self.totals().is_sealed && self.thread.process.timeline.has_ended.load(Relaxed) {
+        if !self.events().is_sealed && self.thread.process.timeline.end_ticks.load(Relaxed) != 0 {
             self.seal();
         }
-        self.totals().is_sealed
+        self.events().is_sealed
     }
 
-    /// It lasts for the threads that take over this one's state.
+    /// It lasts for the threads that take over this one's state, each of which calls it again.
     #[cold]
     pub(super) fn seal(&mut self) {
-        let events = self.events();
-        events.quick_bytes = 0;
-        events.window.capacity_bytes = events.window.used_bytes();
-        (self.totals().has_open_functions, self.totals().is_sealed) = (true, true);
+        let end_ticks = self.thread.process.timeline.end_ticks.load(Relaxed);
+        let ticks = self.events().window.last_ticks.max(end_ticks);
+        self.begin_tail(ticks);
+        (self.events().quick_bytes, self.events().is_sealed) = (0, true);
+        (self.totals().has_open_functions, self.totals().timed_ticks) = (true, ticks);
     }
 
     /// Their exits will be ignored.
@@ -145,10 +161,27 @@ impl Recording {
         }
     }
 
-    /// In place of an enter. False once recording has failed.
-    pub(super) fn count_call(&mut self, region: u32) -> bool {
-        self.totals().last = None;
-        self.count(region, 1).is_some()
+    /// In place of the enter of `call`, or with [`EXIT`] of its exit. False once recording has failed.
+    pub(super) fn count_event(&mut self, call: Call, region: u32, ticks: u64) -> bool {
+        let (open, since_ticks) = (*self.events().calls.top(), self.totals().timed_ticks);
+        self.totals().timed_ticks = ticks.max(since_ticks);
+        if open.is_recorded() && !open.is_function() && !open.is_named() {
+            self.count_timed(open.region, [0, ticks.saturating_sub(since_ticks)]);
+        }
+        if !call.is_function() {
+            let _ = self.events().push(region, ticks)
+                || self.turn_tail() && self.events().push(region, ticks);
+        }
+        if region != EXIT {
+            self.totals().last = None;
+            self.count(region, 1);
+        }
+        !self.is_stopped()
+    }
+
+    /// Adds calls and their ticks.
+    pub(super) fn count_timed(&mut self, region: u32, [calls, ticks]: [u64; 2]) {
+        self.count(region, calls as i64).inspect(|count| add(count.cast(), [0, ticks]));
     }
 
     /// In place of a record.
@@ -174,8 +207,9 @@ impl Recording {
 
     fn count_transfer(&mut self, region: u32, transfer: Transfer) -> Option<()> {
         let Transfer { kind, communicator, peer, bytes } = transfer;
-        let fields = [region, kind, communicator, peer].map(u32::to_le_bytes);
-        let key = (chunk::hash(fields.as_flattened()) >> 1) as usize | 1;
+        let word = |high: u32, low: u32| (high as usize) << 32 | low as usize;
+        let key =
+            super::path_cache::key(0, [word(region, kind), word(communicator, peer)]) >> 1 | 1;
         let place = self.totals().transfers.get(key).or_else(|| {
             let (count, bytes, _blocked) = (Wide(0), Wide(0), Blocked::all());
             let place = self.add_counts(|padding| Record::CountedTransfers {

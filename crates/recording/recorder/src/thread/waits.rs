@@ -84,6 +84,12 @@ impl Waiting {
 }
 
 impl Thread {
+    /// The wait for `object` that it is in.
+    #[inline]
+    pub fn waiting_for(&self, object: usize) -> Option<Waiting> {
+        self.waiting.get().filter(|it| it.object == object)
+    }
+
     /// For a thread that ends, perhaps by being cancelled in a wait.
     pub(super) fn give_up_wait(&self) {
         self.waiting.take().into_iter().for_each(Waiting::unlist);

@@ -19,6 +19,7 @@ impl Recording {
         let is_quick =
             self.thread.watcher.get().is_none() && !self.thread.meter.is_on() && clock::is_quick();
         let events = self.events();
-        events.quick_bytes = if is_quick { events.window.capacity_bytes } else { 0 };
+        events.quick_bytes =
+            if is_quick && !events.is_sealed { events.window.capacity_bytes } else { 0 };
     }
 }

@@ -8,7 +8,6 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use skewline_format::record::{MAX_SAMPLE_DEPTH, Record};
 use skewline_format::threads::{REGION_SITE, region_flags};
-use skewline_sys::memory::CheckedReader;
 use skewline_sys::signal::Blocked;
 use skewline_unwind::Cursor;
 
@@ -16,14 +15,26 @@ use super::path_cache::{self, PathCache};
 use super::polls::Polls;
 use super::{Call, Recording};
 use crate::Process;
-use crate::code::Graft;
+use crate::code::{Checked, Graft, Interpreter, Observer};
+
+/// A path whose interpreter's frames depend on more words than this is walked each time.
+const MOST_NOTES: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct Wrapped {
-    paths: PathCache,
+    pub(super) paths: PathCache,
     /// The code's era in which the paths were cached.
-    era: u32,
+    pub(super) era: u32,
     pub(super) polls: Polls,
+    /// Counts the times that the cache may have dropped its entries.
+    pub(super) drops: u32,
+}
+
+impl Wrapped {
+    fn forget_links(&mut self) {
+        self.polls.forget_links();
+        self.drops = self.drops.wrapping_add(1);
+    }
 }
 
 /// What a region is, beyond its name and path.
@@ -71,11 +82,17 @@ impl Recording {
         anchor: usize,
         construct: Construct,
     ) -> Option<u32> {
-        let outer = (self.thread.membership.graft().region as usize) << 32;
-        let key = path_cache::key(construct.place, [anchor, name.as_ptr() as usize ^ outer]);
+        let key = self.path_key(name, anchor, construct);
         // SAFETY: the caller vouches for the anchor.
         let found = unsafe { self.paths().find(key) };
         found.map_or_else(|key| self.walk_to_region(name, (anchor, construct), key), Some)
+    }
+
+    #[inline(always)]
+    pub(super) fn path_key(&self, name: &CStr, anchor: usize, construct: Construct) -> usize {
+        let outer = (self.thread.membership.graft().region as usize) << 32;
+        let place = construct.place ^ Interpreter::context().rotate_left(32);
+        path_cache::key(place, [anchor, name.as_ptr() as usize ^ outer])
     }
 
     /// The region of `name` directly under the region `outer`, whatever lies between on the stack.
@@ -112,7 +129,7 @@ impl Recording {
                 process,
                 (cursor, Graft::default()),
                 &mut [0; FRAMES],
-                visit,
+                Observer { visit, context: Interpreter::context(), note: &mut |_| {} },
                 &blocked,
             );
             Some(process.code.module_at(process, caller?, &blocked).name)
@@ -135,12 +152,13 @@ impl Recording {
     #[inline(always)]
     fn paths(&mut self) -> &mut PathCache {
         let era = self.thread.process.code.era.load(Relaxed);
-        let Wrapped { paths, era: cached_era, .. } = self.wrapped();
-        if *cached_era != era {
-            *cached_era = era;
-            paths.clear();
+        let wrapped = self.wrapped();
+        if wrapped.era != era {
+            wrapped.era = era;
+            wrapped.paths.clear();
+            wrapped.forget_links();
         }
-        paths
+        &mut wrapped.paths
     }
 
     /// Keeps a value that does not depend on the stack among the paths.
@@ -154,6 +172,7 @@ impl Recording {
         unsafe { self.paths().find(key) }.ok().or_else(|| {
             let (thread, blocked) = (self.thread, Blocked::all());
             let value = thread.on_own_stack(&blocked, || look(thread.process, &blocked))?;
+            self.wrapped().forget_links();
             let paths = self.paths();
             if paths.room(0).is_ok() {
                 paths.add(key, value, 0);
@@ -172,32 +191,36 @@ impl Recording {
     ) -> Option<u32> {
         let (thread, process, cursor, blocked) =
             (self.thread, self.thread.process, Cursor::here(), Blocked::all());
+        self.wrapped().forget_links();
         let paths = &mut self.wrapped().paths;
         let region = thread.on_own_stack(&blocked, || {
             let (links, is_cleared) = paths
-                .room(MAX_SAMPLE_DEPTH)
+                .room(MAX_SAMPLE_DEPTH + MOST_NOTES)
                 .inspect_err(|&errno| process.output.fail(errno))
                 .ok()?;
-            let (mut sites, mut stack) = ([0; MAX_SAMPLE_DEPTH], CheckedReader::new(anchor));
-            let (mut own, mut count, mut is_plain) = (0, 0, true);
+            let (mut sites, mut stack) = ([0; MAX_SAMPLE_DEPTH], Checked::new());
+            let (mut own, mut count, mut noted, mut is_plain) = (0, 0, 0, true);
+            let (returns, notes) = links.split_at_mut(MAX_SAMPLE_DEPTH);
+            let note = &mut |link| {
+                notes.get_mut(noted).into_iter().for_each(|place| *place = link);
+                noted += 1;
+            };
             let visit = |frame: &Cursor| {
                 if frame.stack_pointer() > anchor || count > 0 {
-                    let (value, word) = (
-                        frame.address() + 1,
-                        frame.stack_pointer().wrapping_sub(size_of::<usize>()),
-                    );
-                    // Across a signal frame, say, the address is not where a call would put it.
-                    is_plain &= stack.word(word) == Some(value);
-                    // In an interpreter, return addresses do not tell one path from another.
+                    let link = frame.return_link(&mut stack);
+                    // Across a signal frame, say, no call has left the address.
+                    is_plain &= link.is_some();
+                    // In a virtual machine, return addresses do not tell one path from another.
                     is_plain &= process.code.generator_of(frame.address()).is_none();
-                    links[count] = [value, word];
+                    returns[count] = link.unwrap_or_default();
                     count += 1;
                 } else {
                     own += 1;
                 }
             };
             let from = (cursor, thread.membership.graft());
-            let (depth, flags) = process.code.walk(process, from, &mut sites, visit, &blocked);
+            let observer = Observer { visit, context: Interpreter::context(), note };
+            let (depth, flags) = process.code.walk(process, from, &mut sites, observer, &blocked);
             if construct.place != 0 {
                 // It takes the place of one of our own frames.
                 own = own.max(1) - 1;
@@ -206,8 +229,9 @@ impl Recording {
             let path = (&sites[own.min(depth)..depth], flags | construct.all_flags());
             let region = process.code.call_region(process, name, path, &blocked)?;
             // The way to this key is gone with the entries that were dropped.
-            if is_plain && !is_cleared {
-                paths.add(key, region, count);
+            if is_plain && !is_cleared && noted <= MOST_NOTES {
+                links.copy_within(MAX_SAMPLE_DEPTH..MAX_SAMPLE_DEPTH + noted, count);
+                paths.add(key, region, count + noted);
             }
             Some(region)
         });
@@ -219,6 +243,7 @@ impl Recording {
 
     #[inline(always)]
     pub fn enter_call(&mut self, region: u32, anchor: usize) {
+        self.settle_polls();
         self.enter_soon(Call::wrapped(region, anchor));
     }
 
@@ -230,9 +255,9 @@ impl Recording {
         }
     }
 
-    /// For a poll that began at `ticks`, and has only now proved worth recording.
-    pub fn enter_call_at(&mut self, region: u32, anchor: usize, ticks: u64) {
-        self.end_polls(region, ticks);
+    /// For a poll that has only now proved worth recording. `ticks` is its start, if it was timed.
+    pub fn enter_call_at(&mut self, region: u32, anchor: usize, ticks: Option<u64>) {
+        let ticks = self.end_polls(region, ticks);
         self.follow_stack();
         self.enter_at(Call::wrapped(region, anchor), ticks);
     }
@@ -253,7 +278,7 @@ impl Recording {
     /// each branch, so that in the usual one it never has to lie in memory.
     #[inline(always)]
     pub fn note<'a>(&mut self, record: impl Fn() -> Record<'a>) {
-        if !self.events().window.push_after(&record(), 0) {
+        if self.events().is_sealed || !self.events().window.push_after(&record(), 0) {
             self.note_in_new_chunk(&record(), 0);
         }
     }

@@ -17,6 +17,8 @@ use skewline_sys::{file, memory, seccomp};
 use crate::real::Strings;
 
 const PRELOAD: &str = "LD_PRELOAD";
+/// The variables of CUDA's driver and of NVTX.
+const INJECTIONS: [&str; 2] = [INJECTION_VARIABLE, NVTX_VARIABLE];
 /// The program's 1,019, our seven, and the null.
 const MAX_ENTRIES: usize = 1027;
 
@@ -32,6 +34,11 @@ pub fn environ() -> Strings {
 pub struct Environment(Strings);
 
 impl Environment {
+    /// The program's, as it is now.
+    pub fn own() -> Environment {
+        Environment(environ())
+    }
+
     /// # Safety
     /// `entries` is null, or a null-terminated array of C strings that outlives the value.
     pub unsafe fn new(entries: Strings) -> Environment {
@@ -80,10 +87,8 @@ struct Ours {
     library: &'static CStr,
     /// The libraries of wrappers, each followed by a colon.
     wrappers: &'static CStr,
-    /// The entry by which CUDA's driver loads us; empty if it is not to.
-    cuda_entry: &'static CStr,
-    /// Likewise for NVTX.
-    nvtx_entry: &'static CStr,
+    /// The entries by which those of [`INJECTIONS`] load us; empty if one is not to.
+    injections: [&'static CStr; 2],
     acc_hook: Option<&'static CStr>,
 }
 
@@ -97,9 +102,11 @@ impl Ours {
         self.acc_hook.filter(|_| given.acc_hook().is_none() && !self.is_another_run(given))
     }
 
-    fn missing_nvtx(&self, given: Environment) -> Option<&CStr> {
-        let is_missing = given.get(NVTX_VARIABLE).is_none() && !self.is_another_run(given);
-        Some(self.nvtx_entry).filter(|entry| is_missing && !entry.is_empty())
+    fn missing_injections(&self, given: Environment) -> [Option<&CStr>; 2] {
+        core::array::from_fn(|index| {
+            let is_missing = given.get(INJECTIONS[index]).is_none() && !self.is_another_run(given);
+            Some(self.injections[index]).filter(|entry| is_missing && !entry.is_empty())
+        })
     }
 
     /// They go first, so that they stand in front of an allocator that is preloaded too.
@@ -129,11 +136,15 @@ pub(super) fn remember(directory: &[u8], environment: Environment) -> Option<()>
         directory_entry: memory::keep(directory_entry).ok()?,
         library: keep(library)?,
         wrappers: memory::keep(wrappers.flat_map(|path| path.iter().copied().chain(*b":"))).ok()?,
-        cuda_entry: entry(INJECTION_VARIABLE)?,
-        nvtx_entry: entry(NVTX_VARIABLE)?,
+        injections: [entry(INJECTIONS[0])?, entry(INJECTIONS[1])?],
         acc_hook: environment.acc_hook().and_then(keep),
     };
     OURS.0.set(ours).ok()
+}
+
+/// The path by which the runtime was loaded.
+pub fn own_library() -> Option<&'static CStr> {
+    OURS.0.get().map(|ours| ours.library)
 }
 
 /// Calls `launch` with `given`, or with a copy that has our variables if they are missing, or
@@ -146,7 +157,7 @@ pub(super) fn with_runtime<T>(given: Environment, launch: impl FnOnce(Strings) -
                 || given.preloaded_runtime().is_none()
                 || ours.are_wrappers_misplaced(given)
                 || ours.missing_acc_hook(given).is_some()
-                || ours.missing_nvtx(given).is_some()
+                || ours.missing_injections(given) != [None; 2]
                 || lacks_asan_option(given)
                 || missing_filters(given).is_some() =>
         {
@@ -183,9 +194,7 @@ fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) ->
         return launch(given.0);
     }
     let directory = given.get(DIRECTORY_VARIABLE).is_none().then_some(ours.directory_entry);
-    let cuda = Some(ours.cuda_entry).filter(|entry| {
-        !entry.is_empty() && directory.is_some() && given.get(INJECTION_VARIABLE).is_none()
-    });
+    let [cuda, nvtx] = ours.missing_injections(given);
     let mut tools = Path::formatted(format_args!("{ACC_VARIABLE}="));
     let tools = ours.missing_acc_hook(given).and_then(|hook| {
         for tool in skewline_acc::tools::entries(given.get(ACC_VARIABLE).unwrap_or_default()) {
@@ -205,15 +214,7 @@ fn with_copy<T>(ours: &Ours, given: Environment, launch: impl FnOnce(Strings) ->
             && options.and(value_of(entry, asan::VARIABLE)).is_none()
             && filters.and(value_of(entry, seccomp::VARIABLE)).is_none()
     });
-    let added = [
-        Some(preload.as_c_str()),
-        directory,
-        tools,
-        cuda,
-        ours.missing_nvtx(given),
-        options,
-        filters,
-    ];
+    let added = [Some(preload.as_c_str()), directory, tools, cuda, nvtx, options, filters];
     with_entries(kept.chain(added.into_iter().flatten()), launch)
 }
 

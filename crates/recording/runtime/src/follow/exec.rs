@@ -3,9 +3,10 @@
 
 use core::ffi::{CStr, c_char, c_int};
 
-use libc::{pid_t, posix_spawn_file_actions_t, posix_spawnattr_t};
+use libc::{posix_spawn_file_actions_t, posix_spawnattr_t};
 use skewline_recorder::{Ending, Process, Recording};
 use skewline_sys::arch::Caller;
+use skewline_sys::symbol::Next;
 use skewline_sys::text::Path;
 use skewline_sys::{export_observed, export_with_list, file};
 
@@ -36,8 +37,7 @@ fn is_on_path(name: &CStr) -> bool {
     if name.to_bytes().contains(&b'/') {
         return is_executable(name);
     }
-    // SAFETY: the program's environment, which is only read.
-    let own = unsafe { Environment::new(environ()) };
+    let own = Environment::own();
     own.get("PATH").unwrap_or(b"/bin:/usr/bin").split(|&byte| byte == b':').any(|directory| {
         let mut path = Path::of(if directory.is_empty() { b"." } else { directory });
         path.push(b"/");
@@ -177,23 +177,27 @@ export_with_list!(execl => execv);
 export_with_list!(execlp => execvp);
 export_with_list!(execle => exec_with_listed_environment);
 
+/// The first argument gets the child's id, or a descriptor for it.
 macro_rules! spawn {
     ($($name:ident),*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(
-            pid: *mut pid_t,
+            child: *mut c_int,
             path: *const c_char,
             actions: *const posix_spawn_file_actions_t,
             attributes: *const posix_spawnattr_t,
             arguments: Strings,
             environment: Strings,
         ) -> c_int {
-            // SAFETY: the program's own call.
+            type Spawn = unsafe extern "C" fn(*mut c_int, *const c_char, usize, usize, Strings, Strings) -> c_int;
+            static NEXT: Next = Next::new(concat!(stringify!($name), "\0"));
+            // SAFETY: the program's own call, of the function that has this type.
             unsafe {
-                with_runtime(Environment::new(environment), |environment| real::$name(pid, path, actions, attributes, arguments, environment))
+                let Some(spawn) = core::mem::transmute::<usize, Option<Spawn>>(NEXT.address()) else { return libc::ENOSYS };
+                with_runtime(Environment::new(environment), |environment| spawn(child, path, actions as usize, attributes as usize, arguments, environment))
             }
         }
     )*};
 }
 
-spawn!(posix_spawn, posix_spawnp);
+spawn!(posix_spawn, posix_spawnp, pidfd_spawn, pidfd_spawnp);

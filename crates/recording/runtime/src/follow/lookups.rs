@@ -1,16 +1,17 @@
-//! `dlsym`, by which a program reaches a function without passing our export of it.
+//! `dlsym`, by which a program reaches a function without passing our export of it, and `getenv`, by
+//! which a library looks for a tool.
 
 use core::ffi::{CStr, c_char, c_void};
 use core::mem::transmute;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use skewline_sys::arch::Caller;
+use skewline_sys::arch::{self, Caller};
 use skewline_sys::glibc;
 use skewline_sys::symbol::Next;
 
 pub type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 
-/// The arguments of a call of `dlsym`.
+/// The arguments of a call of either.
 #[derive(Clone, Copy)]
 pub struct Lookup {
     pub from: usize,
@@ -54,8 +55,7 @@ unsafe extern "C" fn before_dlsym(
 ) -> usize {
     // SAFETY: the program passes a C string.
     let lookup = unsafe { Lookup::new(caller.return_address, handle, name) };
-    let answer = (handle != libc::RTLD_NEXT).then(|| crate::sources::answer_to(lookup));
-    answer.flatten().unwrap_or_else(real_dlsym) as usize
+    crate::sources::answer_to(lookup).unwrap_or_else(real_dlsym) as usize
 }
 
 pub fn real_dlsym() -> Dlsym {
@@ -67,10 +67,24 @@ pub fn real_dlsym() -> Dlsym {
             static NEXT: Next = Next::new("dlsym\0");
             ADDRESS.store(NEXT.address(), Relaxed);
         } else if ADDRESS.load(Relaxed) == 0 {
-            let (name, version) = (c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr());
+            let (name, version) = (c"dlsym".as_ptr(), arch::FIRST_GLIBC.as_ptr());
             let glibc: Dlsym = transmute(libc::dlvsym(libc::RTLD_NEXT, name, version));
             ADDRESS.store(glibc(libc::RTLD_NEXT, name), Relaxed);
         }
         transmute::<usize, Dlsym>(ADDRESS.load(Relaxed))
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
+    static NEXT: Next = Next::new("getenv\0");
+    // SAFETY: the program's own call, with a C string.
+    unsafe {
+        match crate::sources::value_for(Lookup::new(0, core::ptr::null_mut(), name)) {
+            Some(value) => value.as_ptr(),
+            None => transmute::<usize, unsafe extern "C" fn(*const c_char) -> *const c_char>(
+                NEXT.address(),
+            )(name),
+        }
     }
 }

@@ -15,7 +15,7 @@ use core::ffi::{c_int, c_void};
 use skewline_recorder::Process;
 
 use crate::start::Setup;
-pub use environment::{Environment, environ};
+pub use environment::{Environment, environ, own_library};
 pub use exec::{execve, execveat};
 
 pub fn start(setup: Setup, environment: Environment) {

@@ -7,6 +7,7 @@
 
 mod masks;
 mod pending;
+pub mod skid;
 mod stacks;
 pub mod waits;
 
@@ -108,13 +109,7 @@ pub fn install() -> Result<(), &'static str> {
 
 /// Has a perf event send the calling thread the signal when it overflows.
 pub fn route_to_thread(event: &File) -> skewline_sys::Result<()> {
-    const F_SETSIG: i32 = 10;
-    const F_SETOWN_EX: i32 = 15;
-    const F_OWNER_TID: u32 = 0;
-    let owner = [F_OWNER_TID, skewline_sys::process::tid()];
-    event.control(F_SETOWN_EX, owner.as_ptr() as usize)?;
-    event.control(F_SETSIG, SIGNAL as usize)?;
-    event.control(libc::F_SETFL, libc::O_ASYNC as usize).map(drop)
+    skewline_sys::perf::route_to_thread(event, SIGNAL)
 }
 
 /// False for a signal that is meant for the program.

@@ -10,6 +10,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use libc::{SA_ONSTACK, SS_DISABLE, stack_t};
 use skewline_recorder::Thread;
+use skewline_sys::arch::SIGNAL_FRAME_BYTES;
 use skewline_sys::signal::{Blocked, bit};
 use skewline_sys::syscall;
 
@@ -20,8 +21,6 @@ use crate::real;
 const LENT_BYTES: usize = Thread::SIGNAL_STACK_BYTES - 0x1b0;
 /// A smaller stack may not hold a sample on top of a handler.
 const ROOMY_BYTES: usize = 32 << 10;
-/// A smaller one may not hold a sample at all. With larger registers, the kernel demands more.
-const LEAST_BYTES: usize = 6 << 10;
 const NONE: stack_t = stack_t { ss_sp: null_mut(), ss_flags: SS_DISABLE, ss_size: 0 };
 
 static HAS_SMALL: AtomicBool = AtomicBool::new(false);
@@ -68,7 +67,7 @@ unsafe extern "C" fn sigaltstack(new: *const stack_t, old: *mut stack_t) -> c_in
         let given =
             new.as_ref().copied().filter(|_| IS_INSTALLED.load(SeqCst) && can_set_actions());
         let bytes = given.filter(|new| new.ss_flags & SS_DISABLE == 0).map(|new| new.ss_size);
-        if bytes.is_some_and(|bytes| bytes < LEAST_BYTES) && !HAS_TINY.swap(true, SeqCst) {
+        if bytes.is_some_and(|bytes| bytes < SIGNAL_FRAME_BYTES) && !HAS_TINY.swap(true, SeqCst) {
             adopt(their_action());
         }
         if bytes.is_some_and(|bytes| bytes < ROOMY_BYTES) && !HAS_SMALL.swap(true, SeqCst) {

@@ -22,7 +22,7 @@ unsafe fn has_our_signal(set: *const sigset_t) -> bool {
     IS_INSTALLED.load(SeqCst) && set.is_some_and(|set| set & bit(SIGNAL) != 0)
 }
 
-fn with_signal_blocked<T>(body: impl FnOnce() -> T) -> T {
+pub(super) fn with_signal_blocked<T>(body: impl FnOnce() -> T) -> T {
     let was_open = change_mask(libc::SIG_BLOCK, bit(SIGNAL)) & bit(SIGNAL) == 0;
     let result = body();
     if was_open {

@@ -39,9 +39,11 @@ fn find_obstacle(environment: Environment) -> Option<Obstacle> {
         return Some(obstacle::VALGRIND);
     }
     skewline_sys::seccomp::learn(environment.get(VARIABLE));
-    if !glibc::is_supported() {
+    if !glibc::is_merged() {
         // A weak reference tells an old program whether it has libpthread.
-        weak::unbind(|_| true, skewline_sys::symbol::lookup_next);
+        weak::unbind(|_| true, crate::sources::absent::is_mere_wrapper);
+    }
+    if !glibc::is_supported() {
         return Some(obstacle::OLD_LIBC);
     }
     // Then none of libc's functions follows ours.

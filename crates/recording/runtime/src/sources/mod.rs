@@ -1,5 +1,6 @@
 //! The kinds of measurement. A new one is a folder here and a line in this table.
 
+pub mod absent;
 mod counter;
 mod cpu;
 mod cuda;
@@ -13,17 +14,17 @@ mod openacc;
 mod openmp;
 mod plugin;
 mod pthreads;
+mod python;
 mod regions;
+mod sleeps;
 mod wrappers;
 
-use core::ffi::{c_char, c_void};
-
 use skewline_recorder::Source;
-use skewline_sys::symbol;
 
-use crate::follow::lookups::{Dlsym, Lookup, real_dlsym};
+use crate::follow::lookups::{Dlsym, Lookup};
 pub use cpu::{Alarm, count_cpu_from, cpu_clocks};
 pub use pthreads::{creating, futex_wrapper};
+pub use regions::kokkos::tool as value_for;
 
 /// `cpu` takes every sampling signal that is left, so it follows others that sample.
 pub static SOURCES: &[&dyn Source] = &[
@@ -36,6 +37,7 @@ pub static SOURCES: &[&dyn Source] = &[
     &openmp::OpenMp,
     &openacc::OpenAcc,
     &java::Java,
+    &python::Python,
     &mpi::Mpi,
     &cuda::Cuda,
     &cuda::GpuCounter,
@@ -46,32 +48,10 @@ pub static SOURCES: &[&dyn Source] = &[
 
 /// What is to run in place of the real `dlsym`, if a source has to see calls of the function.
 pub fn answer_to(lookup: Lookup) -> Option<Dlsym> {
-    java::answer_to(lookup).or_else(|| cuda::answer_to(lookup)).or_else(|| hide_wrapper(lookup))
-}
-
-/// A program that asks whether there is an MPI or a Global Arrays must not find a mere wrapper.
-fn hide_wrapper(lookup: Lookup) -> Option<Dlsym> {
-    unsafe extern "C" fn find_nothing(_: *mut c_void, name: *const c_char) -> usize {
-        // SAFETY: the program's name. This fails, and leaves the error for its `dlerror`.
-        let found = unsafe { real_dlsym()(libc::RTLD_NEXT, name) };
-        // After a tail call, the search would start from the program and so find ours.
-        core::hint::black_box(found)
-    }
-    let name = lookup.name_from(&["MPI_", "PMPI_", "GA_", "NGA_", "ga_", "nga_"]);
-    let name = name.filter(|_| !symbol::is_ours(lookup.from))?;
-    // SAFETY: the program's own call.
-    let found = unsafe { real_dlsym()(lookup.handle, name.as_ptr()) };
-    let real = || symbol::lookup_next(name).or_else(|| symbol::lookup_anywhere(name));
-    (symbol::is_ours(found) && real().is_none()).then_some(find_nothing)
-}
-
-/// Stops our wrappers from posing as a library that the program does not have.
-pub fn unbind_absent_functions() {
-    skewline_sys::weak::unbind(
-        |name| {
-            let tests = [mpi::is_wrapped, openmp::is_wrapped, ga::is_wrapped, cuda::is_wrapped];
-            tests.iter().any(|is_wrapped| is_wrapped(name))
-        },
-        skewline_sys::symbol::lookup_next,
-    );
+    let of_source = || {
+        java::answer_to(lookup)
+            .or_else(|| cuda::answer_to(lookup))
+            .or_else(|| regions::kokkos::answer_to(lookup))
+    };
+    (lookup.handle != libc::RTLD_NEXT).then(of_source).flatten().or_else(|| absent::hide(lookup))
 }

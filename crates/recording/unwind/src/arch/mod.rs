@@ -1,11 +1,7 @@
-//! All code tied to a processor. Each variant provides a `Frame` and a `Rule`.
+//! All code tied to a processor: its registers, its compact `Rule`, and the steps that need to know them.
 
-#[cfg(target_arch = "x86_64")]
-mod x86_64;
-#[cfg(target_arch = "x86_64")]
-pub use x86_64::{Frame, Rule, follows_call};
+#[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+mod processor;
 
-#[cfg(not(target_arch = "x86_64"))]
-mod portable;
-#[cfg(not(target_arch = "x86_64"))]
-pub use portable::{Frame, Rule, follows_call};
+pub use processor::*;

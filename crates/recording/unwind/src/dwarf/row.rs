@@ -52,7 +52,7 @@ impl<const COLUMNS: usize> Row<COLUMNS> {
 
     pub fn at(entry: &Entry, address: usize) -> Option<Self> {
         let initial = Self::EMPTY.run(entry, entry.initial_instructions(), u64::MAX)?;
-        initial.run(entry, entry.instructions(), address as u64)
+        initial.run(entry, entry.instructions(), address.wrapping_sub(entry.bias) as u64)
     }
 
     pub fn saved(&self, register: Register) -> Saved {

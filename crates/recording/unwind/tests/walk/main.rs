@@ -5,6 +5,7 @@
 mod corrupt;
 mod every_instruction;
 mod handwritten;
+mod inference;
 mod ordinary;
 mod roots;
 mod signals;

@@ -1,4 +1,4 @@
-//! No run makes a report panic, hang or take much memory.
+//! No run makes a command panic, hang or take much memory.
 
 mod mutate;
 mod seed;
@@ -23,7 +23,11 @@ fn write(lab: &Lab, ranks: &[Rank]) {
 }
 
 fn report(lab: &Lab, options: &str) -> Finished {
-    let mut command = lab.command(&format!("{LIMITS} skewline report run {options}"));
+    limited(lab, &format!("report run {options}"))
+}
+
+fn limited(lab: &Lab, arguments: &str) -> Finished {
+    let mut command = lab.command(&format!("{LIMITS} skewline {arguments}"));
     Job::start(command.env("RAYON_NUM_THREADS", "2").env("RUST_BACKTRACE", "0")).finish()
 }
 
@@ -60,23 +64,76 @@ fn a_few_bytes_that_claim_millions_cost_no_memory() {
     }
 }
 
+/// Writes the run with changed records, and returns the numbers for what follows.
+fn write_changed(lab: &Lab, seed: u64) -> Rng {
+    let mut random = Rng::with_seed(seed);
+    let text = if seed % 4 == 3 { TEXT.replace("# In some runs: ", "") } else { TEXT.to_owned() };
+    let mut ranks = [0, 1].map(|rank| Rank::from_text(rank, &text));
+    for _ in 0..1 << random.u32(1..7) {
+        // The same change in both ranks keeps their messages matched.
+        let (change, which) = (random.u64(..), [0..1, 1..2, 0..2][random.usize(0..3)].clone());
+        for rank in &mut ranks[which] {
+            mutate::change_records(&mut Rng::with_seed(change), rank);
+        }
+    }
+    write(lab, &ranks);
+    random
+}
+
+/// The same for all runs that fail at one place.
+fn failure(Finished { status, stderr, .. }: &Finished) -> String {
+    let place = stderr.split("panicked at ").nth(1).unwrap_or(stderr);
+    format!("{status}: {}", place.lines().take(2).collect::<String>())
+}
+
+#[test]
+fn every_other_command_survives_them_too() {
+    let lab = Lab::new();
+    write(&lab, &[0, 1].map(Rank::new));
+    fs::rename(lab.path("run"), lab.path("whole")).unwrap();
+    let mut failures = BTreeMap::new();
+    for seed in seeds(15) {
+        let mut random = write_changed(&lab, seed);
+        if seed % 3 == 0 {
+            mutate::change_file(&mut random, &lab.path("run"));
+        }
+        let exports = ["otf2", "perfetto", "pprof", "folded", "parquet", "html"];
+        let exports = exports.map(|format| format!("export run --to {format} -o out/{format}"));
+        let others = [
+            "annotate run",
+            "diff whole run",
+            "diff run whole",
+            "what-if run",
+            "scaling whole run",
+        ];
+        let _ = fs::remove_dir_all(lab.path("out"));
+        fs::create_dir(lab.path("out")).unwrap();
+        for command in others.map(str::to_owned).into_iter().chain(exports) {
+            let finished = limited(&lab, &command);
+            let is_refusal =
+                finished.status.code() == Some(1) && finished.stderr.starts_with("skewline: ");
+            if !finished.status.success() && !is_refusal {
+                failures.entry(failure(&finished)).or_insert(format!("seed {seed}, {command}"));
+            }
+        }
+        if report(&lab, "").status.success() {
+            println!("the viewer, with seed {seed}");
+            let viewer = crate::view::Viewer::indexed(&lab);
+            let end_ns = viewer.get("run?")["duration_ns"].as_u64().unwrap().max(1);
+            for route in ["timeline?width=500&rows=0-1n", "profile?", "matrix?", "overview?"] {
+                viewer.get(&format!("{route}&from=0&to={end_ns}"));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
 #[test]
 fn every_view_survives_changed_records_and_files() {
     let lab = Lab::new();
-    let (views, whole) = (views(&lab), [0, 1].map(Rank::new));
-    let bounded = [0, 1].map(|rank| Rank::from_text(rank, &TEXT.replace("# In some runs: ", "")));
-    let mut failures = BTreeMap::new();
+    let (views, mut failures) = (views(&lab), BTreeMap::new());
     for seed in seeds(100) {
-        let mut random = Rng::with_seed(seed);
-        let mut ranks = if seed % 4 == 3 { &bounded } else { &whole }.clone();
-        for _ in 0..1 << random.u32(1..7) {
-            // The same change in both ranks keeps their messages matched.
-            let (change, which) = (random.u64(..), [0..1, 1..2, 0..2][random.usize(0..3)].clone());
-            for rank in &mut ranks[which] {
-                mutate::change_records(&mut Rng::with_seed(change), rank);
-            }
-        }
-        write(&lab, &ranks);
+        let mut random = write_changed(&lab, seed);
         // The first report finishes the run, so later ones read its traces.
         let damaged_before = random.usize(0..8);
         let in_turn = (0..3).map(|step| views[(3 * seed as usize + step) % views.len()].as_str());
@@ -88,16 +145,14 @@ fn every_view_survives_changed_records_and_files() {
             let narrowing = ["", "", "", "--since 5ms", "--until 9ms", "--rank 1 --thread 0"];
             let narrowing = narrowing[random.usize(..narrowing.len())];
             let options = format!("--view {view} --format {format} {narrowing}");
-            let Finished { status, stdout, stderr, .. } = report(&lab, &options);
+            let finished @ Finished { status, stdout, stderr, .. } = &report(&lab, &options);
             let is_refusal = status.code() == Some(1)
                 && (!narrowing.is_empty() || stderr.contains("format version"))
                 && stderr.starts_with("skewline: ");
             if status.success() && format == "json" {
-                Report::parse(&stdout);
+                Report::parse(stdout);
             } else if !status.success() && !is_refusal {
-                let place = stderr.split("panicked at ").nth(1).unwrap_or(&stderr);
-                let failure = format!("{status}: {}", place.lines().take(2).collect::<String>());
-                failures.entry(failure).or_insert(format!("seed {seed}, {options}"));
+                failures.entry(failure(finished)).or_insert(format!("seed {seed}, {options}"));
             }
         }
     }

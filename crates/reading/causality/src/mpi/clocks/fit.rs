@@ -12,6 +12,8 @@ use skewline_store::Correction;
 const MAX_DRIFT: f64 = 0.2;
 /// A host that is fitted moves the bounds of its neighbours.
 const ROUNDS: usize = 16;
+/// Round a long ring of hosts, what does not fit is passed on slowly.
+const MOST_TRIES: usize = 64;
 
 /// Departures and arrivals, by the sender's and the receiver's domain.
 type Crossings = BTreeMap<(usize, usize), Vec<(f64, f64)>>;
@@ -128,18 +130,26 @@ pub(crate) fn fit(crossings: Crossings, reference: usize) -> Fit {
         }
         order.extend(reached.into_iter().skip(1));
     }
-    for &domain in order.iter().cycle().take(ROUNDS * order.len()) {
-        let line =
-            fit.bounds(domain, &neighbours[&domain], &crossings).line(fit.correction(domain));
-        fit.corrections.insert(domain, line);
-    }
-    for domain in order {
-        let room =
-            fit.bounds(domain, &neighbours[&domain], &crossings).room(fit.correction(domain).drift);
-        if room.is_finite() {
-            fit.bounded.insert(domain);
-            fit.error_ns = fit.error_ns.max((room / 2.0).ceil() as u64);
-            fit.excess_ns = fit.excess_ns.max((-room / 2.0) as u64);
+    for _ in 0..MOST_TRIES {
+        for &domain in order.iter().cycle().take(ROUNDS * order.len()) {
+            let line =
+                fit.bounds(domain, &neighbours[&domain], &crossings).line(fit.correction(domain));
+            fit.corrections.insert(domain, line);
+        }
+        let before_ns = std::mem::take(&mut fit.excess_ns);
+        fit.error_ns = 0;
+        for &domain in &order {
+            let room = fit
+                .bounds(domain, &neighbours[&domain], &crossings)
+                .room(fit.correction(domain).drift);
+            if room.is_finite() {
+                fit.bounded.insert(domain);
+                fit.error_ns = fit.error_ns.max((room / 2.0).ceil() as u64);
+                fit.excess_ns = fit.excess_ns.max((-room / 2.0) as u64);
+            }
+        }
+        if fit.excess_ns == 0 || before_ns > 0 && fit.excess_ns >= before_ns {
+            break;
         }
     }
     fit

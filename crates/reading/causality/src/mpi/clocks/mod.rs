@@ -12,7 +12,7 @@ use skewline_store::{Correction, Run, Workers};
 
 use super::job::{Job, Member};
 use super::read::Calls;
-use super::replay::{Cause, Observer, Outbox, Seating, replay};
+use super::replay::{Cause, Further, Observer, Outbox, Seating, replay};
 use super::visit::Visit;
 use hull::Hull;
 use skewline_text::units::duration;
@@ -30,9 +30,12 @@ struct Collector<'a> {
 
 impl Observer for Collector<'_> {
     type Note = ();
-    const WANTS_BOUNDS: bool = true;
     // Without this, hosts would be replayed one at a time in the order of their clocks.
     const SLACK_NS: u64 = 2 * PLAUSIBLE_NS;
+
+    fn wants(&self) -> Further {
+        Further::Bounds
+    }
 
     fn exit(&mut self, visit: &Visit, causes: &[Cause], _: &mut Outbox<()>) {
         let domain = |thread| self.job.process_of(thread).clock.domain;
@@ -119,7 +122,7 @@ fn rough_offsets(job: &Job) -> BTreeMap<usize, f64> {
     let (mut offsets, mut world_starts) = (BTreeMap::new(), BTreeMap::new());
     let first_exit_ns = |thread| {
         let mut visit = Visit::default();
-        Calls::new(job, thread).next(&mut visit, &mut Vec::new()).map(|()| visit.exit_ns)
+        Calls::new(job, thread, false).next(&mut visit, &mut Vec::new()).map(|()| visit.exit_ns)
     };
     let own = job.members.par_iter().enumerate().filter(|(_, it)| job.run.holds(it.process));
     let start = |(index, member): (usize, &Member)| {

@@ -57,7 +57,7 @@ impl Outer {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(job: &Job<'a>, thread: usize) -> Calls<'a> {
+    pub fn new(job: &Job<'a>, thread: usize, is_ending: bool) -> Calls<'a> {
         let process = job.process_of(thread);
         let is_mpi = |&region: &u32| job.run.functions[process.function_of(region)].is_mpi();
         let regions = process.call_regions().filter(is_mpi).collect();
@@ -71,7 +71,10 @@ impl<'a> Calls<'a> {
             is_interrupted,
             outers: Vec::new(),
             entered: None,
-            cursor: Cursor::new(job.location(thread), Vec::new()),
+            cursor: match is_ending {
+                true => Cursor::last_moments(job.location(thread), Vec::new()),
+                false => Cursor::new(job.location(thread), Vec::new()),
+            },
             end_ns: job.end_ns(thread),
         }
     }
@@ -213,14 +216,18 @@ impl<'a> Calls<'a> {
             visit.since_ns = since_ns;
         }
         if visit.is_call {
-            visit.exit_ns = if self.cursor.is_whole() { end_ns } else { visit.enter_ns };
+            visit.exit_ns = match self.process.bounds.tail_ticks() {
+                _ if self.cursor.is_whole() => end_ns,
+                Some(_) if !self.cursor.is_damaged() => self.now_ns(),
+                _ => visit.enter_ns,
+            };
             return Some(());
         }
         let last = *visit.polls.iter().max_by_key(|polled| polled.end_ns)?;
         Calls::enter(visit, last.region, last.end_ns);
         // A thread that works between its polls is not waiting.
         let only_polls =
-            last.end_ns - visit.since_ns >= last.end_ns.saturating_sub(last.start_ns) / 2;
+            last.end_ns - visit.since_ns >= last.end_ns.saturating_sub(last.start_ns) / 8 * 7;
         visit.has_returned =
             !(is_stuck && only_polls && end_ns < last.end_ns.saturating_add(RECENT_NS));
         visit.exit_ns = last.end_ns;

@@ -1,6 +1,7 @@
 //! From a rank's events to its visits to MPI, in the order of time.
 
 mod calls;
+mod pending;
 mod requests;
 mod steps;
 

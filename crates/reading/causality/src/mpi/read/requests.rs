@@ -32,7 +32,7 @@ pub(crate) struct Requests<'a> {
     last_used: Option<(u32, &'a Local)>,
     /// Libraries give one handle to all requests that are complete from the start.
     active: FxHashMap<u64, VecDeque<Operations<OperationId>>>,
-    persistent: FxHashMap<u64, Operation>,
+    pub persistent: FxHashMap<u64, Operation>,
     /// Those of one-sided calls.
     transfers: FxHashMap<u64, Remote>,
     /// By thread: the requests of its open call, whose handles are valid only once that returns.

@@ -53,10 +53,13 @@ struct Merged<'a> {
 }
 
 impl<'a> Merged<'a> {
-    fn new(job: &'a Job<'a>, member: usize, follows_buffers: bool) -> Merged<'a> {
+    fn new(job: &'a Job<'a>, member: usize, follows_buffers: bool, is_ending: bool) -> Merged<'a> {
         let threads = job.members[member].threads.clone();
-        let state =
-            |thread| State { calls: Calls::new(job, thread), upcoming: None, details: Vec::new() };
+        let state = |thread| State {
+            calls: Calls::new(job, thread, is_ending),
+            upcoming: None,
+            details: Vec::new(),
+        };
         let mut merged = Merged {
             first_thread: threads.start,
             states: threads.map(state).collect(),
@@ -105,6 +108,8 @@ pub(crate) struct Steps<'a> {
     member: usize,
     merged: Merged<'a>,
     scout: Option<Scout<'a>>,
+    /// In place of all steps, if only the ending is wanted.
+    pending: Option<Vec<(u64, Step)>>,
     cancels: bool,
     follows_buffers: bool,
 }
@@ -119,10 +124,24 @@ impl<'a> Steps<'a> {
     pub fn new(job: &'a Job<'a>, member: usize, follows_buffers: bool) -> Steps<'a> {
         let process = job.members[member].process;
         let cancels = job.calls_in(process, Role::Cancel).next().is_some();
+        let mut merged = Merged::new(job, member, follows_buffers, job.is_ending);
+        // Persistent requests are mostly made long before the last moments.
+        if job.is_ending && process.fate.is_cut_short() && process.bounds.tail_ticks().is_some() {
+            let mut earlier = Merged::new(job, member, follows_buffers, false);
+            while let Some(step) = earlier.next() {
+                if let Step::Enter(visit) = step {
+                    earlier.spare.push(visit);
+                }
+            }
+            merged.requests.persistent = earlier.requests.persistent;
+        }
         Steps {
             job,
             member,
-            merged: Merged::new(job, member, follows_buffers),
+            pending: job
+                .is_ending
+                .then(|| super::pending::steps(std::iter::from_fn(|| merged.next()))),
+            merged,
             scout: None,
             cancels,
             follows_buffers,
@@ -132,7 +151,13 @@ impl<'a> Steps<'a> {
     /// The time of the next step, and its thread if it is an exit.
     #[inline]
     pub fn peek(&self) -> Option<(u64, Option<usize>)> {
-        let (time_ns, index) = self.merged.queue.first?;
+        let Some((time_ns, index)) = self.merged.queue.first else {
+            let (time_ns, step) = self.pending.as_ref()?.last()?;
+            return Some((
+                *time_ns,
+                if let Step::Exit(thread) = step { Some(*thread) } else { None },
+            ));
+        };
         Some((
             time_ns,
             self.merged.states[index]
@@ -144,7 +169,9 @@ impl<'a> Steps<'a> {
 
     #[inline]
     pub fn next(&mut self) -> Option<Step> {
-        let mut step = self.merged.next()?;
+        let Some(mut step) = self.merged.next() else {
+            return Some(self.pending.as_mut()?.pop()?.1);
+        };
         if let Step::Enter(visit) = &mut step
             && (self.cancels || self.merged.requests.has_wildcards)
         {
@@ -187,7 +214,7 @@ impl<'a> Steps<'a> {
 
     fn outcome_of(&mut self, id: OperationId) -> Option<Outcome> {
         let new = || Scout {
-            merged: Merged::new(self.job, self.member, self.follows_buffers),
+            merged: Merged::new(self.job, self.member, self.follows_buffers, false),
             sought: FxHashSet::default(),
             found: FxHashMap::default(),
         };

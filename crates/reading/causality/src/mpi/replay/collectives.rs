@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use skewline_format::mpi::pattern;
 use skewline_store::FunctionId;
 
-use super::mail::Outbox;
+use super::mail::{Further, Outbox};
 use super::notes::{Arrival, Awaited, Cause, Join, Leave, Note};
 use super::progress::Progress;
 use crate::dependency::Kind;
@@ -23,6 +23,8 @@ pub(crate) fn awaited(job: &Job, id: OperationId, collective: &Operation) -> Awa
         (pattern::NEIGHBOURS, _) => Awaited::Neighbours(communicator),
         // The two sides of an intercommunicator each wait only for the other.
         _ if !job.groups[turn.0].sides[1].is_empty() => Awaited::Anybody,
+        (pattern::TO_ROOT, _) if is_root => Awaited::Senders,
+        (pattern::TO_ROOT | pattern::FROM_ROOT, _) => Awaited::Nobody,
         (pattern::BARRIER, _) => Awaited::Everybody,
         (pattern::ALL, _) if bytes > 0 => Awaited::Everybody,
         _ => Awaited::Anybody,
@@ -47,6 +49,8 @@ struct Meeting {
     /// The earliest that one of those is due, unless it waits for everybody.
     due_ns: Option<u64>,
     departures: usize,
+    /// A member has left before the last had come.
+    is_loose: bool,
 }
 
 /// Those that one shard hosts.
@@ -70,7 +74,7 @@ impl Meetings {
         &mut self,
         job: &Job,
         progress: &Progress,
-        wants_bounds: bool,
+        further: Further,
         outbox: &mut Outbox<N>,
     ) {
         self.0.retain(|&(group, ..), meeting| {
@@ -79,7 +83,7 @@ impl Meetings {
                 || meeting.due_ns.is_some_and(|due_ns| due_ns < progress.horizon_ns)
             {
                 let horizon_ns = if is_full { None } else { Some(progress.horizon_ns) };
-                meeting.release(job, group, horizon_ns, wants_bounds, outbox);
+                meeting.release(job, group, horizon_ns, further, outbox);
             }
             !is_full || meeting.departures < meeting.arrivals.len()
         });
@@ -117,7 +121,7 @@ impl Meeting {
         job: &Job,
         group: usize,
         horizon_ns: Option<u64>,
-        wants_bounds: bool,
+        further: Further,
         outbox: &mut Outbox<N>,
     ) {
         let mut arrivals = std::mem::take(&mut self.arrivals);
@@ -129,6 +133,12 @@ impl Meeting {
         });
         let (group, mut waiting) = (&job.groups[group], Vec::new());
         let kind = if group.is_window { Kind::OneSided } else { Kind::Collective };
+        let last = arrivals.last().map(|it| it.0);
+        let is_early = |leave: &Leave| {
+            horizon_ns
+                .map_or(last.is_some_and(|it| leave.due_ns < it.time_ns), |ns| leave.due_ns < ns)
+        };
+        self.is_loose |= self.leaves.iter().any(is_early);
         for leave in self.leaves.drain(..) {
             let is_necessary = leave.awaited == Awaited::Everybody;
             if horizon_ns.is_some_and(|horizon_ns| is_necessary || leave.due_ns >= horizon_ns) {
@@ -160,12 +170,28 @@ impl Meeting {
                 is_other.then_some(Cause { kind, arrival, is_necessary, send: None })
             };
             outbox.post(index, Note::Released(leave.id, arrival.and_then(cause)));
-            if wants_bounds && is_necessary {
-                // These tie each host's clock to that of the first member.
+            if further == Further::Bounds && is_necessary {
                 let all = &group.sides[0];
                 let count = if all.first() == Some(&member.peer) { all.len() } else { 1 };
                 for bound in all.iter().take(count).filter_map(|peer| cause(by_peer.get(peer)?)) {
                     outbox.post(index, Note::Also(leave.call, bound));
+                }
+            }
+            if further == Further::Needs {
+                let is_last = last.is_some_and(|it| member.threads.contains(&it.thread()));
+                let needed = match leave.awaited {
+                    Awaited::Root(root) => vec![root],
+                    Awaited::Neighbours(communicator) => {
+                        member.communicators[&communicator].neighbours.to_vec()
+                    }
+                    Awaited::Everybody if is_last => group.sides.concat(),
+                    Awaited::Anybody if is_last && !self.is_loose => group.sides.concat(),
+                    Awaited::Senders => group.sides.concat(),
+                    _ => Vec::new(),
+                };
+                for need in needed.iter().filter_map(seen).filter_map(cause) {
+                    outbox
+                        .post(index, Note::Also(leave.call, Cause { is_necessary: true, ..need }));
                 }
             }
             self.departures += 1;

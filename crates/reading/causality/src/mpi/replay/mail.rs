@@ -80,14 +80,26 @@ impl<'a, N> Outbox<'a, N> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Further {
+    None,
+    /// Those that tie each host's clock to that of the first member.
+    Bounds,
+    /// Those that could be the latest in a replay. In a meeting, only the last to come gets them.
+    Needs,
+}
+
 /// Sees the calls of one shard: each rank's in their order, and different ranks' roughly so.
 pub(crate) trait Observer {
     /// What it sends to the observer of another rank.
     type Note: Portable + Send;
-    /// Whether it wants the arrivals that bound a collective's end, beyond the latest.
-    const WANTS_BOUNDS: bool = false;
     /// How far apart the clocks may be. With any, only the necessary causes are right.
     const SLACK_NS: u64 = 0;
+
+    /// Which of a collective's arrivals it wants, beyond the latest.
+    fn wants(&self) -> Further {
+        Further::None
+    }
 
     /// The calls that follow are those of the rank with this place in the shard.
     fn turn_to(&mut self, _seat: usize) {}

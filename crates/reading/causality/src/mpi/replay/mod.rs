@@ -25,7 +25,7 @@ use super::job::Job;
 use progress::{Progress, Status};
 use shard::{Shard, carry};
 
-pub(crate) use mail::{Observer, Outbox, Seating};
+pub(crate) use mail::{Further, Observer, Outbox, Seating};
 pub(crate) use needs::{Remains, Stuck};
 pub(crate) use notes::Cause;
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use skewline_model::Line;
 use skewline_store::{FunctionId, Role};
 
 use super::collectives::{Attendance, awaited};
@@ -22,6 +23,7 @@ const MAX_EAGER_BYTES: u64 = 1 << 16;
 pub(crate) struct Unreturned {
     pub visit: Visit,
     pub path: Vec<FunctionId>,
+    pub line: Option<Line>,
 }
 
 /// One shard's part of the [`Remains`].
@@ -50,6 +52,7 @@ pub(crate) struct Need {
 pub(crate) struct Stuck {
     pub visit: Visit,
     pub path: Vec<FunctionId>,
+    pub line: Option<Line>,
     pub needs: Vec<Need>,
 }
 
@@ -118,7 +121,7 @@ struct Standstill<'a> {
 }
 
 impl Standstill<'_> {
-    fn with_needs(&self, Unreturned { visit, path }: Unreturned) -> Stuck {
+    fn with_needs(&self, Unreturned { visit, path, line }: Unreturned) -> Stuck {
         let member = self.job.threads[visit.thread].0;
         let role = path.last().map(|&call| self.job.run.functions[call].role);
         // A short send may be complete with no receive, so it is blamed only if nothing else is.
@@ -145,7 +148,7 @@ impl Standstill<'_> {
             peers: vec![peer],
             is_certain: false,
         }));
-        Stuck { visit, path, needs }
+        Stuck { visit, path, line, needs }
     }
 
     fn is_short_send(&self, id: OperationId) -> bool {

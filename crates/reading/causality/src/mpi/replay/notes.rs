@@ -84,6 +84,10 @@ pub(crate) enum Awaited {
     Root(Peer),
     /// In the communicator with this id of its own.
     Neighbours(u32),
+    /// The root of a reduction or a gather, which needs every member's data.
+    Senders,
+    /// The others there, and the root of a broadcast. They wait only if the library's algorithm has it so.
+    Nobody,
     Anybody,
 }
 

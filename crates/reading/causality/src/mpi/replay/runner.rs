@@ -15,7 +15,7 @@ use super::windows::Origin;
 use crate::mpi::job::Job;
 use crate::mpi::read::Steps;
 use crate::mpi::visit::{Operation, OperationId, Step, Visit};
-use skewline_model::stacks::call_path;
+use skewline_model::stacks::{call_path, calling_line};
 use skewline_store::Role;
 
 /// A step that has been read, and that the observer has not seen.
@@ -267,8 +267,10 @@ impl<'a> Runner<'a> {
             // A thread that aborts the job in a loop of polls has been waiting in those.
             let gives_up = self.job.role_of(process, visit.region) == Role::Abort;
             let poll = visit.polls.last().filter(|_| gives_up && visit.since_ns < visit.enter_ns);
-            let path = call_path(process, functions, poll.map_or(visit.region, |it| it.region));
-            leftovers.unreturned.push(Unreturned { visit: *visit, path });
+            let region = poll.map_or(visit.region, |it| it.region);
+            let (path, line) =
+                (call_path(process, functions, region), calling_line(process, functions, region));
+            leftovers.unreturned.push(Unreturned { visit: *visit, path, line });
         }
     }
 }

@@ -95,7 +95,7 @@ impl<'a, N> Shard<'a, N> {
     /// The second half: matches what has come, and answers what the new horizon allows.
     pub fn answer<O: Observer<Note = N>>(&mut self, progress: &Progress, observer: &mut O) {
         self.deliver(observer);
-        self.meetings.release(self.job, progress, O::WANTS_BOUNDS, &mut self.outbox);
+        self.meetings.release(self.job, progress, observer.wants(), &mut self.outbox);
         self.windows.settle(self.job, progress.horizon_ns, &mut self.outbox);
     }
 

@@ -49,7 +49,7 @@ extern "C" fn one_chunk(
 
 extern "C" fn free_chunk(_: Handle, _kind: u8, _location: u64, own: &mut Handle, _is_last: bool) {
     // SAFETY: it is null or from `one_chunk`, and the writer is done with it.
-    unsafe { libc::free(std::mem::replace(own, null_mut())) };
+    unsafe { libc::free(std::mem::take(own)) };
 }
 
 static FLUSH: FlushCallbacks = FlushCallbacks { before: always_flush, after: None };

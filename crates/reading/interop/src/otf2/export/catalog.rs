@@ -332,7 +332,7 @@ impl<'a> Catalog<'a> {
             });
         }
         let offset = self.source.window_ns().start;
-        let length = self.last_ns.saturating_sub(offset) + 1;
+        let length = self.last_ns.saturating_sub(offset).saturating_add(1);
         let clock = Definition::ClockProperties {
             ticks_per_second: 1_000_000_000,
             offset,

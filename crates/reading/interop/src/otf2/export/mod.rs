@@ -33,8 +33,18 @@ use state::Export;
 /// The anchor file has room for little more.
 const MAX_DESCRIPTION_BYTES: usize = 64 << 10;
 
+/// Each gets an empty location.
+const MOST_ABSENT_RANKS: usize = 60_000;
+
 /// Fills the empty `folder`, and returns what the archive lacks.
 pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
+    let recorded = source.run.processes.len();
+    let claimed = source.run.processes.iter().filter_map(|it| Some(it.mpi.as_ref()?.ranks)).max();
+    if let Some(ranks) = claimed.filter(|&ranks| ranks as usize > recorded + MOST_ABSENT_RANKS) {
+        return Err(io::Error::other(format!(
+            "OTF2 needs files for each of the job's {ranks} ranks, and at most {recorded} were recorded"
+        )));
+    }
     let transcript = Transcript::new(source.run);
     let ranks = transcript.as_ref().map(Transcript::processes).unwrap_or_default();
     let archive = Archive::create(folder, ranks.len())?;
@@ -71,7 +81,7 @@ pub fn write(source: Source, folder: &Path) -> io::Result<Gaps> {
     archive.close(&creator, &description, definitions.iter())?;
     // The rest are not stored, since a report on the import does not have them or finds them again.
     simplifications.into_iter().for_each(|(message, count)| gaps.add(NOT_EXPORTED, count, message));
-    let profile = source.profile(Passes { causes: false, ..Passes::FINDINGS });
+    let profile = source.profile(Passes { causes: false, replay: false, ..Passes::FINDINGS });
     if profile.causality.blocked.iter().any(|call| call.threads().next().is_some()) {
         gaps.add(NOT_EXPORTED, 1, "waits of threads that never ended seem to end with the run");
     }

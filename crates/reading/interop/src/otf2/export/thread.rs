@@ -111,7 +111,7 @@ pub(super) fn write<'a>(
                 | GpuCallFailed
         )
     };
-    calls(location, &window_ns, wanted, &mut gaps, |time_ns, step| {
+    calls(location, (&window_ns, false), wanted, &mut gaps, |time_ns, step| {
         if result.is_ok() {
             result = writer.step(time_ns, step);
         }

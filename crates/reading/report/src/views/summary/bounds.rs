@@ -4,7 +4,7 @@ use std::io;
 
 use skewline_query::Profile;
 use skewline_query::bounds::Overhead;
-use skewline_text::units::{counted, duration, percent};
+use skewline_text::units::counted;
 
 use super::screen::Screen;
 use crate::page::shortened;
@@ -12,14 +12,8 @@ use crate::page::shortened;
 impl Screen<'_, '_> {
     pub(crate) fn overhead(&mut self) -> io::Result<()> {
         let Profile { run, counted: untimed, .. } = self.profile;
-        let mut sentences = Vec::from_iter(Overhead::new(self.profile).map(|overhead| {
-            let total_ns = overhead.total_ns();
-            let part = match overhead.cpu_ns {
-                0 => String::new(),
-                cpu_ns => format!(" ({} of CPU time)", percent(total_ns.min(cpu_ns), cpu_ns)),
-            };
-            format!("Measuring overhead: about {}{part}.", duration(total_ns))
-        }));
+        let overhead = Overhead::new(self.profile);
+        let mut sentences = Vec::from_iter(overhead.map(|it| it.describe(self.profile)));
         let calls = |function| untimed.calls.get(function);
         // The others are gaps.
         let short = Vec::from_iter(untimed.hot.difference(&untimed.outgrown));

@@ -11,13 +11,13 @@ mod whereabouts;
 use std::io;
 
 use skewline_model::Activity;
-use skewline_query::Profile;
-use skewline_query::bounds::timeline_end_ns;
+use skewline_query::bounds::{lacks_later_samples, timeline_end_ns};
 use skewline_query::causality::mpi::{Communication, Load};
-use skewline_query::summary::{Basis, Spot, Summary, findings};
-use skewline_store::{Fate, Process};
+use skewline_query::summary::{Basis, Spot, Summary, findings, libraries};
+use skewline_query::{Profile, within};
 use skewline_text::units::{counted, duration, percent, share};
 
+use crate::efficiency;
 use crate::page::{self, Page, bar, shortened};
 use bars::Bar;
 use screen::Screen;
@@ -49,6 +49,7 @@ pub(crate) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
             screen.workers()?;
         }
     }
+    screen.efficiency()?;
     screen.regions()?;
     screen.parallel_regions()?;
     screen.arrays()?;
@@ -59,33 +60,33 @@ pub(crate) fn write_text(profile: &Profile, page: &mut Page) -> io::Result<()> {
     screen.whereabouts()
 }
 
+/// What samples alone can say, and the `command` for the rest.
+pub fn write_brief(profile: &Profile, command: &str, page: &mut Page) -> io::Result<()> {
+    let summary = Summary::new(profile);
+    let mut screen = Screen { profile, summary: &summary, page };
+    screen.heading()?;
+    screen.overhead()?;
+    screen.functions(&[
+        Activity::Compute,
+        Activity::Mpi,
+        Activity::Synchronisation,
+        Activity::Kernel,
+    ])?;
+    screen.workers()?;
+    page.line("")?;
+    page.paragraph("", "This is from the samples alone, so as not to keep you waiting. Calls, waits, efficiencies, findings and gaps are left out. For the whole summary, run:")?;
+    page.line(format!("    {command}"))
+}
+
 impl Screen<'_, '_> {
     fn heading(&mut self) -> io::Result<()> {
-        let (run, threads) = (self.profile.run, &self.profile.threads);
+        let run = self.profile.run;
         self.page
             .line(shortened(&format!("Skewline: {}", run.command.join(" ")), self.page.width))?;
-        // The images of one process, before and after an `exec`, count once.
-        let is_last_image = |process: &Process| {
-            process.fate != Fate::Replaced || process.unrecorded_cpu.unmeasured_ns > 0
-        };
-        let images = threads.chunk_by(|first, second| std::ptr::eq(first.0, second.0));
-        let processes = images
-            .filter(|rows| rows[0].0.rank.is_none() && is_last_image(rows[0].0))
-            .count() as u64;
-        let mut ranks: Vec<u32> = threads.iter().filter_map(|(process, ..)| process.rank).collect();
-        ranks.dedup();
-        let size = match ranks.len() {
-            0 => counted(processes.max(1), "process"),
-            ranks if processes == 0 => counted(ranks as u64, "rank"),
-            ranks => format!(
-                "{}, {}",
-                counted(ranks as u64, "rank"),
-                counted(processes, "other process")
-            ),
-        };
+        let [size, threads] = crate::headcount::of(self.profile);
         let cpu_ns = self.profile.sum(|totals| totals.cpu_ns);
         let cpu = if self.profile.is_sampled() {
-            let limit = timeline_end_ns(run).map_or("", |_| " up to the size limit");
+            let limit = if lacks_later_samples(run) { " up to the size limit" } else { "" };
             format!(
                 ", {} of CPU time{limit}{}",
                 duration(cpu_ns),
@@ -94,13 +95,12 @@ impl Screen<'_, '_> {
         } else {
             String::new()
         };
-        // So does the thread that goes on into the next image.
-        let threads = threads
-            .iter()
-            .filter(|(process, thread, _)| thread.number != 0 || is_last_image(process))
-            .count();
-        let (elapsed, threads) =
-            (duration(run.duration_ns), counted(threads.max(1) as u64, "thread"));
+        let elapsed = duration(run.duration_ns);
+        let selection = &self.profile.selection;
+        let inside = within::name(run, selection).map(|name| {
+            format!("; inside {name} {}", duration(within::selected_ns(run, selection)))
+        });
+        let cpu = inside.unwrap_or_default() + &cpu;
         self.page.paragraph(
             "",
             &format!(
@@ -118,7 +118,7 @@ impl Screen<'_, '_> {
             "elapsed time in instrumented calls"
         };
         let groups = [
-            (Activity::Compute, format!("Compute, by {basis}"), 4, 0.005),
+            (Activity::Compute, format!("Compute, by {basis}"), 4, 0.01),
             (Activity::Mpi, "MPI".to_owned(), 2, 0.01),
             (Activity::Synchronisation, "Synchronisation".to_owned(), 1, 0.05),
             (Activity::Kernel, "Kernel, by caller".to_owned(), 1, 0.05),
@@ -143,8 +143,21 @@ impl Screen<'_, '_> {
                 }
                 self.spot(spot, self.page.shows_all || is_top || index < 3 && part >= 0.05)?;
             }
+            if activity == Activity::Compute {
+                self.libraries()?;
+            }
         }
         Ok(())
+    }
+
+    fn libraries(&mut self) -> io::Result<()> {
+        let part =
+            |&(name, ns): &(&str, u64)| format!("{name} {}", percent(ns, self.summary.total_ns));
+        let parts = Vec::from_iter(libraries(self.profile).iter().take(5).map(part));
+        match parts.is_empty() || self.summary.basis != Basis::Cpu {
+            true => Ok(()),
+            false => self.page.paragraph("  By library: ", &parts.join(", ")),
+        }
     }
 
     fn spot(&mut self, spot: &Spot, with_path: bool) -> io::Result<()> {
@@ -186,27 +199,28 @@ impl Screen<'_, '_> {
             parts_ns: vec![load.useful_ns, load.transfer_ns, load.wait_ns],
         };
         let bars: Vec<Bar> = communication.loads.iter().map(entry).collect();
-        bars::write("Ranks", &["█ outside MPI", "▒ in MPI", "░ waiting"], &bars, self.page)?;
-        // Those of a deadlocked job would only say how long it was left to hang.
-        let Some(efficiency) =
-            communication.efficiency.filter(|_| self.profile.causality.deadlock.is_empty())
-        else {
+        let library = self.profile.run.library_of_ranks();
+        let [outside, inside] = ["█ outside", "▒ in"].map(|lead| format!("{lead} {library}"));
+        bars::write("Ranks", &[&outside, &inside, "░ waiting"], &bars, self.page)
+    }
+
+    fn efficiency(&mut self) -> io::Result<()> {
+        let Some(it) = self.profile.outlook.efficiency.filter(|it| it.threads > 1) else {
             return Ok(());
         };
-        let [balance, transfer, parallel] =
-            [efficiency.load_balance, efficiency.communication, efficiency.parallel]
-                .map(|value| format!("{:.0}%", 100.0 * value));
-        let clocks = self
-            .profile
-            .run
+        let mut headings =
+            vec![format!("Efficiency over {}", duration(it.runtime_ns)), String::new()];
+        let mut columns = vec![Some(it.all)];
+        if it.mpi.is_some() && it.openmp.is_some() {
+            headings.splice(1.., ["all", "MPI", "OpenMP"].map(String::from));
+            columns.extend([it.mpi, it.openmp]);
+        }
+        self.page.line("")?;
+        efficiency::write(&headings, Vec::new(), &efficiency::rows(&columns), self.page)?;
+        let clocks = it
             .clock_error_ns
-            .map(|ns| format!("; clocks agree within {}", duration(ns.max(1))));
-        let text = format!(
-            "load balance {balance} × communication efficiency {transfer} = parallel efficiency {parallel}, over {}{}",
-            duration(efficiency.runtime_ns),
-            clocks.unwrap_or_default()
-        );
-        self.page.paragraph("  ", &text)
+            .map(|ns| format!("  The clocks agree within {}.", duration(ns.max(1))));
+        clocks.into_iter().try_for_each(|text| self.page.line(text))
     }
 
     fn findings(&mut self) -> io::Result<()> {
@@ -221,7 +235,11 @@ impl Screen<'_, '_> {
             }
             self.page.paragraph(
                 &format!("{:>3}. ", index + 1),
-                &format!("{} {}", found.finding, found.advice),
+                &skewline_text::without_arguments(
+                    &format!("{} {}", found.finding, found.advice),
+                    1,
+                    self.page.room(40),
+                ),
             )?;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use skewline_model::LocationId;
+use skewline_model::{Line, LocationId};
 use skewline_query::Profile;
 use skewline_query::summary::awaited_clause;
 use skewline_store::{FunctionId, Process};
@@ -34,6 +34,9 @@ struct Sighting<'a> {
     thread: u32,
     sign: Sign,
     path: &'a [FunctionId],
+    line: Option<&'a Line>,
+    /// It is in a call, and so stays on its line.
+    is_still: bool,
     /// Such as `, waiting for rank 1`.
     clause: String,
     /// How long it has waited, or else the age of the sighting.
@@ -59,27 +62,30 @@ fn sightings<'a>(profile: &'a Profile) -> Vec<Sighting<'a>> {
         let (own, path) = (LocationId::of_thread(process, thread.number), totals.last_path());
         let is_awaited = holders.contains(&own)
             || totals.events > 0 && process.rank.is_some_and(|rank| awaited_ranks.contains(&rank));
-        let (sign, path, clause, ns) =
-            match blocked.binary_search_by_key(&own, |call| call.location) {
-                Ok(index) => {
-                    let (call, clause) = (&blocked[index], awaited_clause(&blocked[index]));
-                    let sign = match call.path.last() {
-                        Some(&last) if functions[last].is_mpi() => Sign::WaitsForRank,
-                        _ if clause.is_empty() => Sign::Waits,
-                        _ => Sign::WaitsForThread,
-                    };
-                    (sign, &call.path[..], clause, call.blocked_ns)
-                }
-                _ => {
-                    let sign = match path {
-                        [] => Sign::Pathless(pathless_place(totals.events)),
-                        _ if is_awaited => Sign::IsAwaited,
-                        _ => Sign::Seen,
-                    };
-                    (sign, path, String::new(), profile.last_age_ns(process, thread, totals))
-                }
-            };
-        Sighting { process, thread: thread.number, sign, path, clause, ns }
+        let call =
+            blocked.binary_search_by_key(&own, |call| call.location).ok().map(|at| &blocked[at]);
+        let line = call.map_or(totals.last_line(), |call| call.line.as_ref());
+        let is_still = call.is_some() || !totals.is_seen_in_sample();
+        let (sign, path, clause, ns) = match call {
+            Some(call) => {
+                let clause = awaited_clause(call);
+                let sign = match call.path.last() {
+                    Some(&last) if functions[last].is_mpi() => Sign::WaitsForRank,
+                    _ if clause.is_empty() => Sign::Waits,
+                    _ => Sign::WaitsForThread,
+                };
+                (sign, &call.path[..], clause, call.blocked_ns)
+            }
+            _ => {
+                let sign = match path {
+                    [] => Sign::Pathless(pathless_place(totals.events)),
+                    _ if is_awaited => Sign::IsAwaited,
+                    _ => Sign::Seen,
+                };
+                (sign, path, String::new(), profile.last_age_ns(process, thread, totals))
+            }
+        };
+        Sighting { process, thread: thread.number, sign, path, line, is_still, clause, ns }
     });
     sightings.collect()
 }
@@ -88,8 +94,11 @@ fn sightings<'a>(profile: &'a Profile) -> Vec<Sighting<'a>> {
 fn grouped(all: Vec<Sighting>) -> Vec<Vec<Sighting>> {
     let mut places = BTreeMap::<_, BTreeMap<String, Vec<_>>>::new();
     for (index, it) in all.into_iter().enumerate() {
-        let program = it.process.rank.is_none().then_some(&it.process.program);
-        let place = places.entry((it.sign, it.path, program, reference_moment(it.process)));
+        let (program, line) = (
+            it.process.own_rank().is_none().then_some(&it.process.program),
+            it.line.filter(|_| it.is_still),
+        );
+        let place = places.entry((it.sign, it.path, line, program, reference_moment(it.process)));
         place.or_default().entry(it.clause.clone()).or_default().push((index, it));
     }
     let mut groups = Vec::new();
@@ -99,7 +108,14 @@ fn grouped(all: Vec<Sighting>) -> Vec<Vec<Sighting>> {
             _ => groups.push(clauses.into_values().flatten().collect()),
         }
     }
-    groups.sort_by_key(|group| (group[0].1.sign, group[0].0));
+    // The odd one comes before the many, and a first thread before those that only help it.
+    groups.sort_by_key(|group| {
+        let (index, Sighting { sign, .. }) = group[0];
+        let is_helper = group.iter().all(|(_, it)| it.thread != 0 || it.process.is_helper);
+        let processes =
+            group.chunk_by(|first, second| first.1.process.index == second.1.process.index);
+        (is_helper && sign > Sign::IsAwaited, sign, processes.count(), index)
+    });
     groups.into_iter().map(|group| group.into_iter().map(|(_, it)| it).collect()).collect()
 }
 
@@ -108,7 +124,7 @@ fn who(group: &[Sighting]) -> String {
     let processes = BTreeSet::from_iter(group.iter().map(|it| it.process.index)).len();
     let (threads, first) =
         (BTreeSet::from_iter(group.iter().map(|it| it.thread)), group[0].process);
-    let owners = match (processes, first.rank) {
+    let owners = match (processes, first.own_rank()) {
         (1, _) => first.label(),
         (_, Some(_)) => rank_list(group.iter().filter_map(|it| it.process.rank)),
         (_, None) => format!("{} ({})", first.program, counted(processes as u64, "process")),
@@ -128,6 +144,9 @@ fn when(group: &[Sighting]) -> String {
         false => format!("{} to {}", duration(least_ns), duration(most_ns)),
     };
     match group[0].sign {
+        _ if group[0].is_still && group[0].path.last() == Some(&FunctionId::ASLEEP) => {
+            format!(" (for {span})")
+        }
         Sign::IsAwaited | Sign::Seen | Sign::Pathless(_) => {
             format!(" ({span} {})", reference_moment(group[0].process))
         }
@@ -155,8 +174,15 @@ impl Screen<'_, '_> {
                 Sign::Pathless(words) => format!("{words}, with no sample"),
                 _ => page::path(first.path, &self.profile.run.functions, self.page.width),
             };
-            self.page
-                .paragraph("  - ", &format!("{}{clause}: {place}{}", who(group), when(group)))?;
+            let line = first.line.filter(|_| group.iter().all(|it| it.line == first.line));
+            let at = line.map(|Line { position: (file, line), .. }| {
+                format!(" at {}:{line}", file.rsplit('/').next().unwrap_or(file))
+            });
+            let (who, when) = (who(group), when(group));
+            self.page.paragraph(
+                "  - ",
+                &format!("{who}{clause}: {place}{}{when}", at.unwrap_or_default()),
+            )?;
         }
         self.page.note_hidden(groups[shown..].iter().map(Vec::len).sum(), "threads")
     }

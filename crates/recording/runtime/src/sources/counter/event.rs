@@ -1,17 +1,12 @@
 //! A perf event on one thread.
 
-use core::ffi::c_ulong;
-
 use skewline_format::counter::{MAX_PARTS, Part};
 use skewline_sys::file::{self, File};
-use skewline_sys::{Errno, Result, keeping_errno, seccomp, syscall};
-
-const ENABLE: c_ulong = 0x2400;
-const DISABLE: c_ulong = 0x2401;
-const GET_ID: c_ulong = 0x8008_2407;
+use skewline_sys::perf::{self, Attributes, DISABLE, ENABLE, GET_ID, flags};
+use skewline_sys::{Errno, Result, syscall};
 
 /// All zeros stand for none.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Event {
     pub descriptor: i32,
     /// The kernel's id for it, which is never 0.
@@ -39,43 +34,20 @@ fn id_of(descriptor: i32) -> u64 {
 impl Event {
     /// Without a leader it starts disabled. It overflows each `period`, unless that is 0.
     pub fn open(part: &Part, period: u64, leader: Option<Event>) -> Result<Event> {
-        const TIMES_AND_GROUP: u64 = 1 | 1 << 1 | 1 << 3;
-        const CLOSE_ON_EXEC: usize = 8;
-        let excluded = u64::from(part.excludes_user) << 4
-            | if part.excludes_kernel { 1 << 5 | 1 << 6 } else { 0 };
-        let [config, second, third] = part.config;
-        // `perf_event_attr` in its second version.
-        let attributes: [u64; 9] = [
-            72 << 32 | u64::from(part.kind),
-            config,
-            period,
-            0,
-            TIMES_AND_GROUP,
-            excluded | u64::from(leader.is_none()),
-            u64::from(part.breakpoint_kind) << 32,
-            second,
-            third,
-        ];
-        let group = leader.map_or(-1, |leader| leader.descriptor as isize);
-        seccomp::check(
-            libc::SYS_perf_event_open,
-            &[1, 0, usize::MAX, group as usize, CLOSE_ON_EXEC],
-        )?;
-        // SAFETY: the attributes have the size that they state. This goes through libc, where a
-        // stand-in for the hardware can see it.
-        let file = keeping_errno(|| unsafe {
-            match libc::syscall(
-                libc::SYS_perf_event_open,
-                attributes.as_ptr(),
-                0isize,
-                -1isize,
-                group,
-                CLOSE_ON_EXEC,
-            ) {
-                -1 => Err(Errno(*libc::__errno_location())),
-                descriptor => Ok(File(descriptor as i32)),
-            }
-        })?;
+        let [config, config1, config2] = part.config;
+        let attributes = Attributes {
+            kind: part.kind,
+            bp_type: part.breakpoint_kind,
+            sample_period: period,
+            read_format: perf::READ_TIMES | perf::READ_GROUP,
+            flags: flags::chosen([
+                (leader.is_none(), flags::DISABLED),
+                (part.excludes_user, flags::EXCLUDE_USER),
+                (part.excludes_kernel, flags::EXCLUDE_KERNEL | flags::EXCLUDE_HYPERVISOR),
+            ]),
+            ..Attributes { config, config1, config2, ..Attributes::default() }
+        };
+        let file = attributes.open(perf::CALLER, leader.map(|leader| leader.descriptor))?;
         // The program's own need for descriptors comes first.
         if file.0 as u64 > file::soft_limit(libc::RLIMIT_NOFILE) / 2 {
             return Err(Errno(libc::EMFILE));

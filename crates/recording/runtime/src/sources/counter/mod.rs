@@ -1,7 +1,7 @@
 //! Hardware and software counters, read at each event or sampled when they overflow.
 //!
-//! The command has turned names into encodings. A thread's counters that are read form one group,
-//! so that one system call reads them all; each that is sampled stands alone.
+//! The command has turned names into encodings. A thread's counters that are read form one group
+//! for each kind of core, so that one system call reads them all; each that is sampled stands alone.
 
 mod event;
 mod set;
@@ -158,6 +158,7 @@ impl Source for Counter {
         }
         if plan.wanted().iter().any(|wanted| wanted.period != 0) {
             interrupts::install()?;
+            interrupts::skid::expect();
         }
         PLAN.store(plan, Release);
         Ok(())

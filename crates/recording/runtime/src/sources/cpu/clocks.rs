@@ -3,7 +3,7 @@
 use core::ptr::NonNull;
 
 use skewline_sys::clock::CpuClock;
-use skewline_sys::file::File;
+use skewline_sys::perf::open_task_clock;
 use skewline_sys::{Result, memory, seccomp, syscall};
 
 use crate::interrupts::{self, COOKIE, SIGNAL};
@@ -62,34 +62,12 @@ impl PerfClock {
     /// The kernel rounds this up to the one page that it needs.
     const MAPPED_BYTES: usize = 4096;
 
-    /// `perf_event_attr` in its first version, which is all that this needs.
-    fn open_event(period_ns: u64) -> Result<File> {
-        const SOFTWARE: u64 = 1;
-        const TASK_CLOCK: u64 = 1;
-        const EXCLUDE_KERNEL_AND_HYPERVISOR: u64 = 1 << 5 | 1 << 6;
-        const CLOSE_ON_EXEC: usize = 8;
-        let attributes: [u64; 8] =
-            [64 << 32 | SOFTWARE, TASK_CLOCK, period_ns, 0, 0, EXCLUDE_KERNEL_AND_HYPERVISOR, 0, 0];
-        // SAFETY: the attributes have the size that they state.
-        unsafe {
-            syscall!(
-                libc::SYS_perf_event_open,
-                attributes.as_ptr(),
-                0,
-                -1isize,
-                -1isize,
-                CLOSE_ON_EXEC
-            )
-        }
-        .map(|event| File(event as i32))
-    }
-
     pub(super) fn is_permitted() -> bool {
-        PerfClock::open_event(0).is_ok()
+        open_task_clock(0).is_ok()
     }
 
     pub(super) fn open(period_ns: u64) -> Result<PerfClock> {
-        let event = PerfClock::open_event(period_ns)?;
+        let event = open_task_clock(period_ns)?;
         interrupts::route_to_thread(&event)?;
         memory::share(&event, 0, PerfClock::MAPPED_BYTES).map(|page| PerfClock(Some(page)))
     }

@@ -29,10 +29,15 @@ const DEFAULT_RATE_HZ: u64 = 500;
 const MAX_RATE_HZ: u64 = 10_000;
 /// Opening a perf event costs too much for a thread that may end at once.
 const YOUTH_NS: u64 = 8_000_000;
+/// The first perf event of a machine blocks its thread for up to 25 ms. `skewline run` opens one to
+/// spare the program that, and needs this long.
+const HEAD_START_NS: u64 = 32_000_000;
 
 static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
 /// Ticks fall unevenly on threads that share a core, so a rate that was asked for does not use them.
 static USES_TICKS: AtomicBool = AtomicBool::new(false);
+/// On the monotonic clock.
+static EARLIEST_PERF_NS: AtomicU64 = AtomicU64::new(0);
 static PROCESS_START_CPU_NS: AtomicU64 = AtomicU64::new(0);
 static NOTED_START_CPU_NS: AtomicU64 = AtomicU64::new(0);
 static HAS_REPORTED_DENIAL: AtomicBool = AtomicBool::new(false);
@@ -110,6 +115,9 @@ impl Source for Cpu {
         };
         PROCESS_START_CPU_NS.store(start_ns, Relaxed);
         USES_TICKS.store(settings.is_empty(), Relaxed);
+        let earliest_ns =
+            settings.is_empty().then(|| clock::read_ns(libc::CLOCK_MONOTONIC) + HEAD_START_NS);
+        EARLIEST_PERF_NS.store(earliest_ns.unwrap_or(0), Relaxed);
         HAS_REPORTED_DENIAL.store(false, Relaxed);
         STATE.reserve()?;
         interrupts::install()
@@ -187,7 +195,7 @@ impl Source for Cpu {
 
     fn stop_thread(&self, thread: &Thread, blocked: &Blocked) {
         interrupts::stop_thread(blocked);
-        unrecorded_ns(thread, blocked).inspect(|&ns| thread.record_last_cpu_time(ns));
+        unrecorded_ns(thread, blocked).inspect(|&ns| thread.record_last_cpu_time(ns, blocked));
         if let Some(state) = STATE.of(thread) {
             state.get().timer.delete();
             state.get().perf.close();
@@ -246,7 +254,10 @@ fn sample(thread: &Thread, origin: Origin, context: &libc::ucontext_t, blocked: 
         // SAFETY: the kernel gave this context to the handler that is still running.
         thread.record_sample(unsafe { Cursor::from_context(context) }, sample, blocked);
     }
-    if state.adult_ns != 0 && now_ns >= state.adult_ns {
+    if state.adult_ns != 0
+        && now_ns >= state.adult_ns
+        && clock::read_ns(libc::CLOCK_MONOTONIC) >= EARLIEST_PERF_NS.load(Relaxed)
+    {
         state.adult_ns = 0;
         open_perf(thread, &mut state, blocked);
     }

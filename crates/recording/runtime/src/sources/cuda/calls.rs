@@ -1,7 +1,7 @@
 //! The host's calls of the runtime and the driver. Only the outermost is a region.
 
 use core::cell::Cell;
-use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use skewline_cupti::tracing::{self, CallData};
 use skewline_format::gpu::call_flags;
@@ -68,8 +68,7 @@ pub(super) fn record(session: &'static Session, function: &'static Function, dat
 }
 
 fn report_managed_memory(session: &Session) {
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-    if !IS_REPORTED.swap(true, Relaxed) {
+    if first_time!() {
         let message = format_args!(
             "the page migrations of managed memory are not among the copies; their time is in the kernels and the host's code"
         );

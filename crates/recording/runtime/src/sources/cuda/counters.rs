@@ -16,7 +16,7 @@ use skewline_recorder::{Availability, Description, Name, Process, Recording, Sou
 use skewline_sys::memory;
 use skewline_sys::signal::Blocked;
 
-use super::{Cuda, Session, buffers, flush};
+use super::{Cuda, Session, buffers};
 
 /// How long a launch waits for that of another thread, before counting is given up.
 const PATIENCE_MS: u32 = 60_000;
@@ -90,7 +90,7 @@ static TURN: Turn = Turn {
 
 fn take_turn(session: &Session) -> bool {
     let mut has_turn = false;
-    let is_decided = flush::wait_until(PATIENCE_MS, || {
+    let is_decided = skewline_sys::clock::wait_until(PATIENCE_MS, || {
         TURN.is_given_up.load(Relaxed) || {
             has_turn = !TURN.is_taken.swap(true, Acquire);
             has_turn

@@ -79,7 +79,7 @@ pub(super) fn before_sudden_end() {
         let wake = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
         // SAFETY: the word is static.
         let _ = unsafe { syscall!(libc::SYS_futex, REQUESTED.as_ptr(), wake, 1) };
-        wait_until(SUDDEN_PATIENCE_MS, || SERVED.load(SeqCst) >= request);
+        skewline_sys::clock::wait_until(SUDDEN_PATIENCE_MS, || SERVED.load(SeqCst) >= request);
     }
 }
 
@@ -134,19 +134,7 @@ extern "C" fn periodic(session: &'static Session) -> usize {
 /// False if a flush is stuck.
 pub(super) fn stop_thread() -> bool {
     IS_STOPPED.store(true, SeqCst);
-    wait_until(PATIENCE_MS, || !IS_THREAD_BUSY.load(SeqCst))
-}
-
-/// False if `is_done` has not given true in time.
-pub(super) fn wait_until(patience_ms: u32, mut is_done: impl FnMut() -> bool) -> bool {
-    let pause = timespec(1);
-    (0..patience_ms).any(|_| {
-        is_done() || {
-            // SAFETY: `pause` is valid.
-            let _ = unsafe { syscall!(libc::SYS_nanosleep, &raw const pause, 0) };
-            false
-        }
-    })
+    skewline_sys::clock::wait_until(PATIENCE_MS, || !IS_THREAD_BUSY.load(SeqCst))
 }
 
 /// Less than a second.

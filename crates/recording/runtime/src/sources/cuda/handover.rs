@@ -48,7 +48,7 @@ pub(super) fn close_call() {
 /// Leaves CUPTI to the program for the rest of the process's life.
 pub(super) fn give_way() {
     keeping_errno(|| {
-        flush::wait_until(PATIENCE_MS, || {
+        skewline_sys::clock::wait_until(PATIENCE_MS, || {
             if OWNER.compare_exchange(OURS, LEAVING, SeqCst, SeqCst).is_ok() {
                 Session::current().inspect(|session| leave(session));
                 OWNER.store(PROGRAMS, SeqCst);
@@ -69,7 +69,7 @@ fn leave(session: &Session) {
     session.report("unmeasured-cuda", 1, message);
     flush::stop_thread();
     buffers::stop_activities(session);
-    flush::wait_until(CALL_PATIENCE_MS, || OPEN_CALLS.load(SeqCst) == 0);
+    skewline_sys::clock::wait_until(CALL_PATIENCE_MS, || OPEN_CALLS.load(SeqCst) == 0);
     let message = format_args!(
         "CUDA calls were still open when the program's profiler started, and seem to last until their threads end"
     );

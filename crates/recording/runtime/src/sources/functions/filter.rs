@@ -16,7 +16,7 @@ use skewline_sys::signal::Blocked;
 use skewline_sys::text::Lossy;
 use skewline_sys::{keeping_errno, seccomp, syscall};
 
-use crate::follow::{Environment, environ};
+use crate::follow::Environment;
 use crate::real::{self, Strings};
 
 pub(super) fn excludes(
@@ -83,8 +83,7 @@ fn run_helper(process: &Process, module: &CStr, ranges: &CStr) {
     else {
         return;
     };
-    // SAFETY: the program's environment, which is only read.
-    let theirs = unsafe { Environment::new(environ()) };
+    let theirs = Environment::own();
     let arguments = [
         program.as_c_str().as_ptr(),
         FILTER_COMMAND.as_ptr(),

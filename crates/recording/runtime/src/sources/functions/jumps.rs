@@ -4,7 +4,9 @@
 use core::ffi::{c_int, c_void};
 
 use skewline_recorder::{Call, Recording};
-use skewline_sys::arch::{self, Caller, Target};
+use skewline_sys::arch::{Caller, Target};
+use skewline_sys::jumps;
+use skewline_sys::signal::Blocked;
 use skewline_unwind::{Cursor, Handover};
 
 use crate::real;
@@ -30,7 +32,7 @@ macro_rules! long_jump {
         unsafe extern "C" fn $name(buffer: *mut c_void, value: c_int) -> ! {
             // SAFETY: the program's own call, with a buffer that `setjmp` has filled.
             unsafe {
-                before_jump(arch::jump_target(buffer));
+                before_jump(buffer);
                 real::$name(buffer, value)
             }
         }
@@ -42,8 +44,21 @@ long_jump!(longjmp, _longjmp, siglongjmp, __longjmp_chk);
 /// The mark that `setjmp` left is exact, where stack pointers are not: an inlined function shares its
 /// caller's, and a handler may be on another stack. But a later `setjmp` in uninstrumented code
 /// replaces the mark.
-fn before_jump(target: Option<Target>) {
-    let (Some(mut recording), Some(target)) = (Recording::for_jump(), target) else { return };
+///
+/// # Safety
+/// `setjmp` has filled the buffer.
+unsafe fn before_jump(buffer: *const c_void) {
+    let Some(mut recording) = Recording::for_jump() else { return };
+    // SAFETY: see above.
+    let Some(target) = (unsafe { jumps::target(buffer, real::next::_setjmp.address()) }) else {
+        if !recording.calls().is_empty() && first_time!() {
+            let message = format_args!(
+                "the C library's longjmp is of an unknown kind, so the calls that it left may end late"
+            );
+            recording.thread.process.report_gap("unknown-libc", 1, message, &Blocked::all());
+        }
+        return;
+    };
     let Target { address: pc, stack_pointer: sp, frame_pointer: fp } = target;
     let marked = |calls: &[Call]| {
         calls.iter().rposition(|call| call.jump_mark == sp as u32).map(|index| index + 1)

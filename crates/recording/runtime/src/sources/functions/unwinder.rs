@@ -52,19 +52,10 @@ struct Object {
 
 /// Where glibc lacks the function, a program that probes for it finds ours, which must then work.
 unsafe extern "C" fn find_object(address: usize, result: *mut Object) -> c_int {
-    unsafe extern "C" fn visit(
-        library: *mut libc::dl_phdr_info,
-        _: usize,
-        pair: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid entry, and `pair` is the one below.
-        let ((address, object), library) =
-            unsafe { (&mut *pair.cast::<(usize, Object)>(), &*library) };
-        // SAFETY: as above.
-        let segments =
-            unsafe { core::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) };
-        (object.start, object.end, object.eh_frame) = (usize::MAX, 0, 0);
-        for segment in segments {
+    const RTLD_DL_LINKMAP: c_int = 2;
+    let holder = skewline_sys::modules::find_map(|library| {
+        let mut object = Object { flags: 0, start: usize::MAX, end: 0, link_map: 0, eh_frame: 0 };
+        for segment in library.segments() {
             let start = library.dlpi_addr.wrapping_add(segment.p_vaddr) as usize;
             if segment.p_type == libc::PT_LOAD {
                 object.start = object.start.min(start);
@@ -73,20 +64,16 @@ unsafe extern "C" fn find_object(address: usize, result: *mut Object) -> c_int {
                 object.eh_frame = start;
             }
         }
-        (object.start..object.end).contains(address).into()
-    }
-    const RTLD_DL_LINKMAP: c_int = 2;
-    let mut pair = (address, Object { flags: 0, start: 0, end: 0, link_map: 0, eh_frame: 0 });
-    // SAFETY: the callback fits its argument, and the caller has room for the result.
+        (object.start..object.end).contains(&address).then_some(object)
+    });
+    let Some(mut object) = holder else { return -1 };
+    // SAFETY: the caller has room for the result.
     unsafe {
-        if libc::dl_iterate_phdr(Some(visit), (&raw mut pair).cast()) == 0 {
-            return -1;
-        }
-        let (mut info, link_map) = (core::mem::zeroed(), (&raw mut pair.1.link_map).cast());
+        let (mut info, link_map) = (core::mem::zeroed(), (&raw mut object.link_map).cast());
         if skewline_sys::glibc::has_libdl() {
             libc::dladdr1(address as *const c_void, &mut info, link_map, RTLD_DL_LINKMAP);
         }
-        result.write(pair.1);
+        result.write(object);
     }
     0
 }

@@ -69,6 +69,12 @@ pub unsafe fn size_of_type(code: i64) -> i64 {
 }
 
 impl Arrays {
+    #[inline(always)]
+    pub fn known(&self, handle: i32) -> Option<&Array> {
+        let array = &self.0[handle as usize % KEPT];
+        ((array.handle, array.generation) == (handle, GENERATION.load(Relaxed))).then_some(array)
+    }
+
     /// `None` for a handle that the library will complain about.
     ///
     /// # Safety

@@ -2,11 +2,11 @@
 
 use core::ffi::CStr;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::Ordering::Relaxed;
 
 use skewline_format::aggregate::ga::{self, FAMILY};
 use skewline_format::threads::region_flags::CONSTRUCT;
-use skewline_recorder::{Aggregate, Construct, PerThread, Process, Recording, Thread};
+use skewline_recorder::{Aggregate, Construct, PerThread, Process, Recording, Repeat, Thread};
 use skewline_sys::signal::Blocked;
 use skewline_sys::{clock, memory};
 
@@ -20,6 +20,7 @@ use crate::real::{Words, forward};
 const ALWAYS_TIMED_BYTES: i64 = 32 << 10;
 const FORTRAN_INTEGER: i64 = 1010;
 const TICKETS: usize = 256;
+const RECENT: usize = 32;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -45,7 +46,16 @@ pub enum Kind {
     Opaque,
 }
 
-/// All zeros at first.
+/// A plain get, put or accumulate that has been timed. Those like it until the next are only counted.
+struct Recent {
+    /// The address of the function's name.
+    name: usize,
+    subject: u32,
+    repeat: Repeat,
+}
+
+/// All zeros at first. What every operation reads comes first.
+#[repr(C)]
 pub struct State {
     is_inside: bool,
     /// Fortran's.
@@ -53,6 +63,7 @@ pub struct State {
     /// The operations until the next that is timed.
     countdown: u32,
     random: u64,
+    recent: [Recent; RECENT],
     /// Non-blocking transfers, and their arrays' subjects.
     tickets: [[u32; 2]; TICKETS],
     arrays: Arrays,
@@ -90,6 +101,12 @@ impl State {
         self.countdown = 1 + (((self.random >> 32) * choices) >> 32) as u32;
     }
 
+    #[inline(always)]
+    fn recent(&mut self, name: &CStr, anchor: usize, subject: u32) -> &mut Recent {
+        &mut self.recent
+            [(name.as_ptr() as usize ^ anchor >> 4).wrapping_add(subject as usize) % RECENT]
+    }
+
     /// For how many operations the next one's time stands.
     #[inline(always)]
     fn weight(&mut self) -> i64 {
@@ -102,39 +119,69 @@ impl State {
     }
 }
 
+/// `form` is the function's style and kind, as constants.
+///
 /// # Safety
 /// `words` are the arguments of the program's call of `function`, in the wrapper's frame.
-#[inline(never)]
-pub unsafe fn intercept(function: &'static Function, words: &Words) -> usize {
-    /// Each copy of this is for one style of plain get, put and accumulate, or for all the rest.
+#[inline(always)]
+pub unsafe fn intercept(function: &'static Function, form: (Style, Kind), words: &Words) -> usize {
     #[inline(never)]
-    unsafe fn specialised<const STYLE: usize>(function: &'static Function, words: &Words) -> usize {
-        let real = function.real.address();
-        let form = STYLES
-            .get(STYLE)
-            .map_or((function.style, function.kind), |&style| (style, Kind::Patch(Shape::Whole)));
+    unsafe fn in_full(function: &'static Function, words: &Words) -> usize {
+        let (real, form) = (function.real.address(), (function.style, function.kind));
         // SAFETY: see above.
         unsafe {
             measure(function.real.name(), form, real, words).unwrap_or_else(|| forward(real, words))
         }
     }
-    const STYLES: [Style; 3] = [Style::C, Style::Fortran, Style::Fortran2d];
     // SAFETY: see above.
     unsafe {
-        match (function.kind, function.style) {
-            (Kind::Patch(Shape::Whole), Style::C) => specialised::<0>(function, words),
-            (Kind::Patch(Shape::Whole), Style::Fortran) => specialised::<1>(function, words),
-            (Kind::Patch(Shape::Whole), Style::Fortran2d) => specialised::<2>(function, words),
-            _ => specialised::<3>(function, words),
-        }
+        let is_plain = matches!(form.1, Kind::Patch(Shape::Whole));
+        let repeated = if is_plain { repeat(function, form.0, words) } else { None };
+        repeated.unwrap_or_else(|| in_full(function, words))
+    }
+}
+
+/// `None` if the call is not like a recent one or is to be timed, and has not been made.
+#[inline(always)]
+unsafe fn repeat(function: &'static Function, style: Style, words: &Words) -> Option<usize> {
+    let (mut recording, name, anchor) =
+        (Recording::quickly()?, function.real.name(), words.as_ptr() as usize);
+    let thread = recording.thread;
+    let pointer = STATE.of(thread)?.get()?.as_ptr();
+    // SAFETY: the state is this thread's, a nested call only reads the flag, and the caller vouches for
+    // the arguments.
+    unsafe {
+        let state = (!(*pointer).is_inside && (*pointer).countdown > 1).then(|| &mut *pointer)?;
+        let arguments = Arguments::new(words, style, state.integer_bytes);
+        let array = state.arrays.known(arguments.number(0) as i32)?;
+        let counts = arguments.patch(array, Shape::Whole);
+        let ([bytes, local_bytes], subject) =
+            (counts.map(|it| it.wrapping_mul(array.element_bytes)), array.subject);
+        let recent = state.recent(name, anchor, subject);
+        let amounts = [(ga::ONE_SIDED_OPS, 1), (ga::BYTES, bytes), (ga::LOCAL_BYTES, local_bytes)];
+        let is_like = recent.name == name.as_ptr() as usize && recent.subject == subject;
+        (is_like
+            && bytes < ALWAYS_TIMED_BYTES
+            && recording.count_repeat(&recent.repeat, anchor, amounts))
+        .then_some(())?;
+        let region = recent.repeat.region;
+        drop(recording);
+        (state.countdown, state.is_inside) = (state.countdown - 1, true);
+        let result = thread.under(
+            region,
+            anchor,
+            #[inline(always)]
+            || forward(function.real.address(), words),
+        );
+        (*pointer).is_inside = false;
+        Some(result)
     }
 }
 
 /// Which cells move depends on the library's algorithm, and it does not say.
 #[cold]
 fn report_ghosts(process: &Process) {
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-    if !IS_REPORTED.swap(true, Relaxed) {
+    if first_time!() {
         let message = format_args!(
             "the calls of Global Arrays on ghost cells are counted, but not their bytes"
         );
@@ -232,11 +279,16 @@ unsafe fn measure(
         recording.enter_call(region, anchor);
     }
     drop(recording);
-    let (result, start_ticks, end_ticks) = thread.under(region, anchor, || {
-        let ticks = || if weight == 0 { 0 } else { clock::ticks() };
-        let (start_ticks, result) = (ticks(), call());
-        (result, start_ticks, ticks())
-    });
+    let (result, start_ticks, end_ticks) = thread.under(
+        region,
+        anchor,
+        #[inline(always)]
+        move || {
+            let ticks = || if weight == 0 { 0 } else { clock::ticks() };
+            let (start_ticks, result) = (ticks(), call());
+            (result, start_ticks, ticks())
+        },
+    );
 
     match kind {
         Kind::Started(place) | Kind::Field(Some(place)) | Kind::GetGhosts(Some(place)) => {
@@ -264,9 +316,11 @@ unsafe fn measure(
         if is_traced {
             recording.exit_call();
         }
+        let aggregate = Aggregate { family: &FAMILY, region, subject, ticks: end_ticks };
         recording.update_aggregate(
-            Aggregate { family: &FAMILY, region, subject, ticks: end_ticks },
-            |values: &mut [i64; ga::VALUES]| {
+            aggregate,
+            #[inline(always)]
+            move |values: &mut [i64; ga::VALUES]| {
                 let mut add =
                     |place: usize, amount: i64| values[place] = values[place].wrapping_add(amount);
                 add(ga::ONE_SIDED_OPS, (!is_collective).into());
@@ -277,6 +331,15 @@ unsafe fn measure(
                 add(ga::WAITS, matches!(kind, Kind::Wait).into());
             },
         );
+        if weight > 1 && matches!(kind, Kind::Patch(Shape::Whole)) {
+            // SAFETY: the anchor lies in the wrapper's frame, and the call is over.
+            unsafe {
+                if let Some(repeat) = recording.prepare_repeat(name, anchor, aggregate) {
+                    *(*pointer).recent(name, anchor, subject) =
+                        Recent { name: name.as_ptr() as usize, subject, repeat };
+                }
+            }
+        }
     }
     Some(result)
 }

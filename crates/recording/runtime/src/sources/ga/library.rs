@@ -102,7 +102,7 @@ macro_rules! functions {
                     i: usize, j: usize, k: usize,
                 ) -> usize {
                     // SAFETY: the program's own call.
-                    unsafe { intercept(&rows::$name, &[a, b, c, d, e, f, g, h, i, j, k]) }
+                    unsafe { intercept(&rows::$name, ($style, $kind), &[a, b, c, d, e, f, g, h, i, j, k]) }
                 }
                 wrapper
             })),+),*];
@@ -115,10 +115,6 @@ macro_rules! functions {
 }
 
 include!("table.rs");
-
-pub fn is_wrapped(name: &[u8]) -> bool {
-    [&b"GA_"[..], b"NGA_", b"ga_", b"nga_"].iter().any(|start| name.starts_with(start))
-}
 
 /// The program calls through `target`, which starts as the real function or null.
 #[repr(C)]

@@ -15,8 +15,6 @@ use skewline_format::aggregate::ga;
 use skewline_recorder::{Description, Process, Source, Thread};
 use skewline_sys::signal::Blocked;
 
-pub use library::is_wrapped;
-
 /// 0 while the source is off.
 static PERIOD: AtomicU32 = AtomicU32::new(0);
 

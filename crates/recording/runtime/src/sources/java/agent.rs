@@ -70,14 +70,16 @@ fn start(process: &'static Process, vm: Vm) -> Option<()> {
     let tables = Tables::of(vm.address())?;
     // SAFETY: the JVM has read its options, and has no other thread yet.
     unsafe { tables.forget_option(attach::OPTION) };
-    let (layout, sites) = (Layout::read(&tables), Sites::new(process).ok()?);
+    let layout = Layout::read(&tables).filter(|_| hotspot::LIMIT.is_none());
+    let sites = Sites::new(process).ok()?;
     let agent = memory::leak(Agent { process, jvmti: vm.jvmti()?, layout, sites }).ok()?;
     AGENT.store(agent, Release);
     match agent.layout {
         Some(_) => process.code.set_generator(&GENERATOR),
         None => report_unmeasured(
             process,
-            "this version of the JVM is unknown, so its Java code has no names",
+            hotspot::LIMIT
+                .unwrap_or("this version of the JVM is unknown, so its Java code has no names"),
         ),
     }
     let always = [

@@ -73,10 +73,6 @@ fn is_excluded(manifest: Manifest, method: &Method) -> bool {
     for rule in manifest.values(manifest::FILTER_RULE) {
         let [verdict, subject, escaped @ ..] = rule else { continue };
         let mut pattern = Text::<1024>::new();
-        // As for native code, a file's pattern may leave out the directories at the start.
-        if *subject == b'f' && !escaped.starts_with(b"*") {
-            pattern.push(b"*/");
-        }
         pattern.extend(manifest::unescape(escaped));
         let (text, decision) = match subject {
             b'f' if method.file.as_bytes().is_empty() => continue,

@@ -37,11 +37,7 @@ impl Source for Java {
     }
 
     fn availability(&self) -> Availability {
-        if cfg!(target_arch = "x86_64") {
-            Availability::Full
-        } else {
-            Availability::Missing("it needs an x86-64 processor")
-        }
+        hotspot::LIMIT.map_or(Availability::Full, Availability::Limited)
     }
 
     fn claim(&self, settings: &str) -> Result<(), &'static str> {

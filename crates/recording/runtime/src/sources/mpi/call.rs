@@ -9,7 +9,9 @@ use skewline_sys::clock;
 
 use super::abi::{Abi, Handle};
 use super::function::{Function, MAX_ARGUMENTS, Role};
+use super::intercept::OuterCall;
 use super::library;
+use super::polls::Made;
 
 /// The methods trust the arguments as far as the library does, except that they pass over null.
 pub struct Call<'a> {
@@ -18,6 +20,8 @@ pub struct Call<'a> {
     pub thread: &'static Thread,
     arguments: &'a mut [usize],
     real: usize,
+    /// Only a poll may have been.
+    pub made: Option<&'a Made<'a>>,
     region: u32,
 }
 
@@ -53,7 +57,7 @@ impl<'a> Call<'a> {
         mut recording: Recording,
         function: &'static Function,
         abi: &'static Abi,
-        real: usize,
+        (real, made): (usize, Option<&'a Made<'a>>),
         arguments: &'a mut [usize],
     ) -> Option<Call<'a>> {
         let anchor = arguments.as_ptr() as usize;
@@ -62,7 +66,7 @@ impl<'a> Call<'a> {
         if !function.is_poll {
             recording.enter_call(region, anchor);
         }
-        Some(Call { function, abi, thread: recording.thread, arguments, real, region })
+        Some(Call { function, abi, thread: recording.thread, arguments, real, made, region })
     }
 
     /// Makes the real call.
@@ -76,14 +80,22 @@ impl<'a> Call<'a> {
     /// and returns the result with true; otherwise it is only counted.
     #[inline(always)]
     pub fn poll(&self, has_found: impl FnOnce() -> bool) -> (c_int, bool) {
-        let start_ticks = clock::ticks();
-        let result = self.forward();
+        let anchor = self.arguments.as_ptr() as usize;
+        let start_ticks =
+            (self.made.is_none() && !self.thread.may_skip_timing()).then(clock::ticks);
+        if start_ticks.is_none() {
+            self.thread.begin_untimed_poll(OuterCall::words(self.function, anchor));
+        }
+        let result = self.made.map_or_else(|| self.forward(), |made| made.result);
+        self.thread.end_untimed_poll();
         let is_event = result != 0 || has_found();
         match self.recording() {
             Some(mut recording) if is_event => {
-                recording.enter_call_at(self.region, self.arguments.as_ptr() as usize, start_ticks)
+                recording.enter_call_at(self.region, anchor, start_ticks)
             }
-            Some(mut recording) => recording.fold_poll(self.region, start_ticks, clock::ticks()),
+            Some(mut recording) => {
+                recording.fold_poll(self.region, (self.function.name(), anchor), start_ticks)
+            }
             None => {}
         }
         (result, is_event)

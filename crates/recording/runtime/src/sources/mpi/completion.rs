@@ -21,6 +21,11 @@ pub fn read_statuses() {
     READS_STATUSES.store(true, Relaxed);
 }
 
+#[inline(always)]
+pub fn reads_statuses() -> bool {
+    READS_STATUSES.load(Relaxed)
+}
+
 fn request_count(call: &Call) -> usize {
     let array = call.pointer(Role::request);
     array.map_or(call.has(Role::handle).into(), |_| call.count(Role::count).unwrap_or(1) as usize)
@@ -107,8 +112,9 @@ pub fn complete(call: &mut Call, completes: Completes) -> c_int {
     if awaits_all {
         note_each(call, AWAIT);
     }
-    let reads_statuses = READS_STATUSES.load(Relaxed);
-    let lends_statuses = reads_statuses && call.word(Role::status) == Some(abi.ignored_status);
+    let is_ignored = call.word(Role::status) == Some(abi.ignored_status);
+    let reads_statuses = reads_statuses() && !(is_ignored && call.made.is_some());
+    let lends_statuses = reads_statuses && is_ignored;
     let status_words = if lends_statuses {
         (count.max(1) * abi.status_bytes).div_ceil(size_of::<usize>())
     } else {
@@ -120,7 +126,8 @@ pub fn complete(call: &mut Call, completes: Completes) -> c_int {
         };
         // The library overwrites the handles of the requests that it completes.
         for (index, request) in requests.iter_mut().enumerate() {
-            *request = request_at(call, index).unwrap_or(abi.null_request);
+            let saved = call.made.and_then(|made| made.requests.get(index).copied());
+            *request = saved.or_else(|| request_at(call, index)).unwrap_or(abi.null_request);
         }
         if lends_statuses {
             call.replace(Role::status, statuses.as_mut_ptr() as usize);

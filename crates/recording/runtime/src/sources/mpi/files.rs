@@ -1,7 +1,6 @@
 //! Reading and writing files. A read counts the bytes that it got, which are fewer at a file's end.
 
 use core::ffi::c_int;
-use core::sync::atomic::AtomicBool;
 
 use skewline_format::mpi::{access, pattern};
 use skewline_format::record::Record;
@@ -92,9 +91,10 @@ pub fn read(call: &mut Call, position: Position, is_collective: bool) -> c_int {
     // Where this rank's part began is not known, only where all have got to.
     if result == 0 && position == Position::Shared && view.and_then(View::is_overrun) == Some(true)
     {
-        static IS_REPORTED: AtomicBool = AtomicBool::new(false);
         let message = "reads at a shared file pointer passed the file's end, and count the bytes that they asked for";
-        startup::report_once(call.thread.process, &IS_REPORTED, message);
+        if first_time!() {
+            startup::report(call.thread.process, message);
+        }
     }
     result
 }

@@ -17,6 +17,8 @@ pub enum Kind {
     CloseSession,
     /// Not recorded: a library calls it when it is loaded into a job that is already running.
     Newcomer,
+    /// `MPI_Pcontrol`, which is no call but begins or ends a region.
+    Control,
     /// A send, a receive or both, by the arguments that it has; with the operations' flags.
     Message(u32),
     Start,
@@ -158,8 +160,8 @@ impl Function {
 
     /// Beyond the arguments if the function has none with that role.
     #[inline(always)]
-    pub fn place(&self, role: Role) -> usize {
-        self.places[role as usize].into()
+    pub const fn place(&self, role: Role) -> usize {
+        self.places[role as usize] as usize
     }
 }
 
@@ -179,19 +181,32 @@ macro_rules! wrappers {
     };
     (@export $name:ident, $kind:expr, $($argument:ident)*) => {
         const _: () = {
-            static FUNCTION: Function =
-                Function::new(concat!("PMPI_", stringify!($name), "\0"), $kind, &[$(stringify!($argument)),*]);
+            const fn function() -> Function {
+                Function::new(concat!("PMPI_", stringify!($name), "\0"), $kind, &[$(stringify!($argument)),*])
+            }
+            static FUNCTION: Function = function();
+
+            #[inline(always)]
+            unsafe fn call(is_profiling: bool, arguments: &mut [usize]) -> core::ffi::c_int {
+                // SAFETY: the program's own call.
+                unsafe {
+                    match const { Poll::of(&function()) } {
+                        Some(poll) => poll.intercept(&FUNCTION, is_profiling, arguments),
+                        None => intercept(&FUNCTION, is_profiling, arguments),
+                    }
+                }
+            }
 
             #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
             unsafe extern "C" fn plain($($argument: usize),*) -> core::ffi::c_int {
                 // SAFETY: the program's own call. The last word gives even an empty list an address.
-                unsafe { intercept(&FUNCTION, false, &mut [$($argument,)* 0]) }
+                unsafe { call(false, &mut [$($argument,)* 0]) }
             }
 
             #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
             unsafe extern "C" fn profiling($($argument: usize),*) -> core::ffi::c_int {
                 // SAFETY: as above.
-                unsafe { intercept(&FUNCTION, true, &mut [$($argument,)* 0]) }
+                unsafe { call(true, &mut [$($argument,)* 0]) }
             }
         };
     };

@@ -1,5 +1,6 @@
 //! Where every wrapper leads.
 
+use core::cell::Cell;
 use core::ffi::c_int;
 
 use skewline_recorder::{PerThread, Recording, Thread};
@@ -7,6 +8,7 @@ use skewline_sys::symbol::{lookup_anywhere, lookup_next};
 
 use super::call::{Call, forward};
 use super::function::{Function, Kind};
+use super::polls::Made;
 use super::{collectives, communicators, completion, files, messages, nested, one_sided, startup};
 
 /// `MPI_ERR_OTHER`, or at least an error, in every interface.
@@ -19,6 +21,30 @@ pub struct OuterCall {
     anchor: usize,
     /// False inside a call, and in a thread that makes none, such as one of the library's own.
     pub is_between_calls: bool,
+}
+
+impl OuterCall {
+    const NONE: OuterCall = OuterCall { function: None, anchor: 0, is_between_calls: true };
+
+    #[inline(always)]
+    pub fn words(function: &'static Function, anchor: usize) -> [usize; 2] {
+        [core::ptr::from_ref(function) as usize, anchor]
+    }
+
+    /// An untimed poll has no time to say so here, and leaves its words with the thread.
+    #[inline(always)]
+    pub fn of(thread: &Thread) -> Option<OuterCall> {
+        let polling = |[function, anchor]: [usize; 2]| {
+            // SAFETY: those are the words above.
+            OuterCall::inside(unsafe { &*(function as *const Function) }, anchor)
+        };
+        thread.untimed_poll().map(polling).or(OUTER_CALL.of(thread).map(Cell::get))
+    }
+
+    #[inline(always)]
+    fn inside(function: &'static Function, anchor: usize) -> OuterCall {
+        OuterCall { function: Some(function), anchor, is_between_calls: false }
+    }
 }
 
 // SAFETY: zeros stand for no call.
@@ -48,21 +74,54 @@ pub unsafe fn intercept(
     if matches!(function.kind, Kind::Init | Kind::OpenSession | Kind::Newcomer) {
         prepare(function.kind);
     }
+    if matches!(function.kind, Kind::Control | Kind::Finalize) {
+        control(if function.kind == Kind::Control { arguments[0] as c_int } else { 0 });
+    }
     let real = function.real[usize::from(is_profiling)].address();
     if real == 0 {
         return NO_SUCH_FUNCTION;
     }
     // SAFETY: see above.
     unsafe {
-        measure(function, is_profiling, real, arguments).unwrap_or_else(|| forward(real, arguments))
+        measure(function, is_profiling, (real, None), arguments)
+            .unwrap_or_else(|| forward(real, arguments))
+    }
+}
+
+/// # Safety
+/// As for [`intercept`], after the call.
+#[inline(never)]
+pub unsafe fn record_made(
+    function: &'static Function,
+    is_profiling: bool,
+    arguments: &mut [usize],
+    made: &Made,
+) {
+    // SAFETY: see above.
+    unsafe { measure(function, is_profiling, (0, Some(made)), arguments) };
+}
+
+/// Level 0 ends the region, and level 1 begins it unless it is open.
+#[cold]
+fn control(level: c_int) {
+    const NAME: &[u8] = b"MPI_Pcontrol";
+    let Some(mut recording) = startup::abi_for(Kind::Plain).and_then(|_| Recording::for_event())
+    else {
+        return;
+    };
+    match (level, recording.is_in_named(NAME)) {
+        (0, true) => recording.exit_named(NAME),
+        (1, false) => recording.enter_named(NAME),
+        _ => {}
     }
 }
 
 #[cold]
 fn prepare(kind: Kind) {
     if startup::has_new_modules() {
-        skewline_sys::weak::unbind(super::is_wrapped, |name| {
-            lookup_next(name).or_else(|| lookup_anywhere(name))
+        skewline_sys::weak::unbind(super::is_wrapped, |address, name| {
+            skewline_sys::symbol::is_ours(address)
+                && lookup_next(name).or_else(|| lookup_anywhere(name)).is_none()
         });
     }
     if kind != Kind::Newcomer {
@@ -75,16 +134,18 @@ fn prepare(kind: Kind) {
 unsafe fn measure(
     function: &'static Function,
     is_profiling: bool,
-    real: usize,
+    real: (usize, Option<&Made>),
     arguments: &mut [usize],
 ) -> Option<c_int> {
     let (abi, anchor) = (startup::abi_for(function.kind)?, arguments.as_ptr() as usize);
     let mut recording = Recording::quickly().or_else(Recording::for_event)?;
     let thread: &Thread = recording.thread;
     let outer = OUTER_CALL.of(thread)?;
-    let mut afterwards = OuterCall { function: None, anchor: 0, is_between_calls: true };
-    if let Some(around) = outer.get().function {
-        if is_inside(around, [outer.get().anchor, anchor], &mut recording) {
+    let mut afterwards = OuterCall::NONE;
+    if let Some(OuterCall { function: Some(around), anchor: outer_anchor, .. }) =
+        OuterCall::of(thread)
+    {
+        if is_inside(around, [outer_anchor, anchor], &mut recording) {
             // SAFETY: the anchor lies in the wrapper's frame.
             unsafe {
                 nested::is_recorded(&mut recording, [around, function], is_profiling, anchor)
@@ -93,11 +154,12 @@ unsafe fn measure(
             afterwards = outer.get();
         } else {
             nested::note_abandoned(&recording, around);
+            thread.end_untimed_poll();
         }
     }
     // SAFETY: the caller vouches for the arguments.
     let mut call = unsafe { Call::begin(recording, function, abi, real, arguments) }?;
-    outer.set(OuterCall { function: Some(function), anchor, is_between_calls: false });
+    outer.set(OuterCall::inside(function, anchor));
     let result = match function.kind {
         Kind::Message(flags) => messages::message(&mut call, flags),
         Kind::Complete(completes) => completion::complete(&mut call, completes),
@@ -115,7 +177,7 @@ unsafe fn measure(
         Kind::Finalize => startup::finalize(&call),
         Kind::OpenSession => startup::open_session(&call),
         Kind::CloseSession => startup::close_session(&call),
-        Kind::Plain | Kind::Newcomer => plain(&call),
+        Kind::Plain | Kind::Newcomer | Kind::Control => plain(&call),
     };
     outer.set(afterwards);
     Some(result)

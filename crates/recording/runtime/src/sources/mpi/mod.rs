@@ -1,8 +1,8 @@
 //! Every MPI call, for any of the three binary interfaces and with no MPI headers.
 //!
 //! `table` lists the functions and exports their wrappers, which all lead to `intercept`. That
-//! records the call, and has the file for its kind add the details. The runtime sends no messages
-//! and remembers no requests: handles go into the run, and the analysis follows them.
+//! records the call, and has the file for its kind add the details. The runtime sends no messages,
+//! and the analysis follows the handles of requests.
 
 mod abi;
 mod bridges;
@@ -12,17 +12,19 @@ mod communicators;
 mod completion;
 mod files;
 mod function;
+mod gloo;
 mod intercept;
 mod library;
 mod messages;
 mod nested;
 mod one_sided;
-mod sleeps;
+mod polls;
 mod startup;
 mod table;
 mod world;
 
-use skewline_recorder::{Description, Process, Source};
+use skewline_recorder::{Description, Process, Recording, Source};
+use skewline_sys::signal::Blocked;
 
 pub struct Mpi;
 
@@ -31,7 +33,7 @@ impl Source for Mpi {
         Description {
             name: "mpi",
             usage: "mpi",
-            summary: "MPI calls and messages under Open MPI, MPICH and the standard ABI; needs no rebuild",
+            summary: "MPI calls and messages under Open MPI, MPICH and the standard ABI, and PyTorch's collectives on gloo; needs no rebuild",
             is_default: true,
         }
     }
@@ -43,8 +45,19 @@ impl Source for Mpi {
     ) -> Result<(), &'static str> {
         intercept::OUTER_CALL.reserve()?;
         startup::enable();
-        Ok(())
+        gloo::enable()
     }
+
+    fn finish(&self, _process: &Process, _blocked: &Blocked) {
+        gloo::finish();
+    }
+}
+
+/// `None` unless the thread is one that calls MPI, and is outside it now.
+pub fn between_calls() -> Option<Recording> {
+    startup::abi_for(function::Kind::Plain)?;
+    Recording::if_free()
+        .filter(|it| intercept::OuterCall::of(it.thread).is_some_and(|it| it.is_between_calls))
 }
 
 pub fn is_wrapped(name: &[u8]) -> bool {

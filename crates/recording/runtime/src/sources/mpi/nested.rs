@@ -3,8 +3,6 @@
 //! Most are no calls of the program's: libraries call their own functions, and bindings and other
 //! tools go from `MPI_` to `PMPI_`. But a callback of the program may communicate too.
 
-use core::sync::atomic::AtomicBool;
-
 use skewline_recorder::Recording;
 use skewline_recorder::code::AddressMap;
 use skewline_sys::signal::Blocked;
@@ -74,9 +72,10 @@ pub unsafe fn is_recorded(
     let is_programs = caller == Caller::Binding || caller == Caller::Other && !is_profiling;
     // A poll gets its region only afterwards, so nothing can be recorded within it.
     if is_programs && outer.is_poll {
-        static IS_REPORTED: AtomicBool = AtomicBool::new(false);
         let message = "a callback communicated from inside a test or a probe, and its calls were not recorded";
-        startup::report_once(recording.thread.process, &IS_REPORTED, message);
+        if first_time!() {
+            startup::report(recording.thread.process, message);
+        }
     }
     is_programs && !outer.is_poll
 }
@@ -89,8 +88,9 @@ pub fn note_abandoned(recording: &Recording, function: &Function) {
         function.kind,
         Kind::Collective(..) | Kind::Create(_) | Kind::Access(_) | Kind::Read(..) | Kind::Write(_)
     ) {
-        static IS_REPORTED: AtomicBool = AtomicBool::new(false);
         let message = "an error handler jumped or threw out of a call, which counts as made; later waits may be wrong";
-        startup::report_once(recording.thread.process, &IS_REPORTED, message);
+        if first_time!() {
+            startup::report(recording.thread.process, message);
+        }
     }
 }

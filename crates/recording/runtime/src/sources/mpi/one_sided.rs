@@ -1,11 +1,11 @@
 //! One-sided transfers and their epochs.
 
 use core::ffi::c_int;
-use core::sync::atomic::AtomicBool;
 
 use skewline_format::mpi::{access, epoch, request_action};
 use skewline_format::record::Record;
 
+use super::abi::Handle;
 use super::call::{Call, Operation};
 use super::function::Role;
 use super::{communicators, startup, world};
@@ -17,19 +17,27 @@ pub fn access(call: &Call, kind: u32) -> c_int {
         Some(op) if op == call.abi.replace && kind == access::ACCUMULATE => access::PUT,
         _ => kind,
     };
-    call.run(|Operation { request, .. }| {
-        if let (Some(window), Some(peer @ 0..)) = (communicators::of(call), call.int(Role::peer)) {
-            call.note(move || Record::Access {
-                window: window.id,
-                kind,
-                peer: peer as u32,
-                bytes: call.data_bytes(),
-            });
-            if request != 0 {
-                call.note(move || Record::Request { request, action: request_action::TRANSFER });
+    call.run(
+        #[inline(always)]
+        |Operation { request, .. }| {
+            if let (Some(window), Some(peer @ 0..)) =
+                (communicators::of(call), call.int(Role::peer))
+            {
+                call.note(move || Record::Access {
+                    window: window.id,
+                    kind,
+                    peer: peer as u32,
+                    bytes: call.data_bytes(),
+                });
+                if request != 0 {
+                    call.note(move || Record::Request {
+                        request,
+                        action: request_action::TRANSFER,
+                    });
+                }
             }
-        }
-    })
+        },
+    )
 }
 
 #[inline(never)]
@@ -39,30 +47,40 @@ pub fn synchronise(call: &Call, step: u32) -> c_int {
     } else {
         step
     };
-    call.run(|_| {
-        let Some(window) = communicators::of(call).map(|window| window.id) else { return };
-        let note = |peer: i32| call.note_rare(&Record::Epoch { window, action, peer: peer.into() });
-        match (call.handle(Role::group), call.int(Role::peer)) {
-            (Some(group), _) => {
-                let note_all = |ranks: &[i32]| {
-                    ranks.iter().copied().for_each(note);
-                    if ranks.iter().any(|&rank| rank < 0) {
-                        report_strangers(call);
-                    }
-                };
-                world::translate(group, &[], note_all);
+    call.run(
+        #[inline(always)]
+        |_| {
+            let Some(window) = communicators::of(call).map(|window| window.id) else { return };
+            match (call.handle(Role::group), call.int(Role::peer)) {
+                (Some(group), _) => note_group(call, group, window, action),
+                (None, Some(..0)) => {}
+                (None, peer) => call.note(move || Record::Epoch {
+                    window,
+                    action,
+                    peer: peer.unwrap_or(-1).into(),
+                }),
             }
-            (None, Some(peer @ 0..)) => note(peer),
-            (None, Some(_)) => {}
-            (None, None) => note(-1),
+        },
+    )
+}
+
+#[inline(never)]
+fn note_group(call: &Call, group: Handle, window: u32, action: u32) {
+    world::translate(group, &[], |ranks: &[i32]| {
+        ranks
+            .iter()
+            .for_each(|&peer| call.note_rare(&Record::Epoch { window, action, peer: peer.into() }));
+        if ranks.iter().any(|&rank| rank < 0) {
+            report_strangers(call);
         }
-    })
+    });
 }
 
 #[cold]
 fn report_strangers(call: &Call) {
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
     let message =
         "one-sided epochs were opened to ranks of another job; waits for those count as transfer";
-    startup::report_once(call.thread.process, &IS_REPORTED, message);
+    if first_time!() {
+        startup::report(call.thread.process, message);
+    }
 }

@@ -1,6 +1,6 @@
 //! Calls are recorded from `MPI_Init` to `MPI_Finalize`, and while a session is open.
 
-use core::ffi::{c_int, c_void};
+use core::ffi::c_int;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
@@ -18,7 +18,7 @@ use super::call::{Call, Operation};
 use super::function::{Kind, Role};
 use super::world::{self, WORLD_MODEL};
 use super::{collectives, communicators, completion, library};
-use crate::follow::{Environment, environ};
+use crate::follow::Environment;
 
 /// The source is on, and the process has not yet tried to start MPI.
 static IS_EXPECTANT: AtomicBool = AtomicBool::new(false);
@@ -37,28 +37,20 @@ pub fn enable() {
 pub fn abi_for(kind: Kind) -> Option<&'static Abi> {
     let abi = match kind {
         Kind::Init | Kind::OpenSession => &DETECTED,
-        Kind::Newcomer => return None,
+        Kind::Newcomer | Kind::Control => return None,
         _ => &RUNNING,
     };
     // SAFETY: a published interface is never freed.
     unsafe { abi.load(Acquire).as_ref() }
 }
 
-fn report(process: &Process, message: core::fmt::Arguments) {
-    process.report_gap("unmeasured-mpi", 1, message, &Blocked::all());
-}
-
-/// For a gap that each of many calls would report again.
-pub fn report_once(process: &Process, is_reported: &AtomicBool, message: &str) {
-    if !is_reported.swap(true, Relaxed) {
-        report(process, format_args!("{message}"));
-    }
+pub fn report(process: &Process, message: impl core::fmt::Display) {
+    process.report_gap("unmeasured-mpi", 1, format_args!("{message}"), &Blocked::all());
 }
 
 /// Empty if it is not set.
 pub fn variable(name: &str) -> Text<256> {
-    // SAFETY: the program's environment, which is only read.
-    Text::of(unsafe { Environment::new(environ()) }.get(name).unwrap_or_default())
+    Text::of(Environment::own().get(name).unwrap_or_default())
 }
 
 pub fn detect() {
@@ -66,6 +58,11 @@ pub fn detect() {
     let Some(process) = Process::current().filter(|_| IS_EXPECTANT.swap(false, Relaxed)) else {
         return;
     };
+    if super::gloo::has_world() {
+        let message =
+            "MPI calls were not recorded, since PyTorch's collectives had begun before `MPI_Init`";
+        return report(process, format_args!("{message}"));
+    }
     match Abi::detect().map(memory::leak) {
         Ok(Ok(abi)) => DETECTED.store(abi, Release),
         Ok(Err(_)) => {
@@ -92,27 +89,19 @@ pub fn detect() {
 /// Whether the loader has loaded anything since this was last asked.
 pub fn has_new_modules() -> bool {
     static LOADS: AtomicU64 = AtomicU64::new(0);
-    unsafe extern "C" fn compare(
-        first: *mut libc::dl_phdr_info,
-        _: usize,
-        _: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid entry.
-        let loads = unsafe { (*first).dlpi_adds };
-        if LOADS.swap(loads, Relaxed) == loads { 1 } else { 2 }
-    }
-    // SAFETY: the callback uses no argument.
-    unsafe { libc::dl_iterate_phdr(Some(compare), null_mut()) == 2 }
+    skewline_sys::modules::find_map(|first| Some(first.dlpi_adds))
+        .is_some_and(|loads| LOADS.swap(loads, Relaxed) != loads)
 }
 
 /// Starts to record, and the first time defines the world. False if that is not possible.
 fn start(call: &Call, session: Handle) -> bool {
     static DEFINING: Lock<()> = Lock::new(());
     let Some(place @ [rank, ranks]) = world::join(session, call.abi.world) else {
-        static IS_REPORTED: AtomicBool = AtomicBool::new(false);
         let message =
             "MPI calls may be missing: over 64 sessions were open, or one had no mpi://WORLD";
-        report_once(call.thread.process, &IS_REPORTED, message);
+        if first_time!() {
+            report(call.thread.process, message);
+        }
         return false;
     };
     let blocked = Blocked::all();

@@ -18,6 +18,7 @@ use super::function::Position::{Own, Shared};
 use super::function::Spread::{EachMember, EachPeer, One};
 use super::function::{Completes, Creates, Function, wrappers};
 use super::intercept::intercept;
+use super::polls::Poll;
 
 wrappers! {
     Init => (_count _words) Init, Init_thread + (_wanted _given);
@@ -26,6 +27,8 @@ wrappers! {
     CloseSession => (session) Session_finalize;
     Newcomer => (_comm _handler) Comm_set_errhandler;
     Plain => (_comm _code) Abort;
+    // Another tool may take further arguments.
+    Control => (_level _second _third _fourth _fifth _sixth) Pcontrol;
 
     // Point to point.
     Message(0) => (_data count datatype peer tag comm)

@@ -13,7 +13,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use skewline_acc::abi::event::{ENTER_DATA, LAST, is_end, is_start};
 use skewline_acc::abi::{Api, Arguments, Event, Info, Lookup, Register, request};
-use skewline_recorder::{Description, Process, Source};
+use skewline_recorder::{Availability, Description, Process, Source};
 use skewline_sys::keeping_errno;
 use skewline_sys::signal::Blocked;
 
@@ -33,6 +33,15 @@ impl Source for OpenAcc {
             usage: "openacc",
             summary: "OpenACC's constructs, transfers, launches and waits, as far as its runtime tells of them; needs no rebuild",
             is_default: true,
+        }
+    }
+
+    fn availability(&self) -> Availability {
+        match skewline_sys::arch::FINDS_LOCKED_WORDS {
+            true => Availability::Full,
+            false => Availability::Limited(
+                "under GCC's runtime, OpenACC's constructs are only sampled on this processor",
+            ),
         }
     }
 

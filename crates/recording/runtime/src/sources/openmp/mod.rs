@@ -66,7 +66,3 @@ impl Source for OpenMp {
         ompt::report_silence();
     }
 }
-
-pub fn is_wrapped(name: &[u8]) -> bool {
-    [&b"GOMP_"[..], b"omp_", b"__kmpc_"].iter().any(|start| name.starts_with(start))
-}

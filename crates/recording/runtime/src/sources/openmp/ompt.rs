@@ -22,6 +22,9 @@ const EXPLICIT: Data = 1 << 63;
 
 const BEGIN: c_int = 1;
 
+const TAKEN: &str =
+    "another tool has OpenMP's tool interface, so parallel regions are only sampled";
+
 static HAS_FORKED: AtomicBool = AtomicBool::new(false);
 /// The runtime has looked for a tool, or its silence has been reported.
 static IS_ACCOUNTED_FOR: AtomicBool = AtomicBool::new(false);
@@ -60,9 +63,7 @@ unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) ->
     IS_ACCOUNTED_FOR.store(true, Relaxed);
     match State::current() {
         Some(_) if other.is_null() && !is_named => return &raw mut TOOL,
-        Some(_) => constructs::report_gap(
-            "another tool has OpenMP's tool interface, so parallel regions are only sampled",
-        ),
+        Some(_) => constructs::report_gap(TAKEN),
         None => {}
     }
     other
@@ -102,6 +103,10 @@ extern "C" fn before_fork(_: Caller, body: usize) -> usize {
     State::current().inspect(|state| state.announced.set(body));
     if !HAS_FORKED.load(Relaxed) {
         HAS_FORKED.store(true, Relaxed);
+        // The runtime asks only the first tool that it finds, such as one in the program itself.
+        if symbol::is_overridden(c"ompt_start_tool") && !IS_ACCOUNTED_FOR.swap(true, Relaxed) {
+            constructs::report_gap(TAKEN);
+        }
     }
     FORK.address_for(body)
 }

@@ -9,9 +9,9 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use skewline_format::annotation::scope;
 use skewline_format::record::Record;
 use skewline_recorder::{Recording, Series, Thread};
+use skewline_sys::clock;
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::Lossy;
-use skewline_sys::{clock, syscall};
 
 use super::host::{Host, Library, bytes_of};
 use super::interface::{Kind, Metric, Sample};
@@ -299,15 +299,8 @@ impl Counters {
 
     /// Takes the turn for good. False if the thread is inside a plugin, and stays there.
     pub fn stop_reading(&self, caller: Option<&Thread>) -> bool {
-        const TRIES: u32 = 2000;
-        let nap = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
         let take = || self.turn.compare_exchange(turn::FREE, turn::EXIT, Acquire, Relaxed).is_ok();
-        let wait_and_take = |_| {
-            // SAFETY: the time is valid, and none is written back.
-            let _ = unsafe { syscall!(libc::SYS_nanosleep, &raw const nap, 0) };
-            take()
-        };
-        take() || !self.belong_to(caller) && (0..TRIES).any(wait_and_take)
+        take() || !self.belong_to(caller) && skewline_sys::clock::wait_until(2000, take)
     }
 
     fn belong_to(&self, thread: Option<&Thread>) -> bool {

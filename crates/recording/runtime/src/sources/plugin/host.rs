@@ -21,7 +21,7 @@ use super::claim::{self, Claim};
 use super::counters::Counters;
 use super::interface::{Interface, Kind, Metric, moment};
 use super::{State, in_plugin, scorep, update, vampirtrace};
-use crate::follow::{Environment, environ};
+use crate::follow::Environment;
 
 type Name = Text<256>;
 type Line = Text<1024>;
@@ -95,6 +95,11 @@ fn open(request: Request) -> Option<Interface> {
         true => Line::of(request.library.as_bytes()),
         false => Line::formatted(format_args!("lib{}.so", request.library)),
     };
+    if !skewline_sys::glibc::has_libdl() {
+        return fail(
+            &"this glibc loads libraries only for a program with libdl; put libdl.so.2 and libpthread.so.0 in LD_PRELOAD",
+        );
+    }
     let entry = scorep::entry(request.name());
     // SAFETY: the user has named this library as a plugin, and these are the entry points of one.
     let interface = unsafe {
@@ -260,8 +265,7 @@ impl Host {
                 libraries.push(library).ok()?;
             }
         }
-        // SAFETY: the program's environment, which is only read.
-        let environment = unsafe { Environment::new(environ()) };
+        let environment = Environment::own();
         let limit = environment.get("VT_PLUGIN_CNTR_CALLBACK_BUFFER");
         let host = Host {
             process,

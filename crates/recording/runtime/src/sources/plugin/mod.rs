@@ -12,8 +12,6 @@ mod interface;
 mod scorep;
 mod vampirtrace;
 
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use skewline_format::plugin::Request;
 use skewline_recorder::{Description, PerThread, Process, Recording, Source, Thread};
 use skewline_sys::keeping_errno;
@@ -149,8 +147,7 @@ fn on_event(recording: &mut Recording, ticks: u64) {
         // `main` has yet to start.
         (None, None) if !Host::has_started() => {}
         _ => {
-            static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-            if let Some(host) = Host::of_parent().filter(|_| !IS_REPORTED.swap(true, Relaxed)) {
+            if let Some(host) = Host::of_parent().filter(|_| first_time!()) {
                 host.report_fork();
             }
             recording.watch(None);

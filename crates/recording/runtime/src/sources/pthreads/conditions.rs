@@ -7,9 +7,9 @@ use skewline_format::threads::{OTHER_PROCESSES, UNSEEN_WAKER};
 use skewline_recorder::Awaited;
 use skewline_sys::arch::ReturnAddress;
 
-use super::mutex::Mutex;
+use super::layouts::{self, Mutex};
 use super::{Words, begin_wait, blocking, export, real_functions};
-use super::{record_release, release_of, releasing};
+use super::{gil, record_release, release_of, releasing};
 
 real_functions! {
     pthread_cond_init, pthread_cond_destroy,
@@ -45,19 +45,32 @@ unsafe fn wait(
     }
 }
 
-export!(pthread_cond_wait, pthread_cond_timedwait, pthread_cond_clockwait =>
-    |words, from, real, name| wait((real, words), (name, from), c"pthread_mutex_unlock"));
+export!(pthread_cond_wait, pthread_cond_timedwait, pthread_cond_clockwait => |words, from, real, name| {
+    if !gil::has_part_at(words[0]) {
+        return wait((real, words), (name, from), c"pthread_mutex_unlock");
+    }
+    if name == c"pthread_cond_timedwait" {
+        gil::before_wait(words[0], from);
+    }
+    real(words)
+});
 
 export!(cnd_wait, cnd_timedwait =>
     |words, from, real, name| wait((real, words), (name, from), c"mtx_unlock"));
 
-export!(pthread_cond_signal, pthread_cond_broadcast, cnd_signal, cnd_broadcast =>
+export!(pthread_cond_signal => |words, from, real, name| {
+    if !gil::has_part_at(words[0]) {
+        return releasing(real, (words[0], false), name, from);
+    }
+    gil::before_signal(words[0], from);
+    real(words)
+});
+
+export!(pthread_cond_broadcast, cnd_signal, cnd_broadcast =>
     |words, from, real, name| releasing(real, (words[0], false), name, from));
 
 export!(pthread_barrier_wait => |words, from, real, name| {
-    /// The index of a 32-bit word in glibc's barrier.
-    const IS_SHARED: usize = 3;
-    let is_shared = *(words[0] as *const u32).add(IS_SHARED) != 0;
+    let is_shared = layouts::is_barrier_shared(words[0]);
     blocking((real, words), (name, from), (BARRIER, if is_shared { OTHER_PROCESSES } else { 0 }))
 });
 

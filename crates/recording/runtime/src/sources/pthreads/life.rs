@@ -8,23 +8,12 @@ use skewline_sys::arch::ReturnAddress;
 
 use super::{blocking, export, real_functions, recording_for};
 
-real_functions!(
-    pthread_join,
-    pthread_timedjoin_np,
-    pthread_clockjoin_np,
-    pthread_tryjoin_np,
-    thrd_join
-);
+real_functions!(pthread_join, pthread_timedjoin_np, pthread_clockjoin_np, thrd_join);
 
-export!(pthread_join, pthread_timedjoin_np, pthread_clockjoin_np => |words, from, real, name| {
-    // A null handle is an error that only the real call survives.
-    match (words[0] != 0).then(|| real::pthread_tryjoin_np(words)) {
-        Some(0) => 0,
-        _ => blocking((real, words), (name, from), (JOIN, 0)),
-    }
+// A join that does not block is recorded too: in a replay, it holds a faster joiner up.
+export!(pthread_join, pthread_timedjoin_np, pthread_clockjoin_np, thrd_join => |words, from, real, name| {
+    blocking((real, words), (name, from), (JOIN, 0))
 });
-
-export!(thrd_join => |words, from, real, name| blocking((real, words), (name, from), (JOIN, 0)));
 
 /// Records `create` as a call of `pthread_create`.
 pub fn creating(from: ReturnAddress, create: impl FnOnce() -> c_int) -> c_int {

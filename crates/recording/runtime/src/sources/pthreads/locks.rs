@@ -3,9 +3,11 @@
 use core::ffi::{CStr, c_int};
 
 use skewline_format::threads::wait_kind::LOCK;
+use skewline_recorder::Thread;
 use skewline_sys::arch::ReturnAddress;
+use skewline_sys::glibc;
 
-use super::mutex::Mutex;
+use super::layouts::{self, Mutex};
 use super::{Words, blocking, export, may_record, real_functions, releasing};
 
 real_functions! {
@@ -18,8 +20,6 @@ real_functions! {
     mtx_lock, mtx_timedlock, mtx_trylock, mtx_unlock,
 }
 
-/// The index of a 32-bit word.
-const RWLOCK_WRITER: usize = 6;
 /// C11's result for a mutex that is taken.
 const THRD_BUSY: c_int = 1;
 
@@ -44,9 +44,15 @@ unsafe fn lock_without_trying(
     }
 }
 
+/// Without libpthread, an old glibc has `pthread_mutex_lock` and not the function that tries.
+#[cold]
+fn can_try() -> bool {
+    (glibc::has_libpthread() || Thread::has_had_others())
+        && real::pthread_mutex_trylock::NEXT.address() != 0
+}
+
 export!(pthread_mutex_lock => |words, from, real, name| {
-    // Without libpthread, an old glibc has this function and not the one that tries.
-    if !may_record() {
+    if !may_record() || real::pthread_mutex_trylock::NEXT.known_address() == 0 && !can_try() {
         return real(words);
     }
     if Mutex::at(words[0]).is_robust() {
@@ -85,11 +91,9 @@ unsafe fn lock_rwlock(
     // SAFETY: the program's own call.
     unsafe {
         match attempt(words) {
-            libc::EBUSY => blocking(
-                (real, words),
-                (name, from),
-                (LOCK, (words[0] as *const u32).add(RWLOCK_WRITER).read_volatile()),
-            ),
+            libc::EBUSY => {
+                blocking((real, words), (name, from), (LOCK, layouts::rwlock_writer(words[0])))
+            }
             result => result,
         }
     }

@@ -4,9 +4,10 @@
 
 mod conditions;
 mod futexes;
+mod gil;
+mod layouts;
 mod life;
 mod locks;
-mod mutex;
 mod semaphores;
 
 use core::ffi::{CStr, c_int};
@@ -17,6 +18,7 @@ use skewline_recorder::{Awaited, Description, Process, Recording, Release, Sourc
 use skewline_recorder::{Construct, Thread, Waiting};
 use skewline_sys::arch::ReturnAddress;
 
+use crate::interrupts::skid::undisturbed;
 pub use futexes::futex_wrapper;
 pub use life::creating;
 
@@ -28,6 +30,7 @@ static RUNTIMES: &[&str] = &[
     "libopen",
     "libpmix",
     "mca",
+    "libmca",
     "libucs",
     "libucp",
     "libuct",
@@ -40,6 +43,7 @@ static RUNTIMES: &[&str] = &[
     "libjvm",
     "libjli",
     "libcuda",
+    "libcudart",
     "libcupti",
 ];
 
@@ -58,6 +62,7 @@ impl Source for Pthreads {
     }
 
     fn start_process(&self, _: &'static Process, _: &str) -> Result<(), &'static str> {
+        layouts::check()?;
         locks::resolve();
         conditions::resolve();
         life::resolve();
@@ -73,22 +78,18 @@ macro_rules! real_functions {
     ($($name:ident),* $(,)?) => {
         mod real {$(
             pub mod $name {
-                #[inline(always)]
-                pub fn address() -> usize {
-                    static NEXT: skewline_sys::symbol::Next = skewline_sys::symbol::Next::new(concat!(stringify!($name), "\0"));
-                    NEXT.address()
-                }
+                pub static NEXT: skewline_sys::symbol::Next = skewline_sys::symbol::Next::new(concat!(stringify!($name), "\0"));
             }
 
             #[inline(always)]
             pub unsafe fn $name(words: super::super::Words) -> core::ffi::c_int {
                 // SAFETY: the caller keeps the function's contract.
-                unsafe { super::super::call($name::address(), words) }
+                unsafe { super::super::call($name::NEXT.address(), words) }
             }
         )*}
 
         pub(super) fn resolve() {
-            $(real::$name::address();)*
+            $(real::$name::NEXT.address();)*
         }
     };
 }
@@ -161,9 +162,12 @@ unsafe fn blocking(
 ) -> c_int {
     // SAFETY: the program's own call; the anchor lies in this frame or the wrapper's.
     unsafe {
+        if gil::has_part_at(words[0]) {
+            return real(words);
+        }
         let awaited = Awaited { kind, object: words[0], holder };
         let waiting = begin_wait(site, &raw const words as usize, awaited);
-        let result = real(words);
+        let result = undisturbed(|| real(words));
         waiting.into_iter().for_each(Waiting::end);
         result
     }
@@ -190,7 +194,7 @@ unsafe fn releasing(
         name: &'static CStr,
         from: ReturnAddress,
     ) -> c_int {
-        let release = release_of(object, is_contended);
+        let release = release_of(object, is_contended).filter(|_| !gil::has_part_at(object));
         // SAFETY: the program's own call.
         let result = unsafe { real([object, 0, 0, 0]) };
         record_release(release.filter(|_| result == 0), name, from);

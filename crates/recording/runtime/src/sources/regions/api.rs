@@ -153,9 +153,7 @@ extern "C" fn record_value(counter: u32, given: u32, bits: u64) {
 
 #[cold]
 fn report_unknown_counter() {
-    use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-    if let Some(process) = process().filter(|_| !IS_REPORTED.swap(true, Relaxed)) {
+    if let Some(process) = process().filter(|_| first_time!()) {
         let message = format_args!("values were dropped: their counter had not been defined");
         process.report_gap("counter-failed", 1, message, &Blocked::all());
     }

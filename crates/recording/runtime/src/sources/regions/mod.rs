@@ -1,7 +1,8 @@
-//! What the program says about itself: through Skewline's annotations, NVTX, or PAPI's high-level
-//! interface.
+//! What the program says about itself: through Skewline's annotations, NVTX, Kokkos, or PAPI's
+//! high-level interface.
 
 mod api;
+pub mod kokkos;
 mod nvtx;
 mod ranges;
 
@@ -22,7 +23,7 @@ impl Source for Regions {
         Description {
             name: "regions",
             usage: "regions",
-            summary: "The program's own regions, markers and counters: annotations, NVTX and PAPI's regions",
+            summary: "The program's own regions, markers and counters: annotations, NVTX, Kokkos and PAPI's regions",
             is_default: true,
         }
     }
@@ -57,13 +58,11 @@ fn record(step: impl FnOnce(&mut Recording)) {
 
 /// Passes on what was to be added to the table of names, and reports if that was full.
 fn kept<T>(added: Option<T>) -> Option<T> {
-    if let (None, Some(process)) = (&added, process()) {
-        static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-        if !IS_REPORTED.swap(true, Relaxed) {
-            let message =
-                format_args!("annotations were dropped: there was no room for their names");
-            process.report_gap("lost-events", 1, message, &Blocked::all());
-        }
+    if let (None, Some(process)) = (&added, process())
+        && first_time!()
+    {
+        let message = format_args!("annotations were dropped: there was no room for their names");
+        process.report_gap("lost-events", 1, message, &Blocked::all());
     }
     added
 }

@@ -4,7 +4,6 @@
 //! The handle of a domain or a registered string is the id of its [`Name`].
 
 use core::ffi::{c_char, c_int, c_uint, c_void};
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::wchar_t;
 use skewline_format::annotation::NVTX_VARIABLE;
@@ -14,7 +13,7 @@ use skewline_sys::signal::Blocked;
 use skewline_sys::text::{Lossy, Text};
 
 use super::{bytes_of, kept, process, ranges, record};
-use crate::follow::{Environment, environ};
+use crate::follow::Environment;
 
 /// Longer names are cut.
 type Label = Text<512>;
@@ -55,7 +54,8 @@ impl Message for Wide {
         // SAFETY: see the trait. A null pointer ends the units before the first.
         let units = (0..).map_while(|index| unsafe { self.wrapping_add(index).as_ref() });
         for &unit in units.take_while(|&&unit| unit != 0) {
-            let character = char::from_u32(unit as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+            let character = char::from_u32(u32::from_ne_bytes(unit.to_ne_bytes()))
+                .unwrap_or(char::REPLACEMENT_CHARACTER);
             label.push(character.encode_utf8(&mut [0; 4]).as_bytes());
         }
     }
@@ -100,8 +100,7 @@ unsafe fn label(domain: usize, message: impl Message) -> Label {
 
 #[cold]
 fn report_cut(bytes: usize) {
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-    if let Some(process) = process().filter(|_| !IS_REPORTED.swap(true, Relaxed)) {
+    if let Some(process) = process().filter(|_| first_time!()) {
         let message = format_args!(
             "names from NVTX end after {bytes} bytes, and those that start alike are one"
         );
@@ -111,8 +110,7 @@ fn report_cut(bytes: usize) {
 
 /// NVTX loads one tool, and only once the program uses it.
 pub(super) fn report_other_tool(process: &Process, blocked: &Blocked) {
-    // SAFETY: the program's environment, which is only read.
-    let environment = unsafe { Environment::new(environ()) };
+    let environment = Environment::own();
     let file_name = |path| <[u8]>::rsplit(path, |&byte| byte == b'/').next();
     let tool = environment.get(NVTX_VARIABLE).and_then(file_name);
     let tool = tool.filter(|name| !name.is_empty() && !name.ends_with(RUNTIME_LIBRARY.as_bytes()));

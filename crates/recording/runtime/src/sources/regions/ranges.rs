@@ -1,4 +1,4 @@
-//! NVTX's start and end ranges, which may overlap and may end in another thread.
+//! NVTX's start and end ranges and Kokkos's sections, which may overlap and may end in another thread.
 
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -47,7 +47,7 @@ pub(super) fn start(name: &[u8]) -> u64 {
     let Some(range) = ranges.find(claim) else {
         if let Some(process) = process().filter(|_| !IS_REPORTED.swap(true, Relaxed)) {
             let most = SLOTS.len();
-            let message = format_args!("NVTX ranges were dropped: {most} were open at once");
+            let message = format_args!("ranges were dropped: {most} were open at once");
             process.report_gap("lost-events", 1, message, &Blocked::all());
         }
         return DROPPED;
@@ -73,7 +73,7 @@ pub(super) fn report_unended(process: &Process, blocked: &Blocked) {
     let open = own.clone().take(SLOTS.len()).map(slot);
     for slot in open.filter(|slot| own.contains(&slot.range.load(Acquire))) {
         let name = Lossy(Name::with_id(slot.name.load(Relaxed)).map_or(b"", Name::text));
-        let message = format_args!("the NVTX range `{name}` never ended, and is left out");
+        let message = format_args!("the range `{name}` never ended, and is left out");
         process.report_gap("unmatched-regions", 1, message, blocked);
     }
 }

@@ -2,8 +2,8 @@
 
 use gimli::{Register, X86_64};
 
-use super::Frame;
-use super::registers::{CALLEE_SAVED, COUNT, Content, Registers};
+use super::{CALLEE_SAVED, COUNT};
+use crate::frame::{Content, Frame, Registers};
 
 /// Each general register, with its index in a context's `gregs`.
 pub const IN_CONTEXT: [(Register, libc::c_int); COUNT] = [

@@ -1,24 +1,17 @@
-//! Packs the usual row of the tables into 16 bytes.
+//! Packs the usual row of the tables into 16 bytes, and steps by it.
 
-use gimli::X86_64;
+use gimli::{Register, X86_64};
 
-use super::registers::{self, CALLEE_SAVED, Row};
-use crate::Tables;
-use crate::dwarf::{Entry, Saved};
+use super::CALLEE_SAVED;
+use crate::dwarf::Saved;
+use crate::frame::{Frame, Row, bit};
+use crate::rule::Kind;
+use crate::{Memory, Step};
 
-/// An integer and not an enum, so that every bit pattern is a valid [`Rule`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Kind(u16);
-
-impl Kind {
-    pub const UNKNOWN: Kind = Kind(0);
-    pub const OUTERMOST: Kind = Kind(1);
-    /// The other fields of the rule describe the step.
-    pub const COMPACT: Kind = Kind(2);
-    /// The row does not fit, and is read from the tables at each step.
-    pub const FULL: Kind = Kind(3);
-}
+/// In an inferred rule, the slot of a register that cannot be recovered.
+pub const LOST: u8 = u8::MAX;
+/// Likewise one that lies where rbp points, in a frame that was realigned before it was saved.
+pub const AT_FRAME_POINTER: u8 = LOST - 1;
 
 /// For [`Kind::COMPACT`]:
 ///
@@ -31,8 +24,9 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Rule {
-    pub(super) kind: Kind,
-    pub(super) cfa_register: u16,
+    pub kind: Kind,
+    pub(super) cfa_register: u8,
+    pub(super) after_load: u16,
     pub(super) cfa_offset: i32,
     pub(super) slots: [u8; 6],
     /// The bits of the registers that have a slot.
@@ -40,28 +34,15 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub const UNKNOWN: Rule = Rule::of(Kind::UNKNOWN);
-    pub const OUTERMOST: Rule = Rule::of(Kind::OUTERMOST);
+    /// glibc's tables describe its stub in full.
+    pub const SIGNAL_RETURN: Rule = Rule::of(Kind::FULL);
 
-    const fn of(kind: Kind) -> Rule {
-        Rule { kind, cfa_register: 0, cfa_offset: 0, slots: [0; 6], saved: 0 }
-    }
-
-    pub fn find(tables: &Tables, address: usize) -> Rule {
-        let Some(entry) = Entry::find(tables, address) else { return Rule::UNKNOWN };
-        if entry.fde.cie().return_address_register() != X86_64::RA {
-            return Rule::UNKNOWN;
-        }
-        let Some(row) = Row::at(&entry, address) else { return Rule::UNKNOWN };
-        if row.saved(X86_64::RA) == Saved::Undefined {
-            return Rule::OUTERMOST;
-        }
-        let compact = Rule::compact(&row).filter(|_| !entry.fde.is_signal_trampoline());
-        compact.unwrap_or(Rule::of(Kind::FULL))
+    pub const fn of(kind: Kind) -> Rule {
+        Rule { kind, cfa_register: 0, after_load: 0, cfa_offset: 0, slots: [0; 6], saved: 0 }
     }
 
     /// Rules for caller-saved registers are dropped: across a call, no CFA can rest on one.
-    fn compact(row: &Row) -> Option<Rule> {
+    pub fn compact(row: &Row) -> Option<Rule> {
         if row.cfa.expression.is_some()
             || row.saved(X86_64::RA) != Saved::AtOffset(-8)
             || row.saved(X86_64::RSP) != Saved::Unchanged
@@ -69,7 +50,7 @@ impl Rule {
             return None;
         }
         let mut rule = Rule {
-            cfa_register: row.cfa.register?.0,
+            cfa_register: row.cfa.register?.0.try_into().ok()?,
             cfa_offset: row.cfa.offset.try_into().ok()?,
             ..Rule::of(Kind::COMPACT)
         };
@@ -78,11 +59,35 @@ impl Rule {
                 Saved::Unchanged => {}
                 Saved::AtOffset(offset @ ..0) if offset % 8 == 0 => {
                     *slot = (offset.unsigned_abs() / 8).try_into().ok()?;
-                    rule.saved |= registers::bit(register);
+                    rule.saved |= bit(register) as u16;
                 }
                 _ => return None,
             }
         }
         Some(rule)
+    }
+}
+
+impl Frame {
+    #[inline]
+    pub fn step_compact(&mut self, rule: Rule, memory: &mut impl Memory) -> Option<Step> {
+        let base = match Register(rule.cfa_register.into()) {
+            X86_64::RSP => self.stack_pointer(),
+            other => self.registers.get(other).load(memory)?,
+        };
+        let cfa = base.wrapping_add_signed(rule.cfa_offset as isize);
+        let slot = cfa.checked_sub(8)?;
+        let pc = memory.read(slot)?;
+        if pc == 0 {
+            return Some(Step::End);
+        }
+        self.move_to(pc, Some(slot), cfa)?;
+        self.note_saved(cfa, rule);
+        Some(Step::Caller)
+    }
+
+    #[inline]
+    pub(super) fn note_saved(&mut self, cfa: usize, rule: Rule) {
+        self.registers.note_saved(cfa, CALLEE_SAVED.into_iter().zip(rule.slots), rule.saved.into());
     }
 }

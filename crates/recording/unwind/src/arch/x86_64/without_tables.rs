@@ -1,20 +1,25 @@
-//! Steps out of code that has no tables: exactly where the code is a known stub, else by a guess.
+//! Steps out of code that has no tables: by an inferred rule, or exactly where the code is a known
+//! stub, or else by a guess.
 
 use core::mem::offset_of;
 
-use gimli::X86_64;
+use gimli::{Register, X86_64};
 
 use super::capture::IN_CONTEXT;
-use super::registers::{Content, Registers};
-use super::{Frame, code};
+use super::rule::{AT_FRAME_POINTER, LOST, Rule};
+use super::{CALLEE_SAVED, code};
+use crate::frame::{Content, Frame, MAX_GUESSED_FRAME_BYTES, Registers};
+use crate::rule::Kind;
 use crate::{Memory, Step};
-
-/// Further above the stack pointer than this, rbp is taken for data and not for a frame pointer.
-const MAX_GUESSED_FRAME_BYTES: usize = 1 << 20;
 
 impl Frame {
     #[inline(never)]
-    pub(super) fn step_without_tables(&mut self, memory: &mut impl Memory) -> Option<Step> {
+    pub fn step_without_tables(&mut self, rule: Rule, memory: &mut impl Memory) -> Option<Step> {
+        if matches!(rule.kind, Kind::INFERRED | Kind::INFERRED_LOAD)
+            && self.step_inferred(rule, memory).is_some()
+        {
+            return Some(Step::Caller);
+        }
         if code::is_root(self.pc, memory) {
             return Some(Step::End);
         }
@@ -25,6 +30,33 @@ impl Frame {
             self.guessed = true;
         }
         Some(Step::Caller)
+    }
+
+    fn step_inferred(&mut self, rule: Rule, memory: &mut impl Memory) -> Option<()> {
+        let base = self.registers.get(Register(rule.cfa_register.into())).load(memory)?;
+        let sum = base.wrapping_add_signed(rule.cfa_offset as isize);
+        let cfa = match rule.kind {
+            Kind::INFERRED => sum,
+            _ => memory.read(sum)?.checked_add(rule.after_load.into())?,
+        };
+        let slot = cfa.checked_sub(8).filter(|&slot| slot >= self.stack_pointer())?;
+        let pc = memory.read(slot)?;
+        let is_return = code::follows_call(pc, memory)
+            || code::is_signal_return(pc, memory)
+            || code::is_root(pc, memory);
+        let rbp = self.registers.get(X86_64::RBP).load(memory);
+        self.move_to(is_return.then_some(pc)?, Some(slot), cfa)?;
+        self.note_saved(cfa, rule);
+        for (register, slot) in CALLEE_SAVED.into_iter().zip(rule.slots) {
+            match (slot, rbp) {
+                (AT_FRAME_POINTER, Some(rbp)) => {
+                    self.registers.set(register, Content::StoredAt(rbp))
+                }
+                (AT_FRAME_POINTER | LOST, _) => self.registers.set(register, Content::Unknown),
+                _ => {}
+            }
+        }
+        Some(())
     }
 
     /// Once the handler has returned, the kernel's context is at the stack pointer.

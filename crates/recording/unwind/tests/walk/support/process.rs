@@ -1,9 +1,12 @@
 //! The part of an unwinder that the crate leaves to its caller.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
 use skewline_unwind::{Cursor, Memory, Rule, Step, Tables};
+
+thread_local!(pub static INFERS: Cell<bool> = const { Cell::new(false) });
 
 pub struct Module {
     pub span: Range<usize>,
@@ -44,6 +47,16 @@ impl Process {
         self.tables(address).map_or(Rule::UNKNOWN, |tables| Rule::find(&tables, address))
     }
 
+    /// As the recorder does it.
+    fn rule_at(&self, cursor: &Cursor) -> Rule {
+        match (self.rule(cursor.address()), self.module(cursor.address())) {
+            (Rule::UNKNOWN, Some(module)) if INFERS.get() => {
+                Rule::infer(cursor, module.span.clone(), &mut OwnMemory)
+            }
+            (rule, _) => rule,
+        }
+    }
+
     pub fn walk(&self, cursor: Cursor) -> Walk {
         self.walk_in(cursor, &mut OwnMemory)
     }
@@ -58,7 +71,7 @@ impl Process {
                 full_steps += 1;
                 self.tables(address)
             };
-            match cursor.step(self.rule(address), tables, memory) {
+            match cursor.step(self.rule_at(&cursor), tables, memory) {
                 Step::Caller => {}
                 last => return Walk { path, last, guessed: cursor.guessed(), full_steps },
             }
@@ -79,13 +92,12 @@ unsafe extern "C" fn add_module(info: *mut libc::dl_phdr_info, _: usize, to: *mu
         })
     };
     let loads = || ranges(libc::PT_LOAD);
-    if let Some(Range { start: header, .. }) = ranges(libc::PT_GNU_EH_FRAME).next() {
-        modules.push(Module {
-            span: loads().next().unwrap().start..loads().next_back().unwrap().end,
-            header,
-            segment: loads().find(|load| load.contains(&header)).unwrap(),
-        });
-    }
+    let header = ranges(libc::PT_GNU_EH_FRAME).next().map_or(0, |range| range.start);
+    modules.push(Module {
+        span: loads().next().unwrap().start..loads().next_back().unwrap().end,
+        header,
+        segment: loads().find(|load| load.contains(&header)).unwrap_or_default(),
+    });
     0
 }
 

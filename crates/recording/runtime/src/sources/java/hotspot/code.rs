@@ -6,6 +6,14 @@ use super::Jvm;
 use super::layout::Part;
 use super::memory::WORD;
 
+/// What a frame is running.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Interpreted { method: usize, bytecode: usize },
+    Compiled { blob: usize, address: usize },
+    Stub { blob: usize, address: usize },
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Code {
     /// The return address of a call from C++ into Java.

@@ -81,6 +81,8 @@ layout! {
     }
 }
 
+const NEWEST_RELEASE: u32 = 25;
+
 pub struct Layout {
     pub(super) fields: Fields,
     /// Until then, the heaps of code may be half built.
@@ -101,7 +103,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `None` if the JVM lacks a field.
+    /// `None` if the JVM lacks a field, or is newer than those whose frames are known. The tables
+    /// do not describe the frames.
     pub fn read(tables: &Tables) -> Option<Layout> {
         let pointer = |name| Some(Part { pointer: Some(tables.field(name)?), offset: None });
         let after = |pointer, name| Some(Part { pointer, offset: Some(tables.field(name)?) });
@@ -121,7 +124,7 @@ impl Layout {
         Some(Layout {
             fields: Fields::read(tables)?,
             has_code: AtomicBool::new(false),
-            release: tables.release()?,
+            release: tables.release().filter(|&release| release <= NEWEST_RELEASE)?,
             native_code: tables.native_code()?,
             is_file_in_pool: tables.field("ConstantPool::_source_file_name_index").is_some(),
             code: pointer("CodeBlob::_code_begin").or(after(None, "CodeBlob::_code_offset"))?,

@@ -5,15 +5,20 @@
 //! half built costs a frame and never a crash. `AsyncGetCallTrace` promises neither, loses the
 //! native frames in between, and fails in every prologue and stub.
 
+#![cfg_attr(target_arch = "aarch64", expect(dead_code, reason = "nothing walks the frames there"))]
+
+#[cfg_attr(target_arch = "x86_64", path = "arch/x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "arch/aarch64.rs")]
+mod arch;
 mod code;
-mod frames;
 mod layout;
 mod memory;
 mod metadata;
 mod tables;
 mod threads;
 
-pub(super) use frames::{Place, walk};
+pub(super) use arch::{LIMIT, walk};
+pub(super) use code::Place;
 pub(super) use layout::Layout;
 pub(super) use memory::Jvm;
 pub(super) use metadata::Method;

@@ -10,8 +10,6 @@ mod parallel;
 mod thunks;
 mod waits;
 
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use skewline_recorder::Thread;
 
 use super::constructs::{
@@ -153,8 +151,7 @@ unsafe fn await_dependences(real: usize, from: usize, words: Words) -> usize {
 /// Iterations wait for one another too often and too briefly to record it. Returns the real function.
 #[inline(never)]
 fn start_doacross(call: Bound) -> usize {
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-    if call.state.is_some() && !IS_REPORTED.swap(true, Relaxed) {
+    if call.state.is_some() && first_time!() {
         constructs::report_gap(
             "in a loop with dependences across iterations, waiting counts as work; the samples have it as [OpenMP]",
         );
@@ -165,8 +162,7 @@ fn start_doacross(call: Bound) -> usize {
 /// As GCC before 4.9 opened a region. Returns the real function.
 #[inline(never)]
 fn open_as_of_old(call: Bound) -> usize {
-    static IS_REPORTED: AtomicBool = AtomicBool::new(false);
-    if call.recorded().is_some() && !IS_REPORTED.swap(true, Relaxed) {
+    if call.recorded().is_some() && first_time!() {
         constructs::report_gap("parallel regions from GCC before 4.9 are only sampled");
     }
     call.real

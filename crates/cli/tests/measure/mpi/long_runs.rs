@@ -1,0 +1,191 @@
+//! Runs that go far past their size limit, and polls that come too fast to time.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::hangs::findings;
+use super::library::{DEBIAN, Library};
+use crate::support::{Job, Lab, Row, in_one_of_three, ms, wait_until};
+
+fn lab() -> Lab {
+    let lab = Lab::alone();
+    lab.build(
+        &format!("{} -O1 -Wno-stringop-overflow", Library::Mpich.compiler("mpicc")),
+        "mpi/chatter.c",
+    );
+    lab
+}
+
+fn start(lab: &Lab, limit: &str, arguments: &str) -> Job {
+    lab.write("truth", "");
+    lab.start_run(&format!(
+        "--max-size {limit} -- {} -n 2 ./chatter {arguments}",
+        Library::Mpich.launcher()
+    ))
+}
+
+#[test]
+fn ten_times_past_the_limit_the_profile_and_the_efficiencies_are_the_same() {
+    let lab = lab();
+    in_one_of_three(|times| {
+        let [whole, limited] = ["1GB", "2MB"].map(|limit| {
+            start(&lab, limit, "150000").finish().exits(0);
+            let json = lab.stdout("skewline report run --format json");
+            let efficiency =
+                Row(serde_json::from_str::<Value>(&json).unwrap()["efficiency"].take());
+            let (flat, runtime) = (lab.report("flat"), efficiency.time("runtime_ns"));
+            assert_eq!(flat.row("MPI_Waitall")["calls"], 300_000);
+            assert!(lab.report("mpi").row("MPI_Waitall").number("wait_ns") > 0);
+            assert_eq!(flat.gaps.iter().any(|gap| gap["kind"] == "size-limit"), limit == "2MB");
+            let part = |row: &Row, field: &str| {
+                row.number(field) as f64 / 2.0 / efficiency.number("runtime_ns") as f64
+            };
+            let factors = ["load_balance", "communication_efficiency", "transfer_efficiency"]
+                .map(|it| efficiency[it].as_f64().unwrap());
+            let parts = [
+                part(flat.row("both"), "total_cpu_ns"),
+                part(lab.report("tree").row("main/MPI_Waitall"), "total_ns"),
+                part(lab.report("mpi").row("MPI_Waitall"), "total_ns"),
+            ];
+            (runtime, [factors, parts].concat())
+        });
+        for (index, (expected, found)) in whole.1.into_iter().zip(limited.1).enumerate() {
+            // The third part is from samples, which differ from run to run.
+            let room = if index == 3 { 0.05 } else { 0.02 };
+            times.within(
+                format!("figure {index}"),
+                whole.0 * found,
+                whole.0 * expected,
+                whole.0 * room,
+            );
+        }
+    });
+}
+
+#[test]
+fn an_imbalance_after_the_limit_is_found() {
+    let lab = lab();
+    in_one_of_three(|times| {
+        start(&lab, "500kB", "40000 late").finish().exits(0);
+        let summary = lab.report("summary");
+        let cost = summary.time("cost_ns", |row| {
+            row["kind"] == "imbalance" && row.text("finding").contains("rank 0 computes")
+        });
+        times.at_least("the imbalance", cost, ms(250));
+        let prediction = lab.stdout("skewline what-if run --faster both=2");
+        assert!(prediction.starts_with("The time up to the size limit is"), "{prediction}");
+    });
+}
+
+#[test]
+fn the_last_moments_have_a_deadlock_of_threads_and_are_exported() {
+    let lab = lab();
+    start(&lab, "500kB", "40000 locks").finish();
+    let deadlock = findings(&lab.report("summary"), "deadlock").concat();
+    assert!(
+        deadlock.contains("thread 0 waits in pthread_mutex_lock under take_both"),
+        "{deadlock}"
+    );
+    let seen = lab.report("threads");
+    assert_eq!(
+        seen.only(|row| row["rank"] == 1 && row["thread"] == 0)["last_path"],
+        serde_json::json!(["main", "MPI_Barrier"])
+    );
+    lab.stdout("skewline export run --to perfetto -o trace");
+    assert!(
+        String::from_utf8_lossy(&std::fs::read(lab.path("trace")).unwrap())
+            .contains("pthread_mutex_lock")
+    );
+}
+
+#[test]
+fn a_healthy_job_that_is_killed_past_the_limit_has_no_deadlock() {
+    let lab = lab();
+    let job = start(&lab, "300kB", "100000000");
+    wait_until("the limit is passed", || {
+        lab.execute("skewline report run --view threads").stdout.contains("size limit")
+    });
+    job.signal(libc::SIGTERM);
+    let text = job.wait().stderr;
+    assert!(text.contains("Last seen") && !text.contains("deadlock"), "{text}");
+}
+
+#[test]
+fn polls_that_are_not_timed_have_exact_counts_on_their_paths_and_their_wait() {
+    for (library, limit, steps) in
+        [(DEBIAN[0], "1GB", 0), (DEBIAN[1], "1GB", 0), (DEBIAN[1], "300kB", 20_000)]
+    {
+        let lab = Lab::alone();
+        lab.build(
+            &format!("{} -O1 -Wno-stringop-overflow", library.compiler("mpicc")),
+            "mpi/chatter.c",
+        );
+        in_one_of_three(|times| {
+            let counts = lab
+                .measure(&format!(
+                    "-q --max-size {limit} -- {} -n 2 ./chatter {steps} polls",
+                    library.launcher()
+                ))
+                .stdout;
+            let (tree, calls) = (lab.report("tree"), lab.report("mpi"));
+            let count =
+                |caller| tree.row(&format!("main/polls/{caller}/test/MPI_Test")).number("calls");
+            assert_eq!(counts, format!("{} {}\n", count("often"), count("seldom")));
+            let polls = calls.row("MPI_Test");
+            assert!(
+                polls["is_estimate"] == true && calls.row("MPI_Send")["is_estimate"] == false,
+                "{calls:?}"
+            );
+            times.within(
+                "the polls",
+                polls.time(if steps == 0 { "wait_ns" } else { "total_ns" }),
+                ms(300),
+                ms(30),
+            );
+        });
+    }
+}
+
+#[test]
+fn a_deadlock_on_requests_from_before_the_limit_is_named() {
+    let lab = lab();
+    start(&lab, "500kB", "40000 persistent").finish();
+    let deadlock = findings(&lab.report("summary"), "deadlock").concat();
+    assert!(deadlock.contains("rank 0 waits in MPI_Wait under main for rank 1"), "{deadlock}");
+}
+
+#[test]
+fn work_between_bursts_of_polls_is_work() {
+    let lab = lab();
+    in_one_of_three(|times| {
+        let work = Duration::from_nanos(
+            start(&lab, "1GB", "0 bursts").finish().stdout.trim().parse().unwrap(),
+        );
+        let json = lab.stdout("skewline report run --rank 0 --format json");
+        let all = Row(serde_json::from_str::<Value>(&json).unwrap()["efficiency"].take());
+        times.within(
+            "the work",
+            all.time("runtime_ns") * all["parallel_efficiency"].as_f64().unwrap(),
+            work,
+            work / 5,
+        );
+    });
+}
+
+#[test]
+fn ranks_that_start_after_the_limit_have_their_efficiencies() {
+    let lab = lab();
+    in_one_of_three(|times| {
+        let [whole, late] = ["1GB", "1kB"].map(|limit| {
+            start(&lab, limit, "30000").finish().exits(0);
+            let json = lab.stdout("skewline report run --format json");
+            Row(serde_json::from_str::<Value>(&json).unwrap()["efficiency"].take())
+        });
+        let runtime = whole.time("runtime_ns");
+        for name in ["load_balance", "communication_efficiency"] {
+            let [expected, found] = [&whole, &late].map(|it| runtime * it[name].as_f64().unwrap());
+            times.within(name, found, expected, runtime * 0.05);
+        }
+    });
+}

@@ -1,0 +1,109 @@
+// Usage: chatter STEPS [ENDING]. Without an ending, rank 0 works twice as long as rank 1 in each short step.
+#include "truth.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline void spin_ns(long ns) {
+    for (long end_ns = now_ns() + ns; now_ns() < end_ns;) {
+    }
+}
+
+NOINLINE static void both(void) { spin_ns(4000); }
+
+NOINLINE static void only_first(void) { spin_ns(4000); }
+
+NOINLINE static void late(void) { burn_ms(600); }
+
+static int is_done;
+static MPI_Request request;
+
+NOINLINE static void test(void) {
+    MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    keep();
+}
+
+// These two differ only beyond the function that polls.
+NOINLINE static void often(long *calls) {
+    test();
+    calls[0]++;
+}
+
+NOINLINE static void seldom(long *calls) {
+    test();
+    calls[1]++;
+}
+
+// Rank 0 waits for rank 1 in a tight loop of polls.
+static void polls(void) {
+    long calls[2] = {0};
+    if (rank == 1) {
+        burn_ms(300);
+        MPI_Send(&rank, 1, MPI_INT, 0, 0, WORLD);
+        return;
+    }
+    MPI_Irecv(&ranks, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &request);
+    for (long turn = 0; !is_done; turn++) {
+        (turn % 3 == 0 ? seldom : often)(calls);
+    }
+    printf("%ld %ld\n", calls[0], calls[1]);
+}
+
+// Each burst of polls takes about as long as the work after it.
+static void bursts(void) {
+    long work_ns = 0;
+    for (int burst = 0; burst < 3000; burst++) {
+        for (int poll = 0; poll < 2000; poll++) {
+            MPI_Iprobe(MPI_ANY_SOURCE, 9, WORLD, &is_done, MPI_STATUS_IGNORE);
+        }
+        work_ns -= now_ns();
+        spin_ns(80000);
+        work_ns += now_ns();
+    }
+    printf("%ld\n", work_ns);
+}
+
+static pthread_mutex_t mutexes[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+
+static void *take_both(void *first) {
+    pthread_mutex_lock(first);
+    usleep(100000);
+    pthread_mutex_lock(first == mutexes ? mutexes + 1 : mutexes);
+    return NULL;
+}
+
+int main(int count, char **words) {
+    const char *ending = count > 2 ? words[2] : "";
+    start();
+    MPI_Recv_init(&is_done, 1, MPI_INT, 1 - rank, 7, WORLD, &request);
+    for (long step = strtol(words[1], NULL, 10); step > 0; step--) {
+        int in;
+        MPI_Request requests[2];
+        both();
+        if (rank == 0 && count == 2) {
+            only_first();
+        }
+        MPI_Irecv(&in, 1, MPI_INT, 1 - rank, 0, WORLD, requests);
+        MPI_Isend(&rank, 1, MPI_INT, 1 - rank, 0, WORLD, requests + 1);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    if (strcmp(ending, "late") == 0 && rank == 0) {
+        late();
+    } else if (strcmp(ending, "polls") == 0) {
+        polls();
+    } else if (strcmp(ending, "bursts") == 0 && rank == 0) {
+        bursts();
+    } else if (strcmp(ending, "persistent") == 0) {
+        alarm(1);
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (strcmp(ending, "locks") == 0 && rank == 0) {
+        pthread_t other;
+        alarm(1);
+        pthread_create(&other, NULL, take_both, mutexes);
+        take_both(mutexes + 1);
+    }
+    MPI_Barrier(WORLD);
+    return finish();
+}
