@@ -111,11 +111,14 @@ pub(crate) fn link_map() -> Option<&'static LinkMap> {
     }
     // SAFETY: the loader has filled it in before any library's code runs.
     unsafe {
-        // Without link-time optimisation, each object has to say this for itself.
+        // Without link-time optimisation, each object has to say this for itself. A closure
+        // that used the variable could land in another object.
         core::arch::asm!(".weak _dl_debug_addr", options(nomem, nostack, preserves_flags));
         // The compiler takes the variable to exist, and might otherwise read it in any case.
-        let musls = || (&raw const _dl_debug_addr).read_volatile();
-        let rendezvous = if is_present() { &raw const _r_debug } else { musls() };
+        let rendezvous = match is_present() {
+            true => &raw const _r_debug,
+            false => (&raw const _dl_debug_addr).read_volatile(),
+        };
         (*rendezvous).first.as_ref()
     }
 }
