@@ -43,6 +43,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("start", start::measure),
     ("shell-loop", shell_loop::measure),
     ("threads", threads::measure),
+    ("openmp", threads::parallel_regions),
     ("openacc", openacc::measure),
     ("java", java::measure),
     ("python", python::measure),

@@ -135,7 +135,7 @@ pub fn lammps(bench: &Bench) {
         own: ("  in its own loop time", loop_s),
         stamped: None,
         most_percent: (2.0, false),
-        rounds: 61,
+        rounds: 101,
     }
     .measure(bench)
 }
@@ -184,7 +184,7 @@ pub fn hpcc(bench: &Bench) {
         own: ("  in its RandomAccess", update_s),
         stamped: None,
         most_percent: (6.0, false),
-        rounds: 21,
+        rounds: 41,
     }
     .measure(bench)
 }

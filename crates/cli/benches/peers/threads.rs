@@ -42,7 +42,6 @@ fn print_added(
 
 pub fn measure(bench: &Bench) {
     const NS: (&str, f64) = (" ns", 1e3);
-    let has_regions = |run: &Path| assert_eq!(Report::of(run, "openmp").sum("calls"), REGIONS);
     let has_threads =
         |run: &Path| assert_eq!(Report::of(run, "threads").rows.len() as u64, THREADS + 1);
     let has_no_waits = |run: &Path| assert!(Report::of(run, "threads").sum("events") <= 4);
@@ -67,17 +66,35 @@ pub fn measure(bench: &Bench) {
     Row::new("  memory added by 22,000", " MB", Series::paired(&lives[0], &lives[1], added_mb))
         .at_most(50.0)
         .print();
-    print_added(
-        "An empty parallel region, with gcc",
-        &rounds(bench, &program, ("regions", REGIONS), has_regions),
-        NS,
-        200.0,
-    );
-    let program = bench.compile("clang", "threading", &["-fopenmp"]);
-    print_added(
-        "  with clang",
-        &rounds(bench, &program, ("regions", REGIONS), has_regions),
-        NS,
-        200.0,
-    );
+}
+
+/// The time of a region depends on where the host puts the two cores, so this takes many rounds.
+pub fn parallel_regions(bench: &Bench) {
+    const ROUNDS: usize = 121;
+    print_title("OpenMP: time added");
+    let time = |finished: &Finished| finished.number(0) as f64 / 1e3;
+    let least = bench.compile("clang", "least_omp_tool", &["-shared", "-fPIC"]);
+    for compiler in ["gcc", "clang"] {
+        let program = bench.compile(compiler, "threading", &["-fopenmp"]);
+        let command = [program.display().to_string(), "regions".to_owned(), REGIONS.to_string()];
+        let measured = || {
+            let folder = bench.folder();
+            let finished = bench::record(folder.path(), &[], &command);
+            assert_eq!(Report::of(folder.path(), "openmp").sum("calls"), REGIONS);
+            finished
+        };
+        let preloaded = |library| bench::run_preloaded(library, &command);
+        let [ours, least, alone] =
+            bench.interleave(ROUNDS, [&measured, &|| preloaded(Some(&least)), &|| preloaded(None)]);
+        let added = |with: &[Finished]| Series::paired(with, &alone, |a, b| time(a) - time(b));
+        Row::new(&format!("An empty parallel region, with {compiler}"), " ns", added(&ours))
+            .beside("alone", Series::of(&alone, time))
+            .with_confidence()
+            .at_most(200.0)
+            .print();
+        // GCC's runtime has no tool interface.
+        if compiler == "clang" {
+            Row::new("  the least tool", " ns", added(&least)).with_confidence().print();
+        }
+    }
 }
