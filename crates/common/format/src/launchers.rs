@@ -1,4 +1,4 @@
-//! What launchers tell the processes that they start, through the environment.
+//! What launchers are told, and what they tell the processes that they start.
 
 /// The names of a launcher's variables.
 #[derive(Clone, Copy)]
@@ -42,4 +42,55 @@ pub fn announced_rank(number: impl Fn(&str) -> Option<u32>) -> Option<u32> {
 /// How many ranks that launcher has started.
 pub fn announced_ranks(number: impl Fn(&str) -> Option<u32>) -> Option<u32> {
     number(innermost(&number)?.size)
+}
+
+/// What follows the dashes of a launcher's option, which may have one or two.
+pub fn option_name(word: &[u8]) -> Option<&str> {
+    Some(str::from_utf8(word).ok()?.strip_prefix('-')?.trim_start_matches('-'))
+}
+
+/// Whether the words of a launcher's command line, or a variable that `is_set`, may name other hosts.
+pub fn may_name_hosts<'a>(
+    words: impl Iterator<Item = &'a [u8]>,
+    is_set: impl Fn(&str) -> bool,
+) -> bool {
+    const OPTIONS: [&str; 11] = [
+        "H",
+        "host",
+        "hosts",
+        "hostfile",
+        "machinefile",
+        "default-hostfile",
+        "f",
+        "rf",
+        "rankfile",
+        "app",
+        "configfile",
+    ];
+    const VARIABLES: [&str; 7] = [
+        "SLURM_JOB_ID",
+        "PBS_NODEFILE",
+        "LSB_JOBID",
+        "PE_HOSTFILE",
+        "HYDRA_HOST_FILE",
+        "OMPI_MCA_orte_default_hostfile",
+        "PRTE_MCA_prte_default_hostfile",
+    ];
+    let mut before = &[][..];
+    let mut pairs = words.map(|word| (core::mem::replace(&mut before, word), word));
+    let names_others = |(option, value): (&[u8], &[u8])| {
+        option_name(option).is_some_and(|name| OPTIONS.contains(&name))
+            && !matches!(value, b"localhost" | b"127.0.0.1")
+    };
+    pairs.any(names_others) || VARIABLES.into_iter().any(is_set)
+}
+
+#[test]
+fn other_hosts_are_named_by_options_or_variables() {
+    let names = |line: &str, variable: &str| {
+        may_name_hosts(line.split(' ').map(str::as_bytes), |name| name == variable)
+    };
+    assert!(names("mpirun -n 2 --host a,b ./app", "") && names("mpiexec -f hosts ./app", ""));
+    assert!(names("mpirun ./app", "PBS_NODEFILE"));
+    assert!(!names("mpirun -n 2 ./app", "HOME") && !names("mpirun -H localhost ./app host a", ""));
 }

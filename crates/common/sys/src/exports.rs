@@ -6,7 +6,7 @@ use core::mem::zeroed;
 
 use libc::{Elf64_Sym, dl_phdr_info};
 
-use crate::glibc::LinkMap;
+use crate::glibc::{LinkMap, link_maps};
 use crate::modules;
 
 pub(crate) const DT_STRTAB: usize = 5;
@@ -71,8 +71,7 @@ pub(crate) fn is_defined_before_ours(name: &CStr) -> bool {
 /// As [`next_definition`], but without the loader's help or its lock, so it is safe in a signal handler. It looks only
 /// as far as libc, which precedes all libraries that can be unloaded.
 pub(crate) fn next_up_to_libc(name: &CStr) -> Option<usize> {
-    let all = core::iter::successors(crate::glibc::link_map(), |module| module.next);
-    for module in all.skip_while(|module| !module.is_ours()).skip(1) {
+    for module in link_maps().skip_while(|module| !module.is_ours()).skip(1) {
         match definition_in(module, name) {
             Ok(None) if !module.is_libc() => {}
             Err(Unreadable) if !crate::glibc::is_merged() => {}
@@ -84,8 +83,7 @@ pub(crate) fn next_up_to_libc(name: &CStr) -> Option<usize> {
 
 /// libc's own function, whoever wraps it. This is safe in a signal handler too.
 pub fn lookup_in_libc(name: &CStr) -> Option<usize> {
-    let mut all = core::iter::successors(crate::glibc::link_map(), |module| module.next);
-    definition_in(all.find(|module| module.is_libc())?, name).ok()?
+    definition_in(link_maps().find(|module| module.is_libc())?, name).ok()?
 }
 
 fn definition_in(module: &LinkMap, name: &CStr) -> Result<Option<usize>, Unreadable> {

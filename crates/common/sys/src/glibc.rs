@@ -2,6 +2,8 @@
 //! container with an older one, or with musl. There they must load, and pass every call on.
 
 use core::ffi::CStr;
+use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::exports::next_definition;
 use crate::text::parse;
@@ -93,8 +95,27 @@ impl LinkMap {
 
 /// Whether `dlopen` has returned this handle for the library that this code is part of.
 pub fn is_own_handle(handle: *mut core::ffi::c_void) -> bool {
-    let own = core::iter::successors(link_map(), |it| it.next).find(|it| it.is_ours());
+    let own = link_maps().find(|it| it.is_ours());
     own.is_some_and(|own| core::ptr::eq(own, handle.cast()))
+}
+
+/// How many modules, at the front of the loader's list, came with the program. Those are never unloaded.
+static PERMANENT_MODULES: AtomicUsize = AtomicUsize::new(0);
+
+/// # Safety
+/// Nothing has been loaded with `dlopen` yet.
+pub unsafe fn note_permanent_modules() {
+    PERMANENT_MODULES.store(link_maps().count(), Relaxed);
+}
+
+/// Whether the module that lies in `extent` is known never to be unloaded. This takes no lock.
+pub fn is_permanent(extent: &Range<usize>) -> bool {
+    let mut permanent = link_maps().take(PERMANENT_MODULES.load(Relaxed));
+    permanent.any(|module| extent.contains(&(module.dynamic as usize)))
+}
+
+pub(crate) fn link_maps() -> impl Iterator<Item = &'static LinkMap> {
+    core::iter::successors(link_map(), |it| it.next)
 }
 
 /// The list of modules that the loader keeps for debuggers.

@@ -17,7 +17,6 @@ use crate::syscall;
 struct Reference {
     word: *mut usize,
     name: *const c_char,
-    is_weak: bool,
     is_read_only: bool,
 }
 
@@ -35,11 +34,8 @@ pub fn unbind(is_wanted: fn(&[u8]) -> bool, is_false: fn(usize, &CStr) -> bool) 
     // called, so it is not unloaded meanwhile.
     unsafe {
         modules::for_each(|module| {
-            each_reference(module, DATA, |reference| {
-                if reference.is_weak && is_wanted(CStr::from_ptr(reference.name).to_bytes()) {
-                    let _ = found.push(reference);
-                }
-            });
+            let is_wanted = |name, is_weak| is_weak && is_wanted(CStr::from_ptr(name).to_bytes());
+            each_reference(module, DATA, is_wanted, |reference| _ = found.push(reference));
         });
         for reference in found.iter() {
             if is_false(*reference.word, CStr::from_ptr(reference.name)) {
@@ -56,10 +52,8 @@ pub fn each_importer(name: &CStr, address: usize, visit: impl Fn(&CStr)) {
         for table in [DATA, CALLS] {
             // SAFETY: the module is loaded, and has the name and the word.
             unsafe {
-                each_reference(module, table, |reference| {
-                    is_bound |=
-                        CStr::from_ptr(reference.name) == name && *reference.word == address;
-                })
+                let is_wanted = |other, _| CStr::from_ptr(other) == name;
+                each_reference(module, table, is_wanted, |it| is_bound |= *it.word == address)
             };
         }
         if is_bound {
@@ -85,9 +79,11 @@ impl Reference {
     }
 }
 
+/// `is_wanted` gets the name of a symbol, and whether it is weak.
 unsafe fn each_reference(
     module: &Module,
     (start, size, unnamed): Table,
+    is_wanted: impl Fn(*const c_char, bool) -> bool,
     mut visit: impl FnMut(Reference),
 ) -> Option<()> {
     const WEAK: u8 = 2;
@@ -119,17 +115,17 @@ unsafe fn each_reference(
             let mut writable = segments.iter().filter(|segment| segment.p_flags & libc::PF_W != 0);
             writable.any(|segment| range(segment).contains(&word))
         };
-        for &[offset, info, _] in relocations.iter().skip(unnamed.and_then(value).unwrap_or(0)) {
-            let (symbol, word) = (&*symbols.add(info >> 32), bias.wrapping_add(offset));
+        let named = relocations.get(unnamed.and_then(value).unwrap_or(0)..)?;
+        // Linkers sort them by symbol, and a C++ library has thousands for some.
+        for alike in named.chunk_by(|first, second| first[1] == second[1]) {
+            let symbol = &*symbols.add(alike[0][1] >> 32);
             let name = names.add(symbol.st_name as usize);
-            if symbol.st_shndx == 0 && is_data(word) {
-                let reference = Reference {
-                    word: word as *mut usize,
-                    name,
-                    is_weak: symbol.st_info >> 4 == WEAK,
-                    is_read_only: frozen.contains(&word),
-                };
-                visit(reference);
+            if symbol.st_shndx != 0 || !is_wanted(name, symbol.st_info >> 4 == WEAK) {
+                continue;
+            }
+            for word in alike.iter().map(|it| bias.wrapping_add(it[0])).filter(|&it| is_data(it)) {
+                let is_read_only = frozen.contains(&word);
+                visit(Reference { word: word as *mut usize, name, is_read_only });
             }
         }
     }

@@ -5,10 +5,10 @@
 use core::ffi::{CStr, c_char};
 
 use skewline_format::files::{HOST_VARIABLE, LAUNCH_COMMAND, LAUNCHER_VARIABLE, SUPERVISE_COMMAND};
-use skewline_format::{manifest, programs};
+use skewline_format::{launchers, manifest, programs};
 use skewline_sys::process;
 use skewline_sys::text::parse;
-use skewline_sys::{memory, syscall};
+use skewline_sys::{file, memory, syscall};
 
 use crate::follow::Environment;
 use crate::real::Strings;
@@ -34,14 +34,23 @@ pub unsafe fn hand_over(
         let pid = environment.get(LAUNCHER_VARIABLE).and_then(|pid| parse(pid, 10));
         pid == Some(process::pid().into())
     };
+    // SAFETY: arguments have the form of an environment.
+    let arguments = unsafe { Environment::new(arguments) };
+    // A job that stays on this host is left as it is. The run directory alone does not tell, since this
+    // host may be the one that exports it.
+    let may_spread = || {
+        let words = arguments.entries().map(CStr::to_bytes);
+        setup.program == b"srun"
+            || launchers::may_name_hosts(words, |name| environment.get(name).is_some())
+            || file::network_file_system(setup.directory).is_some()
+    };
     let is_front_end = str::from_utf8(setup.program).is_ok_and(programs::is_front_end);
     let command = match is_unsupervised_task {
         true => SUPERVISE_COMMAND,
-        false if is_front_end && !is_prepared() => LAUNCH_COMMAND,
+        false if is_front_end && !is_prepared() && may_spread() => LAUNCH_COMMAND,
         false => return,
     };
-    // SAFETY: arguments have the form of an environment.
-    execute(setup, command, unsafe { Environment::new(arguments) }, environment);
+    execute(setup, command, arguments, environment);
 }
 
 #[cold]

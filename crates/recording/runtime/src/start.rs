@@ -26,6 +26,10 @@ unsafe extern "C" fn constructor(_count: c_int, arguments: Strings, environment:
     if !skewline_sys::glibc::is_present() {
         return ensure_started();
     }
+    if follow::environ().is_null() {
+        // SAFETY: libc has not started, and so no library that could call `dlopen` has.
+        unsafe { skewline_sys::glibc::note_permanent_modules() };
+    }
     // SAFETY: the loader passes the program's own arguments and environment.
     unsafe { start(*arguments, Some(arguments), Environment::new(environment)) }
 }

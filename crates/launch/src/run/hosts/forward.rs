@@ -19,7 +19,7 @@ pub(super) type Variables = BTreeMap<String, OsString>;
 
 /// Without its dashes.
 pub(super) fn option_name(word: &OsStr) -> Option<&str> {
-    Some(word.to_str()?.strip_prefix('-')?.trim_start_matches('-'))
+    skewline_format::launchers::option_name(word.as_bytes())
 }
 
 /// The launcher's own words in each part of a line such as `-n 1 ./a : -n 2 ./b`. They end at the

@@ -15,19 +15,15 @@ use skewline_format::gpu::INJECTION_VARIABLE;
 
 use super::forward::{self, PRELOAD, Variables};
 use super::handed::{Handed, the_run};
+use super::open_mpi;
 use super::stage::{Stage, is_our_library};
-use super::{network_file_system, open_mpi};
 use crate::run::child::signals;
 use crate::run::member::create_mark;
 
 pub fn launch(launcher: &Handed) -> Result<ExitCode> {
     let mut arguments = launcher.arguments().to_vec();
     let mut variables = Variables::new();
-    if let Ok(directory) = the_run()
-        && (network_file_system(&directory.path).is_some()
-            || launcher.path.ends_with("srun")
-            || may_name_hosts(&arguments))
-    {
+    if let Ok(directory) = the_run() {
         variables = ours(&launcher.preload);
         if let Some(stage) = Stage::new(&directory) {
             variables.values_mut().for_each(|value| *value = stage.staged(value));
@@ -63,40 +59,6 @@ fn asks_for_text(arguments: &[OsString]) -> bool {
 fn is_open_mpi(path: &Path) -> bool {
     path.ends_with("orterun")
         || path.ends_with("mpirun") && path.with_file_name("ompi_info").exists()
-}
-
-/// A job that stays on this host is left as it is. The run directory alone does not tell, since this
-/// host may be the one that exports it.
-fn may_name_hosts(arguments: &[OsString]) -> bool {
-    const OPTIONS: [&str; 11] = [
-        "H",
-        "host",
-        "hosts",
-        "hostfile",
-        "machinefile",
-        "default-hostfile",
-        "f",
-        "rf",
-        "rankfile",
-        "app",
-        "configfile",
-    ];
-    const VARIABLES: [&str; 7] = [
-        "SLURM_JOB_ID",
-        "PBS_NODEFILE",
-        "LSB_JOBID",
-        "PE_HOSTFILE",
-        "HYDRA_HOST_FILE",
-        "OMPI_MCA_orte_default_hostfile",
-        "PRTE_MCA_prte_default_hostfile",
-    ];
-    let names_others = |pair: &[OsString]| {
-        forward::option_name(&pair[0]).is_some_and(|name| OPTIONS.contains(&name))
-            && pair[1] != "localhost"
-            && pair[1] != "127.0.0.1"
-    };
-    arguments.windows(2).any(names_others)
-        || VARIABLES.iter().any(|name| env::var_os(name).is_some())
 }
 
 /// What `skewline run` has set, and what the runtime and its plugins read.

@@ -7,10 +7,10 @@ use core::ops::Range;
 
 use skewline_format::record::{Record, module_role};
 use skewline_format::{chunk, files};
-use skewline_sys::file;
 use skewline_sys::memory::Vector;
 use skewline_sys::signal::Blocked;
 use skewline_sys::text::{Lossy, Path};
+use skewline_sys::{file, glibc};
 use skewline_unwind::{Cursor, Rule, Tables};
 
 use super::elf::{self, Image};
@@ -38,6 +38,7 @@ pub struct Module {
     code_start: usize,
     fingerprint: u32,
     uses: u32,
+    is_permanent: bool,
     has_sought_debug_frame: bool,
     /// Its list of the code that it has generated: 0 if it has none, and `None` until that is sought.
     generated_list: Option<usize>,
@@ -62,7 +63,7 @@ impl Module {
         if self.id == 0 {
             self.uses < GENERATED_CODE_USES
         } else {
-            elf::fingerprint(self.file_start) == Some(self.fingerprint)
+            self.is_permanent || elf::fingerprint(self.file_start) == Some(self.fingerprint)
         }
     }
 }
@@ -223,6 +224,7 @@ impl Modules {
             code_start: mapping.range.start,
             fingerprint,
             uses: 0,
+            is_permanent: glibc::is_permanent(&extent),
             has_sought_debug_frame: false,
             generated_list: (!COMPILERS.iter().any(|it| file_name.starts_with(it))).then_some(0),
             tables: image.unwind_tables(),
