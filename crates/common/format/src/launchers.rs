@@ -78,9 +78,13 @@ pub fn may_name_hosts<'a>(
     ];
     let mut before = &[][..];
     let mut pairs = words.map(|word| (core::mem::replace(&mut before, word), word));
-    let names_others = |(option, value): (&[u8], &[u8])| {
-        option_name(option).is_some_and(|name| OPTIONS.contains(&name))
-            && !matches!(value, b"localhost" | b"127.0.0.1")
+    let are_others = |name, value: &[u8]| {
+        OPTIONS.contains(&name) && !matches!(value, b"localhost" | b"127.0.0.1")
+    };
+    let names_others = |(before, word): (&'a [u8], &'a [u8])| {
+        let joined = option_name(word).and_then(|it| it.split_once('='));
+        option_name(before).is_some_and(|name| are_others(name, word))
+            || joined.is_some_and(|(name, value)| are_others(name, value.as_bytes()))
     };
     pairs.any(names_others) || VARIABLES.into_iter().any(is_set)
 }
@@ -91,6 +95,7 @@ fn other_hosts_are_named_by_options_or_variables() {
         may_name_hosts(line.split(' ').map(str::as_bytes), |name| name == variable)
     };
     assert!(names("mpirun -n 2 --host a,b ./app", "") && names("mpiexec -f hosts ./app", ""));
+    assert!(names("mpirun --hostfile=hosts ./app", "") && !names("mpirun --host=localhost a", ""));
     assert!(names("mpirun ./app", "PBS_NODEFILE"));
     assert!(!names("mpirun -n 2 ./app", "HOME") && !names("mpirun -H localhost ./app host a", ""));
 }

@@ -119,7 +119,19 @@ pub(crate) fn new(
         threads: useful_ns.len(),
         useful_ns: sum_ns,
     };
-    Some(whole.zip(mpi).map_or(traced, |(whole, part)| extended(traced, part, whole)))
+    let Some(((whole, part), factors)) = whole.zip(ranks).zip(mpi) else { return Some(traced) };
+    let all = extended(traced, factors, whole);
+    Some(if bounds::is_typical(part, whole) { all } else { undivided(all) })
+}
+
+/// Without the division of the loss to communication into serialisation and transfer.
+fn undivided(it: Efficiency) -> Efficiency {
+    let cut = |factors| Factors {
+        serialisation_efficiency: f64::NAN,
+        transfer_efficiency: f64::NAN,
+        ..factors
+    };
+    Efficiency { all: cut(it.all), mpi: it.mpi.map(cut), ideal_runtime_ns: None, ..it }
 }
 
 /// The timeline has ended before the ranks began, so nothing says why they lose time in MPI.
@@ -128,12 +140,8 @@ fn from_totals(
     whole: skewline_causality::mpi::Efficiency,
     clock_error_ns: Option<u64>,
 ) -> Efficiency {
-    let all = Factors {
-        serialisation_efficiency: f64::NAN,
-        transfer_efficiency: f64::NAN,
-        ..Factors::new(whole.load_balance, whole.communication, 1.0)
-    };
-    Efficiency {
+    let all = Factors::new(whole.load_balance, whole.communication, 1.0);
+    undivided(Efficiency {
         all,
         runtime_ns: whole.runtime_ns,
         ideal_runtime_ns: None,
@@ -142,7 +150,7 @@ fn from_totals(
         clock_error_ns,
         threads: communication.loads.len(),
         useful_ns: communication.loads.iter().map(|it| it.useful_ns).fold(0, u64::saturating_add),
-    }
+    })
 }
 
 /// Past the size limit the ranks' times are known. What the threads lose, and how much of the loss

@@ -16,7 +16,7 @@ impl Gap {
     pub fn text(&self) -> String {
         let count = skewline_text::units::count(self.count);
         let is_said = self.count <= 1
-            || matches!(self.kind.as_str(), "killed" | "running")
+            || matches!(self.kind.as_str(), "killed" | "running" | "size-limit")
             || self
                 .message
                 .split(' ')

@@ -79,6 +79,43 @@ fn an_imbalance_after_the_limit_is_found() {
 }
 
 #[test]
+fn a_rank_that_sleeps_after_the_limit_is_named() {
+    let lab = lab();
+    start(&lab, "500kB", "10000 nap").finish().exits(0);
+    let found = findings(&lab.report("summary"), "imbalance").concat();
+    assert!(found.contains("Rank 0 is asleep for"), "{found}");
+}
+
+#[test]
+fn ranks_that_take_turns_after_the_limit_are_not_said_to_wait_for_the_network() {
+    let lab = lab();
+    in_one_of_three(|times| {
+        start(&lab, "500kB", "10000 turns").finish().exits(0);
+        let json = lab.stdout("skewline report run --format json");
+        let all = Row(serde_json::from_str::<Value>(&json).unwrap()["efficiency"].take());
+        let (runtime, transfer) = (all.time("runtime_ns"), all["transfer_efficiency"].as_f64());
+        times.at_least(
+            "the time without transfer",
+            runtime * transfer.unwrap_or(1.0),
+            runtime * 0.9,
+        );
+    });
+}
+
+#[test]
+fn a_high_overhead_names_its_option_only_if_there_is_one() {
+    let lab = lab();
+    lab.write("truth", "");
+    let command = format!("{} -n 2 ./chatter 0 calls", Library::Mpich.launcher());
+    let brief =
+        lab.execute(&format!("env SKEWLINE_SUMMARY_TIME=1ms skewline run -o all -- {command}"));
+    let words = Vec::from_iter(brief.stderr.split_whitespace()).join(" ");
+    assert!(words.contains("samples alone") && words.contains("Lower it with `-x mpi`"), "{words}");
+    let without = lab.measure(&format!("-x mpi -- {command}")).stderr;
+    assert!(!without.contains("Lower"), "{without}");
+}
+
+#[test]
 fn the_last_moments_have_a_deadlock_of_threads_and_are_exported() {
     let lab = lab();
     start(&lab, "500kB", "40000 locks").finish();

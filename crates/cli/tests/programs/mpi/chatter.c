@@ -16,6 +16,15 @@ NOINLINE static void only_first(void) { spin_ns(4000); }
 
 NOINLINE static void late(void) { burn_ms(600); }
 
+static void take_turns(void) {
+    for (int turn = 0; turn < ranks; turn++) {
+        if (turn == rank) {
+            late();
+        }
+        MPI_Barrier(WORLD);
+    }
+}
+
 static int is_done;
 static MPI_Request request;
 
@@ -90,6 +99,14 @@ int main(int count, char **words) {
     }
     if (strcmp(ending, "late") == 0 && rank == 0) {
         late();
+    } else if (strcmp(ending, "nap") == 0 && rank == 0) {
+        usleep(1000000);
+    } else if (strcmp(ending, "turns") == 0) {
+        take_turns();
+    } else if (strcmp(ending, "calls") == 0) {
+        for (int call = 0; call < 5000000; call++) {
+            MPI_Barrier(MPI_COMM_SELF);
+        }
     } else if (strcmp(ending, "polls") == 0) {
         polls();
     } else if (strcmp(ending, "bursts") == 0 && rank == 0) {

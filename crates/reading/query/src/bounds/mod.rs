@@ -10,5 +10,5 @@ mod timeline_end;
 pub use counted::Counted;
 pub use filterable::filterable;
 pub use overhead::Overhead;
-pub(crate) use timeline_end::{causality, report_timeline_end, traced};
+pub(crate) use timeline_end::{causality, is_typical, report_timeline_end, traced};
 pub use timeline_end::{lacks_later_samples, timeline_end_ns};

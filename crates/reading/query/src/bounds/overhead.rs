@@ -1,6 +1,8 @@
 //! An estimate of the time that measuring has added, from costs that were timed where it ran.
 
+use rustc_hash::FxHashSet;
 use skewline_format::bounds::CALIBRATION_COUNT;
+use skewline_model::accumulate;
 use skewline_store::{Costs, FunctionId, Paradigm};
 use skewline_text::units::{duration, percent, share};
 
@@ -71,18 +73,15 @@ impl Overhead {
             0 => String::new(),
             cpu_ns => format!(" ({} of CPU time)", percent(self.total_ns().min(cpu_ns), cpu_ns)),
         };
-        let remedy = self
-            .remedy(profile)
-            .map(|it| format!(" That is high, and distorts the other times. Lower it with {it}."));
-        format!(
-            "Measuring overhead: about {}{part}.{}",
-            duration(self.total_ns()),
-            remedy.unwrap_or_default()
-        )
+        let mut text = format!("Measuring overhead: about {}{part}.", duration(self.total_ns()));
+        if self.is_high(profile) {
+            text += " That is high, and distorts the other times.";
+            text.extend(self.remedy(profile).map(|it| format!(" Lower it with {it}.")));
+        }
+        text
     }
 
-    /// What would lower it, if it is high enough to matter.
-    pub fn remedy(self, profile: &Profile) -> Option<String> {
+    fn is_high(self, profile: &Profile) -> bool {
         const HIGH: f64 = 0.05;
         const LEAST_NS: u64 = 20_000_000;
         // What is added to a loop of polls that waits delays nothing.
@@ -91,10 +90,18 @@ impl Overhead {
             .into_iter()
             .flat_map(|it| it.functions.values())
             .filter(|it| it.is_estimate);
-        let harmless_ns =
-            polls.map(|it| it.wait_ns / 2).fold(0, u64::saturating_add).min(self.calls_ns);
+        // Past the size limit their waits are not known, but a deadlock is.
+        let is_stuck = !profile.causality.deadlock.is_empty();
+        let harmless_ns = polls
+            .map(|it| if is_stuck { it.total_ns } else { it.wait_ns } / 2)
+            .fold(0, u64::saturating_add)
+            .min(self.calls_ns);
         let felt_ns = self.total_ns() - harmless_ns;
-        (felt_ns >= LEAST_NS && share(felt_ns, self.cpu_ns) > HIGH).then_some(())?;
+        felt_ns >= LEAST_NS && share(felt_ns, self.cpu_ns) > HIGH
+    }
+
+    /// The option that would lower it the most, if one is known to.
+    fn remedy(self, profile: &Profile) -> Option<String> {
         if self.samples_ns > self.calls_ns {
             return Some("a lower rate of sampling, as with `-e cpu@100Hz`".to_owned());
         }
@@ -103,10 +110,10 @@ impl Overhead {
         let Some(most) =
             rows.iter().filter(|row| row.own.calls > 0).max_by_key(|row| row.own.calls)
         else {
-            return Some(match runs_python {
-                true => WITHOUT_PYTHON.to_owned(),
-                false => "the option that the whole summary names".to_owned(),
-            });
+            return match is_mostly_for_mpi(profile) {
+                true => Some(without("mpi")),
+                false => runs_python.then(|| WITHOUT_PYTHON.to_owned()),
+            };
         };
         let function = &profile.run.functions[most.function];
         let source = match function.paradigm {
@@ -126,10 +133,28 @@ impl Overhead {
             _ if function.is_wrapped => return None,
             _ => return Some("`--filter`, with a file from `report --write-filter`".to_owned()),
         };
-        Some(format!("`-x {source}`, which leaves those calls to the samples"))
+        Some(without(source))
     }
 
     pub fn total_ns(self) -> u64 {
         self.calls_ns.saturating_add(self.samples_ns)
     }
+}
+
+fn without(source: &str) -> String {
+    format!("`-x {source}`, which leaves those calls to the samples")
+}
+
+/// Judges by samples alone: whether the runtime mostly works for functions that call a recorded MPI.
+fn is_mostly_for_mpi(profile: &Profile) -> bool {
+    let (run, tree) = (profile.run, &profile.tree);
+    let nodes = || tree.ids().map(|node| &tree[node]);
+    let callers = FxHashSet::from_iter(
+        nodes().filter(|node| run.functions[node.function].is_mpi()).map(|node| node.parent),
+    );
+    let mut times_ns = [0u64; 2];
+    for node in nodes().filter(|node| node.function == FunctionId::RUNTIME) {
+        accumulate(&mut times_ns[usize::from(callers.contains(&node.parent))], node.own.cpu_ns);
+    }
+    run.processes.iter().any(|it| it.mpi.is_some()) && times_ns[1] > times_ns[0]
 }

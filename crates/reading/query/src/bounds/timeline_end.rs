@@ -4,7 +4,7 @@
 //! Totals are the events of the whole run plus what was counted. Where threads stand at the end is
 //! in their tails.
 
-use skewline_causality::mpi::{Communication, Usage};
+use skewline_causality::mpi::{Communication, Efficiency, Usage};
 use skewline_causality::{Causality, Detail, Wanted, standstill};
 use skewline_model::Selection;
 use skewline_store::{Gaps, Process, Run};
@@ -33,6 +33,11 @@ pub(crate) fn traced(run: &Run, selection: &Selection) -> Option<Selection> {
         until_ns: Some(end_ns.max(selection.since_ns.unwrap_or(0))),
         ..selection.clone()
     })
+}
+
+/// Whether the part with a timeline can say why the whole run loses time to communication.
+pub(crate) fn is_typical(part: Efficiency, whole: Efficiency) -> bool {
+    (part.communication - whole.communication).abs() <= 0.1
 }
 
 pub(crate) fn report_timeline_end(run: &Run, gaps: &mut Gaps) {
@@ -129,17 +134,20 @@ pub(crate) fn causality(
         sums.add_usages(counted.bytes.iter().map(|(&id, &bytes)| (id, Usage { bytes, ..none })));
         all.communication = Some(sums);
     }
-    let traced = all.communication.as_ref().and_then(|it| it.traced.as_ref());
-    let (covered, estimated) = match traced.is_some() {
-        true if traced.is_some_and(|it| it.1.is_none()) => (
-            "waits, their causes",
-            " The ranks began later, so there is no serialisation, transfer or OpenMP efficiency.",
-        ),
-        true => (
-            "waits, their causes",
-            " Serialisation and transfer efficiency are estimated from that part.",
-        ),
-        false => ("waits, efficiencies", ""),
+    let traced = all.communication.as_ref().and_then(|it| Some((it.traced.as_ref()?.1, it)));
+    let covered = if traced.is_some() { "waits, their causes" } else { "waits, efficiencies" };
+    let estimated = match traced.map(|(part, whole)| (part, whole.efficiency)) {
+        Some((None, _)) if selection.since_ns >= timeline_end_ns(run) => {
+            " What is shown is later, so it has no serialisation, transfer or OpenMP efficiency."
+        }
+        Some((None, _)) => {
+            " The ranks began later, so there is no serialisation, transfer or OpenMP efficiency."
+        }
+        Some((Some(part), Some(whole))) if !is_typical(part, whole) => {
+            " That part is unlike the rest, so there is no serialisation or transfer efficiency."
+        }
+        Some(_) => " Serialisation and transfer efficiency are estimated from that part.",
+        None => "",
     };
     let message = format!(
         "{covered} and parallel regions cover only the first {}, while every process had a timeline.{estimated} \

@@ -76,10 +76,9 @@ pub fn findings(summary: &Summary, profile: &Profile) -> Vec<Finding> {
     match profile.communication() {
         _ if is_stopped => {}
         Some(communication) if communication.loads.len() > 1 || stalled().next().is_some() => {
-            // Past the size limit there are no waits, but the samples still show an imbalance.
-            let goes_on = communication.traced.is_some() && !lacks_cores;
-            if let Some(late) = imbalance::across_ranks(summary, profile).filter(|_| goes_on) {
-                all.retain(|it| it.cause_path.is_none() || it.function != late.function);
+            if let Some(late) = imbalance::past_the_limit(summary, profile, lacks_cores) {
+                let is_same = |it: &Finding| it.function.is_some() && it.function == late.function;
+                all.retain(|it| it.cause_path.is_none() || !is_same(it));
                 all.push(late);
             }
             all.extend(writer.hot_spots().into_iter().take(1));

@@ -1,5 +1,6 @@
 //! Uneven work between ranks, and between the threads of a process.
 
+use skewline_causality::mpi::Load;
 use skewline_store::FunctionId;
 use skewline_text::units::duration;
 
@@ -73,11 +74,60 @@ fn sample_ns(summary: &Summary, profile: &Profile) -> u64 {
     if summary.basis == Basis::Cpu { summary.total_ns / samples.max(1) } else { 0 }
 }
 
-pub(super) fn across_ranks(summary: &Summary, profile: &Profile) -> Option<Finding> {
+fn of_ranks<'a>(summary: &'a Summary, profile: &Profile) -> Option<Imbalance<'a>> {
     let ranks: Vec<&Breakdown> =
         summary.breakdowns.iter().filter(|breakdown| breakdown.rank.is_some()).collect();
     ranks.iter().any(|breakdown| breakdown.rank != ranks[0].rank).then_some(())?;
-    Some(among(&ranks, sample_ns(summary, profile))?.finding("ranks", profile))
+    among(&ranks, sample_ns(summary, profile))
+}
+
+pub(super) fn across_ranks(summary: &Summary, profile: &Profile) -> Option<Finding> {
+    Some(of_ranks(summary, profile)?.finding("ranks", profile))
+}
+
+/// Past the size limit there are no waits, but the samples and the totals still show an imbalance.
+pub(super) fn past_the_limit(
+    summary: &Summary,
+    profile: &Profile,
+    lacks_cores: bool,
+) -> Option<Finding> {
+    let communication = profile.communication()?;
+    let (traced, _) = communication.traced.as_ref()?;
+    // A rank that works until a deadline gets less done if it shares a core.
+    let is_plain = |it: &Imbalance| !lacks_cores || it.least.busy_ns() < it.most.busy_ns() / 2;
+    let sampled = of_ranks(summary, profile).filter(is_plain);
+    sampled
+        .map(|it| it.finding("ranks", profile))
+        .or_else(|| asleep(summary, &communication.loads, traced))
+}
+
+/// A rank that keeps the others waiting by sleeping outside MPI, where no sample sees it.
+fn asleep(summary: &Summary, whole: &[Load], traced: &[Load]) -> Option<Finding> {
+    let most = whole.iter().max_by_key(|load| load.useful_ns)?;
+    let least = whole.iter().min_by_key(|load| load.useful_ns)?;
+    let own = summary.breakdowns.iter().find(|it| it.rank == Some(most.rank))?;
+    let early_ns =
+        |of: &Load| traced.iter().find(|it| it.rank == of.rank).map_or(0, |it| it.useful_ns);
+    let excess_ns = most.useful_ns - least.useful_ns;
+    // It may sleep in MPI too.
+    let asleep_ns = own.asleep_ns.min(most.useful_ns.saturating_sub(own.busy_ns()));
+    let is_clear = excess_ns > (most.useful_ns / 4).max(10_000_000)
+        && asleep_ns >= excess_ns / 2
+        && early_ns(most).saturating_sub(early_ns(least)) < excess_ns / 2;
+    is_clear.then(|| Finding {
+        kind: "imbalance",
+        finding: format!(
+            "Time outside MPI is uneven across ranks: rank {} has {} and rank {} has {}. Rank {0} is asleep for {} of that.",
+            most.rank,
+            duration(most.useful_ns),
+            least.rank,
+            duration(least.useful_ns),
+            duration(asleep_ns),
+        ),
+        cost_ns: whole.iter().map(|it| most.useful_ns - it.useful_ns).fold(0, u64::saturating_add),
+        advice: "It waits for input, output or a timer. With a larger --max-size, the summary names the function.".to_owned(),
+        ..Finding::default()
+    })
 }
 
 pub(super) fn across_threads(summary: &Summary, profile: &Profile) -> Option<Finding> {

@@ -68,12 +68,16 @@ pub(super) fn finding(all: &Participants, costs: &[Cost]) -> Option<Finding> {
     // Threads that do not wait for one another lose nothing by taking turns on all the cores.
     let meets = worst.0.mpi.is_some() || profile.causality.numbers.contains_key(&id_of(worst));
     (!is_own_doing || idle > 0 || meets || all.is_at_least(NOTABLE, waits_ns)).then_some(())?;
-    let waits = match waits_ns {
-        ..LEAST_NS => String::new(),
-        ns => format!(", of which {} is others waiting for them", duration(ns)),
+    let amount = all.amount(cost_ns);
+    let cost = match waits_ns {
+        // Later waits are not known.
+        _ if crate::bounds::timeline_end_ns(profile.run).is_some() => {
+            format!("costs at least {amount}")
+        }
+        ..LEAST_NS => format!("costs {amount}"),
+        ns => format!("costs {amount}, of which {} is others waiting for them", duration(ns)),
     };
-    let (cost, on_cores) =
-        (format!("costs {}{waits}", all.amount(cost_ns)), numbered("core", cores.iter().copied()));
+    let on_cores = numbered("core", cores.iter().copied());
     let (has_ranks, each) = (worst.0.mpi.is_some(), rivals.len().div_ceil(processes.max(1)));
     let (finding, advice) = match idle {
         _ if !is_own_doing => (

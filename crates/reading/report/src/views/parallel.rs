@@ -18,7 +18,7 @@ use crate::page::{Page, bar, position, unless_zero};
 const USUAL_SITES: usize = 8;
 
 fn place<T>(site: &Site<T>) -> String {
-    position(site.file, site.line).unwrap_or_else(|| "other lines".to_owned())
+    position(site.file, site.line).unwrap_or_else(|| "unknown lines".to_owned())
 }
 
 pub(crate) fn write_messages(profile: &Profile, page: &mut Page) -> io::Result<()> {
@@ -107,10 +107,16 @@ pub(crate) fn write_mpi(profile: &Profile, page: &mut Page) -> io::Result<()> {
     }
 }
 
+fn write_no_waits(profile: &Profile, page: &mut Page) -> io::Result<()> {
+    let part = timeline_end_ns(profile.run)
+        .map(|ns| format!(" in the first {}, before the size limit", duration(ns)));
+    page.line(format!("No rank or thread waited for another{}.", part.unwrap_or_default()))
+}
+
 pub(crate) fn write_waits(profile: &Profile, page: &mut Page) -> io::Result<()> {
     let all = profile.causality.waits.len();
     if all == 0 {
-        return page.line("No rank or thread waited for another.");
+        return write_no_waits(profile, page);
     }
     let shown = page.limit(all, 10);
     for (row, wait) in views::waits(profile).zip(&profile.causality.waits).take(shown) {
@@ -154,7 +160,7 @@ pub(crate) fn write_causes(profile: &Profile, page: &mut Page) -> io::Result<()>
     let rows = views::causes(profile);
     let all_ns = rows.iter().map(|row| row.cost_ns).fold(0, u64::saturating_add);
     if all_ns == 0 {
-        return page.line("No rank or thread waited for another.");
+        return write_no_waits(profile, page);
     }
     page.line(format!("All waiting takes {}. This is what it goes back to.", duration(all_ns)))?;
     let shown = page.limit(rows.len(), 12);

@@ -217,6 +217,13 @@ impl Screen<'_, '_> {
         }
         self.page.line("")?;
         efficiency::write(&headings, Vec::new(), &efficiency::rows(&columns), self.page)?;
+        if let Some(end_ns) = timeline_end_ns(self.profile.run)
+            && self.profile.communication().is_some_and(|it| it.traced.is_some())
+            && it.ideal_runtime_ns.is_some()
+        {
+            let part = duration(end_ns);
+            self.page.line(format!("  The last two are estimated from the first {part}."))?;
+        }
         let clocks = it
             .clock_error_ns
             .map(|ns| format!("  The clocks agree within {}.", duration(ns.max(1))));
