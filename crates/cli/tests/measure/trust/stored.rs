@@ -41,6 +41,7 @@ fn keeps(stored: &Value, now: &Value) -> bool {
 
 /// Until the machine that recorded an unfinished run restarts, its clocks refine that run's times by
 /// some nanoseconds. So the views of such a run must be stored from another machine, or after a restart.
+/// It is also named as it is read, so it must use no library that a machine may have.
 #[test]
 fn every_version_gives_the_reports_that_it_gave() {
     let mut new = Vec::new();
@@ -61,13 +62,7 @@ fn every_version_gives_the_reports_that_it_gave() {
             continue;
         };
         for (view, stored) in serde_json::from_slice::<Map<String, Value>>(&stored).unwrap() {
-            let mut now = report(&view);
-            // A run that was never finished is named as it is read, and its libc may not be this machine's.
-            let is_for_libc = |gap: &Value| {
-                gap["kind"] == "missing-symbols"
-                    && gap["message"].to_string().contains("/libc.so.6 ")
-            };
-            now["gaps"].as_array_mut().unwrap().retain(|gap| !is_for_libc(gap));
+            let now = report(&view);
             assert!(keeps(&stored, &now), "{view} of {run:?}\nwas {stored}\nis  {now}");
         }
     }
