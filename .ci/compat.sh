@@ -170,7 +170,7 @@ check_aarch64() {
     skipped+=(::rust of_rust inside_mpi_calls sleeps_end_as_they_do waiting_for_a_status calls_inside_callbacks packed_symbols
         debuginfod perf_map split_debug kernels_of_openblas coroutine fibers_of_boost time_follows_a_switch)
     SKEWLINE_TEST_MPI=OpenMpi CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$PWD/.ci/arm.sh $tools/debian-arm64" \
-        cargo_for aarch64 test --package skewline --test measure -- aarch64:: tools::demo trust::stored "${NATIVE[@]}" \
+        cargo_for aarch64 test --package skewline --test measure -- aarch64:: tools::demo trust::stored an_alarm_ends "${NATIVE[@]}" \
         waits::openmp mpi::calls mpi::endings io:: memory:: regions::{hazards,languages} "${skipped[@]/#/--skip=}"
 }
 

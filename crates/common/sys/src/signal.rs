@@ -17,6 +17,23 @@ pub fn change_mask(how: i32, signals: u64) -> u64 {
     old
 }
 
+/// The blocked signals that wait for the calling thread or its process.
+pub fn pending() -> u64 {
+    let mut signals = 0u64;
+    // SAFETY: the set has the size that is passed.
+    let _ = unsafe { syscall!(libc::SYS_rt_sigpending, &raw mut signals, 8) };
+    signals
+}
+
+/// The `SA_` flags of a signal's action, if that is a handler.
+pub fn handler_flags(signal: i32) -> Option<i32> {
+    let mut action = [0usize; 4];
+    // SAFETY: the words are the kernel's `sigaction`, and nothing is changed.
+    unsafe { syscall!(libc::SYS_rt_sigaction, signal, 0, action.as_mut_ptr(), 8) }.ok()?;
+    let [handler, flags, ..] = action;
+    (!matches!(handler, libc::SIG_DFL | libc::SIG_IGN)).then_some(flags as i32)
+}
+
 /// Proof that no handler can run on this thread, nor can it be cancelled.
 pub struct Blocked {
     restore: Option<u64>,

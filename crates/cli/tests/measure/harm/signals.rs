@@ -62,3 +62,8 @@ fn a_sampled_counter_sends_none_either() {
         "${RUN:+${RUN% --} -e counter:task-clock@1000000 --} ./takes_signals signalfd chosen";
     assert_unharmed(&lab, script);
 }
+
+#[test]
+fn an_alarm_ends_a_read_even_if_a_sample_comes_with_it() {
+    Lab::with("gcc", "harm/interrupted.c").measure("-- ./interrupted");
+}

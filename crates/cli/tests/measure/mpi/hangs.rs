@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::library::{ALL, DEBIAN, Library, chosen};
 use super::truth::entries;
-use crate::support::{Job, Lab, Report, wait_until};
+use crate::support::{Job, Lab, Report, Row, wait_until};
 
 /// Ranks leave their launcher's process group, and would outlive a kill of that.
 pub struct Hung<'a> {
@@ -79,15 +79,16 @@ fn assert_hang(
         last[0] == blocked && last[1] == deadlock
     });
 
-    if options.contains("--max-size") && way == "receives" {
-        // After a kill, only samples show that a call in the last moments had lasted. Three ranks
-        // that yield two cores to the reports may have none yet.
+    if options.contains("--max-size") {
+        // After a kill, only samples show that a call in the last moments had lasted. Ranks that yield
+        // the cores to the reports may have none yet. One that sleeps in `MPI_Finalize` needs none.
         let samples = || {
             let rows = lab.report("threads").rows.into_iter();
             let firsts = rows.filter(|row| !row["rank"].is_null() && row["thread"] == 0);
-            Vec::from_iter(
-                firsts.filter(|row| row["program"] == "hangs").map(|row| row.number("samples")),
-            )
+            let spins = |row: &Row| {
+                row["program"] == "hangs" && !row["last_path"].to_string().contains("MPI_Finalize")
+            };
+            Vec::from_iter(firsts.filter(spins).map(|row| row.number("samples")))
         };
         let before = samples();
         wait_until("each rank is sampled in its call", || {

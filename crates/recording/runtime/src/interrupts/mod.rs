@@ -7,6 +7,7 @@
 
 mod masks;
 mod pending;
+mod restart;
 pub mod skid;
 mod stacks;
 pub mod waits;
@@ -152,8 +153,9 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
                 }
             }
             None if is_ours(&*info) => {}
-            None => forward(signal, info, context),
+            None => return forward(signal, info, context),
         }
+        restart::leave_to_program(&mut *context.cast());
     }
 }
 

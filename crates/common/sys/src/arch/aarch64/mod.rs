@@ -130,12 +130,32 @@ pub unsafe extern "C" fn call_on_stack(
 
 /// Whether a signal arrived just as a system call returned. Only the instruction before tells.
 pub fn is_after_syscall(context: &libc::ucontext_t) -> bool {
+    has_syscall(interrupted_address(context).wrapping_sub(4))
+}
+
+fn has_syscall(address: usize) -> bool {
     const SVC: u32 = 0xd400_0001;
-    let before = interrupted_address(context).wrapping_sub(4);
     // SAFETY: the page has just been found readable, and instructions are aligned.
-    before.is_multiple_of(4)
-        && crate::memory::is_readable(before & !7)
-        && unsafe { (before as *const u32).read_volatile() } == SVC
+    address.is_multiple_of(4)
+        && crate::memory::is_readable(address & !7)
+        && unsafe { (address as *const u32).read_volatile() } == SVC
+}
+
+/// Whether the thread is about to make a system call, as when the kernel has set it back to repeat
+/// one, whose number and second argument are wanted.
+pub fn is_at_syscall(
+    context: &libc::ucontext_t,
+    is_wanted: fn(libc::c_long, usize) -> bool,
+) -> bool {
+    let registers = &context.uc_mcontext.regs;
+    is_wanted(registers[8] as libc::c_long, registers[1] as usize)
+        && has_syscall(interrupted_address(context))
+}
+
+/// Has the call that [`is_at_syscall`] has found return an error instead.
+pub fn fail_syscall(context: &mut libc::ucontext_t, errno: i32) {
+    context.uc_mcontext.pc += 4;
+    context.uc_mcontext.regs[0] = -i64::from(errno) as u64;
 }
 
 #[inline(always)]

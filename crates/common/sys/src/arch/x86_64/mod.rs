@@ -124,6 +124,28 @@ pub fn is_after_syscall(context: &libc::ucontext_t) -> bool {
     register(libc::REG_RCX) == register(libc::REG_RIP)
 }
 
+const SYSCALL: [u8; 2] = [0x0f, 0x05];
+
+/// Whether the kernel has set the thread back to repeat a system call, whose number and second
+/// argument are wanted.
+pub fn is_at_syscall(
+    context: &libc::ucontext_t,
+    is_wanted: fn(libc::c_long, usize) -> bool,
+) -> bool {
+    let register = |index: libc::c_int| context.uc_mcontext.gregs[index as usize];
+    let address = interrupted_address(context);
+    register(libc::REG_RCX) as usize == address.wrapping_add(SYSCALL.len())
+        && is_wanted(register(libc::REG_RAX), register(libc::REG_RSI) as usize)
+        // SAFETY: any bytes will do.
+        && unsafe { crate::memory::read_checked(address) } == Some(SYSCALL)
+}
+
+/// Has the call that [`is_at_syscall`] has found return an error instead.
+pub fn fail_syscall(context: &mut libc::ucontext_t, errno: i32) {
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] += SYSCALL.len() as i64;
+    context.uc_mcontext.gregs[libc::REG_RAX as usize] = -i64::from(errno);
+}
+
 #[inline(always)]
 pub fn stack_pointer() -> usize {
     let value;
