@@ -2,6 +2,7 @@
 //! runtime reaches the other hosts, and each rank there to [`supervise`], which does for that rank what
 //! `skewline run` does on its own host.
 
+mod file_system;
 mod flusher;
 mod forward;
 mod handed;
@@ -10,23 +11,16 @@ mod open_mpi;
 mod stage;
 mod supervise;
 
-use std::ffi::CString;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use skewline_store::Directory;
 
+pub use file_system::network_file_system;
 pub(super) use flusher::Flusher;
 pub use handed::Handed;
 pub use launch::launch;
 pub use supervise::supervise;
-
-/// The kind of network file system that `path` is on.
-pub fn network_file_system(path: &Path) -> Option<&'static str> {
-    skewline_sys::file::network_file_system(&CString::new(path.as_os_str().as_bytes()).ok()?)
-}
 
 /// A launcher may end before its own helpers, and after a kill before the other hosts have brought
 /// their ranks' files in.
