@@ -53,9 +53,12 @@ fn ten_times_past_the_limit_the_profile_and_the_efficiencies_are_the_same() {
         for (index, (expected, found)) in whole.1.into_iter().zip(limited.1).enumerate() {
             // The third part is from samples, which differ from run to run.
             let room = if index == 3 { 0.05 } else { 0.02 };
+            // The latency between the cores changes from run to run. So two of the efficiencies are
+            // compared as the useful time and the ideal time, which do not depend on it.
+            let runtime = if matches!(index, 1 | 2) { limited.0 } else { whole.0 };
             times.within(
                 format!("figure {index}"),
-                whole.0 * found,
+                runtime * found,
                 whole.0 * expected,
                 whole.0 * room,
             );
