@@ -40,6 +40,29 @@ fn the_ranks_of_one_launch_share_a_run_and_a_summary() {
     }
 }
 
+/// Hydra starts one proxy for each host with `srun`, and the ranks inherit what that was told.
+#[test]
+fn hydra_numbers_its_ranks_inside_a_step_of_slurm() {
+    const PROXY: &str = "-genv SLURM_JOB_ID 7 -genv SLURM_STEP_ID 0 -genv SLURM_PROCID 0 \
+        -genv SLURM_STEP_NUM_TASKS 1 -genv PMIX_RANK 0";
+    for protocol in ["", "-pmi-port"] {
+        let lab = Lab::with(TRACED, "calls.c");
+        let launcher = format!("{MPICH} {protocol} {PROXY} -n 3");
+        lab.measure(&format!("-- {launcher} ./calls 5"));
+        assert_three_ranks(&lab);
+
+        // The ranks end together, so that none finds the run already finished.
+        fs::remove_dir_all(lab.path("run")).unwrap();
+        lab.write(
+            "rank.sh",
+            ": >ready-$$; until set -- ready-*; [ $# = 3 ]; do :; done; exec ./calls 5",
+        );
+        lab.execute(&format!("{launcher} skewline run -o run -- sh rank.sh")).exits(0);
+        assert_eq!(steps_in(&lab, "run"), 15);
+        assert_eq!(lab.report("flat --rank 2").row("step")["calls"], 5);
+    }
+}
+
 /// Starts ranks as a launcher would, with `variables`, in which `#` is the rank. Each runs `calls`
 /// once all have started, so a rank that is refused fails the launch.
 fn launch(lab: &Lab, ranks: u32, variables: &str, steps: u32) -> Vec<Finished> {

@@ -1,7 +1,7 @@
 //! What launchers are told, and what they tell the processes that they start.
 
 /// The names of a launcher's variables.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Launcher {
     /// A number that only this launcher sets.
     sign: &'static str,
@@ -27,21 +27,23 @@ pub const PMI_PORT: Launcher = signed_by_rank("PMI_ID", PMI.size);
 pub const SLURM: Launcher =
     Launcher { sign: "SLURM_STEP_ID", rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS" };
 
-/// One that can run inside another comes before it.
-const ALL: [Launcher; 5] = [TORCHRUN, OPEN_MPI, PMIX, PMI, SLURM];
+/// One that can run inside another comes before it. Hydra starts its proxies with `srun`, which may
+/// number them through PMIx too.
+const ALL: [Launcher; 6] = [TORCHRUN, OPEN_MPI, PMI, PMI_PORT, PMIX, SLURM];
 
-fn innermost(number: &impl Fn(&str) -> Option<u32>) -> Option<Launcher> {
-    ALL.into_iter().find(|launcher| number(launcher.sign).is_some())
+/// The launchers around a process, from the innermost outwards, where `number` reads a variable.
+pub fn around(number: impl Fn(&str) -> Option<u32>) -> impl Iterator<Item = Launcher> {
+    ALL.into_iter().filter(move |launcher| number(launcher.sign).is_some())
 }
 
-/// The rank that a launcher has given a process, where `number` reads a variable.
+/// The rank that the innermost launcher has given a process.
 pub fn announced_rank(number: impl Fn(&str) -> Option<u32>) -> Option<u32> {
-    number(innermost(&number)?.rank)
+    number(around(&number).next()?.rank)
 }
 
 /// How many ranks that launcher has started.
 pub fn announced_ranks(number: impl Fn(&str) -> Option<u32>) -> Option<u32> {
-    number(innermost(&number)?.size)
+    number(around(&number).next()?.size)
 }
 
 /// What follows the dashes of a launcher's option, which may have one or two.

@@ -3,7 +3,8 @@
 /// The commands by which a user starts ranks.
 const FRONT_ENDS: [&str; 7] = ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun"];
 /// What those start on each host.
-const DAEMONS: [&str; 5] = ["orted", "prte", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
+const DAEMONS: [&str; 6] =
+    ["orted", "prte", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy", "mpispawn"];
 
 fn is_among(names: &[&str], program: &str) -> bool {
     names.contains(&program.split('.').next().unwrap_or_default()) && !program.ends_with(".py")

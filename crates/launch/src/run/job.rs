@@ -28,26 +28,40 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
-impl Launch {
-    /// A launcher that can run inside another comes before it.
-    pub(super) fn around_us() -> Launch {
-        let job = |launcher: Launcher, key: fn() -> Option<String>| {
-            Some(Job {
-                rank: variable(launcher.rank)?.parse().ok()?,
-                ranks: variable(launcher.size)?.parse().ok()?,
-                key: key()?,
-                may_restart: false,
-            })
+fn number(name: &str) -> Option<u32> {
+    variable(name)?.parse().ok()
+}
+
+impl Job {
+    fn of(launcher: Launcher) -> Option<Job> {
+        let key = match launcher {
+            launchers::TORCHRUN => torchrun_key(),
+            launchers::OPEN_MPI => open_mpi_key(),
+            launchers::PMI => intel_mpi_key().or_else(hydra_key),
+            launchers::SLURM => slurm_key(),
+            _ => None,
         };
-        let known = job(launchers::TORCHRUN, torchrun_key)
-            .map(|job| Job { may_restart: true, ..job })
-            .or_else(|| job(launchers::OPEN_MPI, open_mpi_key))
-            .or_else(|| job(launchers::PMI, || intel_mpi_key().or_else(hydra_key)))
-            .or_else(|| job(launchers::SLURM, slurm_key));
+        Some(Job {
+            key: key?,
+            rank: number(launcher.rank)?,
+            ranks: number(launcher.size)? as usize,
+            may_restart: launcher == launchers::TORCHRUN,
+        })
+    }
+}
+
+impl Launch {
+    pub(super) fn around_us() -> Launch {
+        // Hydra on a port tells no size, and a launcher further out numbers only its proxies.
+        let known = launchers::around(number)
+            .take_while(|&launcher| launcher != launchers::PMI_PORT)
+            .find_map(Job::of);
         match known {
             Some(job) if job.ranks > 1 => Launch::Known(job),
             Some(job) if !job.may_restart => Launch::Unannounced,
-            _ => likely_rank().map_or(Launch::Unannounced, |rank| Launch::Unknown { rank }),
+            _ => announced_rank()
+                .or_else(likely_rank)
+                .map_or(Launch::Unannounced, |rank| Launch::Unknown { rank }),
         }
     }
 
@@ -65,7 +79,7 @@ impl Launch {
 
 /// The rank as the runtime takes it.
 pub(super) fn announced_rank() -> Option<u32> {
-    launchers::announced_rank(|name| variable(name)?.parse().ok())
+    launchers::announced_rank(number)
 }
 
 /// Such as `PALS_RANKID`, `FLUX_TASK_RANK`, `SGE_TASK_ID` or `ALPS_APP_PE`.
@@ -115,6 +129,5 @@ fn hydra_key() -> Option<String> {
 }
 
 fn slurm_key() -> Option<String> {
-    let number = |name| variable(name)?.parse::<u32>().ok();
     Some(format!("{}.{}", number("SLURM_JOB_ID")?, number("SLURM_STEP_ID")?))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use skewline_format::launchers::{self, PMI, PMI_PORT, PMIX, SLURM};
+use skewline_format::{launchers, programs};
 
 /// Names the library where the search would miss it.
 pub(super) const LIBRARY_VARIABLE: &str = "SKEWLINE_MPI_LIBRARY";
@@ -19,26 +19,21 @@ pub struct Launch {
     families: [&'static [&'static str]; 3],
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 impl Launch {
-    /// `mpirun` goes before Slurm, in whose step its daemons may run.
+    /// The innermost launcher that an MPI library can join.
     pub fn around_us() -> Option<Launch> {
-        let (size, families) = if let Some(size) = variable(launchers::OPEN_MPI.size) {
-            (Some(size), [OPEN_MPI, STANDARD, &[]])
-        } else if let Some(size) = variable(PMI.size) {
-            (Some(size), [MPICH, STANDARD, OPEN_MPI])
-        } else if variable(PMIX.rank).is_some() {
-            (variable(PMIX.size), [OPEN_MPI, MPICH, STANDARD])
-        } else {
-            let size = variable(SLURM.size).filter(|size| size != "1");
-            (size.clone(), [MPICH, STANDARD, OPEN_MPI])
-        };
-        let is_launched =
-            size.is_some() || [PMIX, PMI, PMI_PORT].iter().any(|it| variable(it.rank).is_some());
-        is_launched.then(|| Launch { size: size.and_then(|size| size.parse().ok()), families })
+        let number = |name: &str| std::env::var(name).ok()?.parse().ok();
+        launchers::around(number).find_map(|launcher| {
+            let size = number(launcher.size).map(|size| size as usize);
+            let families = match launcher {
+                launchers::OPEN_MPI => [OPEN_MPI, STANDARD, &[]],
+                launchers::PMIX => [OPEN_MPI, MPICH, STANDARD],
+                launchers::PMI | launchers::PMI_PORT => [MPICH, STANDARD, OPEN_MPI],
+                launchers::SLURM if size > Some(1) => [MPICH, STANDARD, OPEN_MPI],
+                _ => return None,
+            };
+            Some(Launch { size, families })
+        })
     }
 
     /// Those beside the launcher's own program come before those that the loader finds by name.
@@ -59,11 +54,10 @@ impl Launch {
 
 /// The folder above the `bin` of the nearest ancestor that is part of an MPI.
 fn installation() -> Option<PathBuf> {
-    const DAEMONS: [&str; 6] = ["mpirun", "mpiexec", "orte", "prte", "hydra_", "mpispawn"];
     skewline_sys::process::ancestors().find_map(|pid| {
         let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
         let name = program.file_name()?.to_str()?;
-        DAEMONS.iter().any(|start| name.starts_with(start)).then_some(())?;
+        (programs::is_front_end(name) || programs::is_daemon(name)).then_some(())?;
         Some(program.parent()?.parent()?.to_owned())
     })
 }
