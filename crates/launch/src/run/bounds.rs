@@ -25,8 +25,8 @@ pub struct Bounds {
     /// A function is short if its calls average less own time than this [default: 1us]
     #[arg(long, value_name = "TIME", value_parser = hot_time_ns)]
     hot_time: Option<u64>,
-    /// Keep only totals once the whole run is this large, as in 500MB or 2GiB [default: 1GB a
-    /// process, and a quarter of the free space]
+    /// Limit the whole run's size, as in 500MB or 2GiB; near it, keep only totals and samples
+    /// [default: 1GB a process, and a quarter of the free space]
     #[arg(long, value_name = "SIZE", value_parser = size_bytes)]
     max_size: Option<u64>,
 }
