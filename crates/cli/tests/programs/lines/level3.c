@@ -1,7 +1,8 @@
 /* Calls each family of level-3 BLAS in all four precisions, from two solvers with work of 3 to 1. */
 #include <stdlib.h>
 
-enum { N = 192, ELEMENTS = 2 * N * N };
+/* With larger matrices, OpenBLAS 0.3.34 crashes by itself in its strsm for Prescott on a Zen 4. */
+enum { N = 128, ELEMENTS = 2 * N * N };
 
 typedef void Gemm(const char *, const char *, const int *, const int *, const int *, const void *,
                   const void *, const int *, const void *, const int *, const void *, void *,
@@ -40,7 +41,7 @@ __attribute__((noinline)) void solver_a(long rounds) { solve(3 * rounds); }
 __attribute__((noinline)) void solver_b(long rounds) { solve(rounds); }
 
 int main(int argc, char **argv) {
-    long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 2;
+    long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 6;
     solver_a(rounds);
     solver_b(rounds);
     return 0;
