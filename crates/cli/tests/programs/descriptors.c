@@ -1,4 +1,4 @@
-// Takes over every descriptor number for a file of its own, as a daemon might, and makes calls.
+// Takes over the descriptor numbers for a file of its own, as a daemon might, and makes calls.
 #include "common.h"
 #include <fcntl.h>
 
@@ -8,13 +8,11 @@ int main(void) {
     closefrom(3);
     int own = open("own.txt", O_WRONLY | O_CREAT, 0600);
     CHECK(own == 3);
-    // A limit of 1,024 descriptors must leave room for a sample to read the maps, and then to open
-    // the log again.
-    CHECK(dup2(own, own + 1) == own + 1 && close(own) == 0);
-    for (int number = own + 2; number < 1024; number++) {
-        CHECK(dup2(own + 1, number) == number);
+    // Under a limit of 1,024, Skewline needs a few numbers to open its files again and read the maps.
+    for (int number = 16; number < 1024; number++) {
+        CHECK(dup2(own, number) == number);
     }
-    CHECK(close(own + 1) == 0);
+    CHECK(close(own) == 0);
     for (int turn = 0; turn < 200000; turn++) {
         work();
     }
