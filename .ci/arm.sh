@@ -43,8 +43,19 @@ TEXT
 chmod +x "$scratch/start/init"
 (cd "$scratch/start" && find . | cpio --quiet -o -H newc) >"$scratch/initrd"
 
+# The kernel patches its scheduler when the first perf event opens and after the last one closes. QEMU 7.2
+# can go on running the old code if another core is in it then, so a dummy event stays open throughout.
+cat >"$scratch/exchange/hold.py" <<TEXT
+import ctypes, signal, struct
+perf_event_open, software, dummy, exclude_kernel = 241, 1, 9, 1 << 5
+attributes = struct.pack("IIQ24xQ16x", software, 64, dummy, exclude_kernel)
+print(ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, 0) >= 0, flush=True)
+signal.pause()
+TEXT
+
 cat >"$scratch/exchange/command" <<TEXT
 export PATH=/usr/sbin:/usr/bin HOME=/root
+read -r held < <(python3 /mnt/hold.py) && [[ \$held == True ]] || exit
 $(for name in "${!SKEWLINE_TEST_@}"; do echo "export $name=${!name@Q}"; done)
 cd ${here@Q} && $(printf '%q ' "${@:2}") </dev/null 2>&1 | cat
 echo "\${PIPESTATUS[0]}" >/mnt/status
