@@ -126,10 +126,13 @@ impl Pace {
     /// `polls` have taken `ticks`, with the last that `has_found` something, if any.
     pub fn divide(&mut self, polls: u64, ticks: u64, has_found: bool, untimed: &Untimed) -> Batch {
         // A timed poll is slower than the others.
-        let most_ticks = Some(self.period_ticks * 3 / 2)
-            .filter(|&it| it > 0)
-            .map_or(self.timed_ticks, |it| it.min(self.timed_ticks));
-        let regular_ticks = ticks.min((polls + 1) * most_ticks);
+        let [usual_ticks, most_ticks] = [2, 3].map(|halves| match self.period_ticks * halves / 2 {
+            0 => (polls + 1) * self.timed_ticks,
+            period_ticks => (polls + 1) * period_ticks.min(self.timed_ticks),
+        });
+        // The polls may have slowed down a little. If something else took much longer, nothing says so.
+        let is_irregular = ticks > most_ticks + most_ticks / 4;
+        let regular_ticks = if is_irregular { usual_ticks } else { ticks.min(most_ticks) };
         let (mut rest_ticks, is_calm) = (ticks - regular_ticks, self.calm_batches >= CALM_BATCHES);
         let sample = untimed.sample.take();
         if let Some(is_inside) = sample {
@@ -137,7 +140,7 @@ impl Pace {
             self.samples =
                 [(self.samples[0] >> older) + u32::from(is_inside), (self.samples[1] >> older) + 1];
         }
-        if rest_ticks > regular_ticks / 4 {
+        if is_irregular {
             // Polls in bursts, with work between those, are timed.
             (self.debt_ticks, self.calm_batches) = (if is_calm { self.debt_ticks } else { 0 }, 0);
             self.period_ticks += self.period_ticks / 8;
@@ -171,4 +174,15 @@ impl Pace {
             is_spinning,
         }
     }
+}
+
+#[test]
+fn work_in_a_batch_does_not_lengthen_its_polls() {
+    let divide = |ticks| {
+        let mut pace = Pace { timed_ticks: 200, period_ticks: 50, ..Pace::default() };
+        let batch = pace.divide(999, ticks, false, &Untimed::default());
+        [batch.regular_ticks, batch.rest_ticks]
+    };
+    assert_eq!(divide(60_000), [60_000, 0]);
+    assert_eq!(divide(250_000), [50_000, 200_000]);
 }
