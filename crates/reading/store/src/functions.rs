@@ -168,6 +168,11 @@ impl Function {
             || self.role == Role::Compiled
     }
 
+    /// Whether a program may call it again and again until something has happened.
+    pub fn is_poll(&self) -> bool {
+        self.role == Role::Poll || matches!(&*self.name, "MPI_Iprobe" | "MPI_Improbe")
+    }
+
     /// Whether the two are forms of one call, such as its C and its Fortran name.
     pub fn is_alias_of(&self, other: &Function) -> bool {
         roles::plain_name(&self.name) == roles::plain_name(&other.name)

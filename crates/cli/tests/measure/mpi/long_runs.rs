@@ -212,8 +212,14 @@ fn work_between_bursts_of_polls_is_work() {
             "the work",
             all.time("runtime_ns") * all["parallel_efficiency"].as_f64().unwrap(),
             work,
-            work / 5,
+            work / 8,
         );
+        // This is only as exact as the samples are.
+        let blamed = lab.report("causes").time("cost_ns", |row| row.key().contains("spin_ns"));
+        times.within("the waiting that it causes", blamed, work, work / 3);
+        let summary = lab.report("summary");
+        let advice = Vec::from_iter(summary.rows.iter().map(|row| row.text("advice")));
+        assert!(!advice.concat().contains("move"), "{advice:?}");
     });
 }
 

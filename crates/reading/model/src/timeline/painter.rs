@@ -160,8 +160,11 @@ impl Painter<'_> {
                 }
                 Step::Record(record) if let Some(polls) = Polls::of(cursor.location, record) => {
                     self.fill(now_ns, &cursor.stack, call);
+                    // Only samples can tell the work between polls from the polls.
+                    let eighths = if self.samples.is_empty() { 4 } else { 7 };
                     if call.is_none()
-                        && polls.inside_ns.saturating_add(polls.spin_ns) > polls.span_ns / 2
+                        && polls.inside_ns.saturating_add(polls.spin_ns)
+                            > polls.span_ns / 8 * eighths
                     {
                         self.close_gap(now_ns, Some(polls.region));
                         self.gap_start_ns = now_ns.saturating_add(polls.span_ns);

@@ -63,7 +63,9 @@ impl<'a> Subjects<'a> {
             Nature::Device if last?.role == Role::Kernel => {
                 Subject::Code(Nature::Device, Some(&last?.name))
             }
-            Nature::Transfer if matches!(last?.role, Role::Init | Role::Finalize | Role::Poll) => {
+            Nature::Transfer
+                if last?.is_poll() || matches!(last?.role, Role::Init | Role::Finalize) =>
+            {
                 return None;
             }
             Nature::Transfer | Nature::Device => Subject::Call(place(&delay.path, functions)),

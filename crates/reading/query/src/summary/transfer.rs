@@ -59,7 +59,7 @@ pub(super) fn finding(communication: &Communication, profile: &Profile) -> Optio
         Role::FileIo => {
             "Write and read less often, in larger pieces, or on faster storage.".to_owned()
         }
-        Role::Poll if most.calls > 10 * count => {
+        _ if profile.run.functions[most.function].is_poll() && most.calls > 10 * count => {
             "Most of those calls find nothing: poll less often.".to_owned()
         }
         _ if each_bytes == 0 => {
