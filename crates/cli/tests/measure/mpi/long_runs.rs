@@ -56,7 +56,8 @@ fn ten_times_past_the_limit_the_profile_and_the_efficiencies_are_the_same() {
             let parts = [
                 part(lab.report("tree").row("main/MPI_Waitall"), "total_ns"),
                 part(lab.report("mpi").row("MPI_Waitall"), "total_ns"),
-                part(flat.row("both"), "total_cpu_ns"),
+                // A tick that stops rank 0 a moment sooner can let rank 1 run on into its wait.
+                2.0 * part(lab.report("flat --rank 0").row("both"), "total_cpu_ns"),
             ];
             (runtime, [factors, parts].concat(), own)
         });
