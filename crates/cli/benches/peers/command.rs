@@ -21,6 +21,7 @@ pub fn run(command: &mut Command) -> Finished {
     let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
     command.stdin(Stdio::null());
     command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
+    forget_own_peak();
     let start = Instant::now();
     let child = command.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let mut status = 0;
@@ -39,6 +40,13 @@ pub fn run(command: &mut Command) -> Finished {
         peak_bytes: usage.ru_maxrss as f64 * 1024.0,
         stdout: text(stdout),
     }
+}
+
+/// A child's peak memory starts at that of its parent, which may have generated a large run.
+fn forget_own_peak() {
+    // SAFETY: it only returns free memory to the kernel.
+    unsafe { libc::malloc_trim(0) };
+    std::fs::write("/proc/self/clear_refs", "5").unwrap();
 }
 
 fn text(mut file: File) -> String {

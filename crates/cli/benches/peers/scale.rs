@@ -16,6 +16,8 @@ use crate::traced::Traced;
 
 const ROUNDS: usize = 5;
 const DELAY_NS: u64 = 3000 * MS;
+const CAUSES: [&str; 3] = ["report", "--view", "causes"];
+const REPLAY: [&str; 3] = ["what-if", "--faster", "planted=2"];
 
 /// A finished run in which one rank is late once.
 struct Generated {
@@ -53,6 +55,13 @@ impl Generated {
 
     fn waits(&self) -> Finished {
         timed_waits(self.command(Vec::new(), &[]))
+    }
+
+    /// A command that has to name the planted delay.
+    fn blame(&self, words: [&str; 3]) -> Finished {
+        let finished = run(Command::new(SKEWLINE).args(words).arg(self.folder.path()));
+        assert!(finished.stdout.contains("planted"), "{}", finished.stdout);
+        finished
     }
 
     /// As the first report on a finished run, which has to fit the clocks.
@@ -110,15 +119,9 @@ pub fn waits(bench: &Bench) {
     Row::new("Finished directory per message", " B", bytes).print();
 
     let many = Generated::finished(bench, Ring::new(10_000, 200));
-    let [causes, what_if] = [["report", "--view", "causes"], ["what-if", "--faster", "planted=2"]];
     for (name, ring) in [("16 ranks", &ring), ("10,000 ranks", &many)] {
-        let timed = |words: [&str; 3]| {
-            let finished = run(Command::new(SKEWLINE).args(words).arg(ring.folder.path()));
-            assert!(finished.stdout.contains("planted"), "{}", finished.stdout);
-            finished
-        };
         let [of_waits, of_causes, of_replay] =
-            bench.interleave(3, [&|| ring.waits(), &|| timed(causes), &|| timed(what_if)]);
+            bench.interleave(3, [&|| ring.waits(), &|| ring.blame(CAUSES), &|| ring.blame(REPLAY)]);
         for (command, own) in [("The view causes", of_causes), ("A replay", of_replay)] {
             let row = Row::new(
                 &format!("{command} of {name}"),
@@ -149,6 +152,12 @@ pub fn growth(bench: &Bench) {
     print_title(&format!("Waits of {}, against a tenth of the events", long.title()));
     Row::new("Time", "x", Series::ratio(&of_long, &of_short, seconds)).at_most(12.0).print();
     print_memory(&of_long, &of_short);
+    for (name, words) in [("The view causes", CAUSES), ("A replay", REPLAY)] {
+        let [of_short, of_long] =
+            bench.interleave(3, [&|| short.blame(words), &|| long.blame(words)]);
+        print_title(&format!("{name} of {}, against a tenth of the events", long.title()));
+        print_memory(&of_long, &of_short);
+    }
     print_title(&format!("Waits of {}, against a tenth of the ranks", many.title()));
     Row::new("Time", "x", Series::ratio(&of_many, &of_few, seconds)).at_most(12.0).print();
     Row::new("  in all", " s", Series::of(&of_many, seconds)).print();
