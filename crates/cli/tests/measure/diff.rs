@@ -47,7 +47,8 @@ fn finds_what_a_rebuild_changed_and_not_what_sampling_did() {
 #[test]
 fn a_change_that_has_too_few_samples_is_named_as_in_doubt() {
     in_one_of_three(|times| {
-        let lab = Lab::new();
+        // A thread that shares its core gets fewer samples, which are too coarse for this.
+        let lab = Lab::alone();
         record(&lab, "old", "gcc -O1 -g0 -DSOLVE_MS=100", "");
         record(&lab, "new", "gcc -O1 -g0 -DSOLVE_MS=135", "");
         for (run, solve_ms) in [("old", 100), ("new", 135)] {
