@@ -76,7 +76,7 @@ pub(crate) fn bar(part: u64, whole: u64, cells: usize) -> String {
 /// than `room` loses its middle.
 pub(crate) fn path(path: &[FunctionId], functions: &Functions, room: usize) -> String {
     let mut namespace = "";
-    let mut steps: Vec<String> = Vec::new();
+    let mut steps = Vec::new();
     let start =
         path.iter().position(|&function| !functions[function].is(Paradigm::Library, Role::Startup));
     for run in path[start.unwrap_or(0)..].chunk_by(|first, second| first == second) {
@@ -89,23 +89,22 @@ pub(crate) fn path(path: &[FunctionId], functions: &Functions, room: usize) -> S
             Some((outer, _)) => namespace = outer,
             None => {}
         }
-        let name = shortened(name, (room / 3).max(40));
-        steps.push(if run.len() > 1 {
-            format!("{name} ×{}", count(run.len() as u64))
-        } else {
-            name
-        });
+        steps.push((name, run.len() as u64));
     }
-    let mut used = steps.first().map_or(0, |step| length(step));
+    let text = |&(name, times): &(&str, u64)| {
+        let name = shortened(name, (room / 3).max(40));
+        if times > 1 { format!("{name} ×{}", count(times)) } else { name }
+    };
+    let mut used = steps.first().map_or(0, |step| length(&text(step)));
     let fitting = steps.iter().skip(1).rev().take_while(|step| {
-        used += length(step) + 3;
+        used += length(&text(step)) + 3;
         used + 4 <= room
     });
     let cut = 1..steps.len().saturating_sub(fitting.count().max(1));
     if !cut.is_empty() {
-        steps.splice(cut, ["…".to_owned()]);
+        steps.splice(cut, [("…", 1)]);
     }
-    steps.join(" > ")
+    Vec::from_iter(steps.iter().map(text)).join(" > ")
 }
 
 pub struct Page<'a> {
@@ -158,9 +157,10 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// So many characters, or any number if all is to be shown.
+    /// So many characters. If all is to be shown, the limit only keeps a deep recursion with long names
+    /// from filling the memory.
     pub(crate) fn room(&self, usual: usize) -> usize {
-        if self.shows_all { usize::MAX } else { usual }
+        if self.shows_all { 1_000_000 } else { usual }
     }
 
     /// The first of the rows in a grid, and how many more `things` there are.

@@ -80,6 +80,16 @@ fn write_changed(lab: &Lab, seed: u64) -> Rng {
     random
 }
 
+#[test]
+fn a_deep_path_of_long_names_is_cut_even_if_all_is_shown() {
+    let lab = Lab::new();
+    // A recursion of 12,000 calls, in which every other name has 6,000 characters.
+    write_changed(&lab, 4350);
+    let text = report(&lab, "--all").exits(0).stdout;
+    let longest = text.lines().map(|line| line.chars().count()).max().unwrap();
+    assert!((900_000..1_001_000).contains(&longest), "{longest}");
+}
+
 /// The same for all runs that fail at one place.
 fn failure(Finished { status, stderr, .. }: &Finished) -> String {
     let place = stderr.split("panicked at ").nth(1).unwrap_or(stderr);
